@@ -1,0 +1,102 @@
+#include "base/arena.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
+enum { SMALLEST_BLOCK = 2000, LARGEST_BLOCK = 120000 };
+
+struct arena_block {
+    struct arena_block *older;
+    size_t size;
+    char bytes[];
+};
+
+static void use_block(struct arena *arena, struct arena_block *block) {
+    arena->next = block->bytes;
+    arena->room = block->size;
+    ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
+}
+
+static void *take(struct arena *arena, size_t size) {
+    size_t padded = (size + 7) & ~(size_t)7;
+    if (padded > arena->room || !arena->next) {
+        size_t block_size = MAX(padded, MIN(arena->used * 2 + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK));
+        struct arena_block *block = heap_resize(NULL, sizeof *block + block_size);
+        *block = (struct arena_block){.older = arena->blocks, .size = block_size};
+        arena->blocks = block;
+        use_block(arena, block);
+    }
+    void *start = arena->next;
+    arena->next += padded;
+    arena->room -= padded;
+    arena->used += padded;
+    ASAN_UNPOISON_MEMORY_REGION(start, size);
+    return start;
+}
+
+void *arena_alloc(struct arena *arena, size_t size) { return memset(take(arena, size), 0, size); }
+
+char *arena_str(struct arena *arena, struct str text) {
+    char *copy = take(arena, text.len + 1);
+    if (text.len) memcpy(copy, text.ptr, text.len);
+    copy[text.len] = 0;
+    return copy;
+}
+
+const char *arena_text(struct arena *arena, const char *text) {
+    return text_empty(text) ? "" : arena_str(arena, str_of(text));
+}
+
+char *arena_take(struct arena *arena, struct buf *buf) {
+    char *copy = arena_str(arena, buf_str(buf));
+    buf_release(buf);
+    return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...) {
+    struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    return arena_take(arena, &text);
+}
+
+static void free_blocks(struct arena_block *block) {
+    while (block) {
+        struct arena_block *older = block->older;
+        free(block);
+        block = older;
+    }
+}
+
+void arena_reset(struct arena *arena) {
+    struct arena_block *kept = arena->blocks;
+    if (!kept || kept->size > LARGEST_BLOCK) {
+        arena_release(arena);
+        return;
+    }
+    free_blocks(kept->older);
+    kept->older = NULL;
+    arena->used = 0;
+    use_block(arena, kept);
+}
+
+void arena_release(struct arena *arena) {
+    free_blocks(arena->blocks);
+    *arena = (struct arena){0};
+}
+
+void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size) {
+    if (!items || len >= *cap) {
+        *cap = MAX(len * 2, (size_t)2);
+        void *moved = take(arena, *cap * item_size);
+        items = items ? memcpy(moved, items, len * item_size) : moved;
+    }
+    memset((char *)items + len * item_size, 0, item_size);
+    return items;
+}

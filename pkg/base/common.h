@@ -1,0 +1,28 @@
+/* Types, macros and heap allocation that every file uses. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+#define UNUSED __attribute__((unused))
+
+/* Durations and instants are milliseconds, unless a name says seconds. */
+#define SECOND INT64_C(1000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define NEVER INT64_MAX
+
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* These end the process when memory runs out: all state is in the API, so a restart is the recovery. */
+void *heap_alloc(size_t size) __attribute__((returns_nonnull)); /* zeroed */
+void *heap_resize(void *block, size_t size) __attribute__((returns_nonnull));
+char *heap_copy(const char *text) __attribute__((returns_nonnull));
+#define HEAP_NEW(type) ((type *)heap_alloc(sizeof(type)))

@@ -1,0 +1,44 @@
+#include "base/error.h"
+
+#include <stdio.h>
+
+#include "base/buf.h"
+
+/* Releases the text. A long one is cut between characters. */
+static bool store(struct error *err, struct buf *text) {
+    size_t len = MIN(text->len, sizeof err->message - 1);
+    while (len && len < text->len && (text->ptr[len] & 0xC0) == 0x80) len--;
+    snprintf(err->message, len + 1, "%s", buf_text(text));
+    buf_release(text);
+    return false;
+}
+
+bool error_fill(struct error *err, enum error_kind kind, const char *format, ...) {
+    struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    err->kind = kind;
+    return store(err, &text);
+}
+
+bool error_prefix(struct error *err, const char *format, ...) {
+    struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    buf_printf(&text, ": %s", err->message);
+    return store(err, &text);
+}
+
+bool error_suffix(struct error *err, const char *format, ...) {
+    struct buf text = {0};
+    buf_printf(&text, "%s; ", err->message);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    return store(err, &text);
+}

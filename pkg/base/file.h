@@ -1,0 +1,9 @@
+/* Reading whole files. */
+#pragma once
+#include "base/arena.h"
+#include "base/error.h"
+
+/* The text lives in the arena and ends in NUL. A missing file is ERROR_NOT_FOUND; one over `limit` bytes is refused. */
+bool file_read(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err);
+/* The same for a file that the user named, where "-" is standard input. */
+bool file_read_argument(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err);

@@ -1,0 +1,161 @@
+#include "base/task.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum { STACK_SIZE = 256 * 1024, MAX_WORKERS = 32 };
+
+struct task {
+    const char *name;
+    void (*run)(void *);
+    void *context;
+    pthread_t thread;
+    int stop_fd, wake_fd; /* stop_fd stays readable once signalled */
+    atomic_bool stopped;
+    _Atomic int64_t granted_until; /* 0 if there is no grant */
+};
+
+static _Thread_local struct task *current;
+
+static void require(bool ok, int cause, const char *what) {
+    if (ok) return;
+    fprintf(stderr, "error: cannot %s: %s\n", what, strerror(cause));
+    _Exit(1);
+}
+
+static void open_events(struct task *task) {
+    task->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    task->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    require(task->stop_fd >= 0 && task->wake_fd >= 0, errno, "create an event descriptor");
+}
+
+static pthread_t spawn(void *(*body)(void *), void *argument) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int failure = pthread_create(&thread, &attributes, body, argument);
+    require(!failure, failure, "start a thread");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return thread;
+}
+
+static void *run_task(void *argument) {
+    current = argument;
+    current->run(current->context);
+    return NULL;
+}
+
+struct task *task_start(const char *name, void (*run)(void *context), void *context) {
+    struct task *task = HEAP_NEW(struct task);
+    *task = (struct task){.name = name, .run = run, .context = context};
+    open_events(task);
+    task->thread = spawn(run_task, task);
+    return task;
+}
+
+void task_stop(struct task *task) {
+    task->stopped = true;
+    eventfd_write(task->stop_fd, 1);
+}
+
+void task_finish(struct task *task) {
+    if (!task) return;
+    task_stop(task);
+    pthread_join(task->thread, NULL);
+    close(task->stop_fd);
+    close(task->wake_fd);
+    free(task);
+}
+
+void task_wake(struct task *task) { eventfd_write(task->wake_fd, 1); }
+
+struct task *task_current(void) {
+    static _Thread_local struct task own = {.name = "main"};
+    if (!current) open_events(current = &own);
+    return current;
+}
+
+const char *task_name(void) { return current ? current->name : "main"; }
+
+bool task_stopping(void) {
+    if (!current) return false;
+    int64_t granted_until = current->granted_until;
+    return granted_until ? clock_now() >= granted_until : current->stopped;
+}
+
+void task_grant_until(int64_t deadline) { task_current()->granted_until = deadline; }
+
+enum wait_result task_poll(struct pollfd *fds, size_t count, int64_t deadline, bool until_woken) {
+    struct task *task = task_current();
+    int64_t granted_until = task->granted_until;
+    fds[count] = (struct pollfd){.fd = granted_until ? -1 : task->stop_fd, .events = POLLIN};
+    fds[count + 1] = (struct pollfd){.fd = until_woken ? task->wake_fd : -1, .events = POLLIN};
+    for (size_t i = 0; i < count; i++) fds[i].revents = 0;
+    while (!task_stopping()) {
+        int64_t left = (granted_until ? MIN(deadline, granted_until) : deadline) - clock_now();
+        int ready = poll(fds, count + TASK_POLL_SPARE, (int)MAX(0, MIN(left, DAY)));
+        if (task_stopping()) break;
+        eventfd_t wakes;
+        if (ready > 0 && fds[count + 1].revents && eventfd_read(task->wake_fd, &wakes) == 0) return WAIT_WOKEN;
+        if (ready > (fds[count + 1].revents != 0)) return WAIT_READY;
+        if (clock_now() >= deadline) return WAIT_TIMEOUT;
+    }
+    return WAIT_STOPPED;
+}
+
+bool task_sleep(int64_t ms) {
+    struct pollfd spare[TASK_POLL_SPARE];
+    return task_poll(spare, 0, clock_now() + ms, false) != WAIT_STOPPED;
+}
+
+bool task_idle(int64_t deadline) {
+    struct pollfd spare[TASK_POLL_SPARE];
+    return task_poll(spare, 0, deadline, true) != WAIT_STOPPED;
+}
+
+bool task_wait_fd(int fd, short events, int64_t deadline, struct error *err) {
+    struct pollfd fds[1 + TASK_POLL_SPARE] = {{.fd = fd, .events = events}};
+    /* A peer that never stops sending must not outlast the deadline. */
+    enum wait_result result = clock_now() > deadline ? WAIT_TIMEOUT : task_poll(fds, 1, deadline, false);
+    if (result == WAIT_READY) return true;
+    return result == WAIT_STOPPED ? error_set(err, ERROR_STOPPED, "stopped")
+                                  : error_set(err, ERROR_TIMEOUT, "timed out");
+}
+
+struct shared_work {
+    struct task *owner;
+    void (*each)(void *, size_t);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void *share_work(void *argument) {
+    struct shared_work *work = argument;
+    current = work->owner;
+    for (size_t index; (index = work->next++) < work->count;) work->each(work->context, index);
+    return NULL;
+}
+
+void task_parallel(size_t count, size_t workers, void (*each)(void *context, size_t index), void *context) {
+    struct shared_work work = {.owner = task_current(), .each = each, .context = context, .count = count};
+    pthread_t threads[MAX_WORKERS];
+    workers = MIN(MIN(workers, count), (size_t)MAX_WORKERS);
+    for (size_t i = 1; i < workers; i++) threads[i] = spawn(share_work, &work);
+    share_work(&work);
+    for (size_t i = 1; i < workers; i++) pthread_join(threads[i], NULL);
+}
