@@ -1,0 +1,97 @@
+# Run through ./build.sh, which installs the compiler and fetches vendor/src first.
+#
+#   VARIANT        static (musl; the product), asan or tsan (glibc)
+#   CC, AR         the toolchain
+#   BUILD          the output folder
+#   EXTRA_CFLAGS   added when compiling our code and vendor code
+#   EXTRA_LDFLAGS  added when linking
+
+VERSION := 0.1.0
+VARIANT ?= static
+
+ifeq ($(VARIANT),static)
+  BUILD ?= build
+  default_cc := musl-gcc
+  variant_cflags := -O2 -fno-pie -fno-asynchronous-unwind-tables -fstack-protector-strong
+  vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables
+  variant_ldflags := -static -no-pie -s
+else
+  BUILD ?= build/$(VARIANT)
+  default_cc := gcc
+  sanitize_asan := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+  sanitize_tsan := -fsanitize=thread
+  variant_cflags := -O1 -g -fno-omit-frame-pointer $(sanitize_$(VARIANT))
+  variant_ldflags := $(sanitize_$(VARIANT))
+  # Vendor code is not instrumented, so the two sanitizer builds share one copy.
+  VENDOR_BUILD ?= $(dir $(BUILD))glibc
+endif
+VENDOR_BUILD ?= $(BUILD)
+ifeq ($(origin CC),default)
+  CC := $(default_cc)
+endif
+CCACHE ?= $(shell command -v ccache)
+
+warnings := -Werror -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
+  -Wpointer-arith -Wno-format-truncation -Wno-missing-field-initializers
+language := -std=c11 -D_GNU_SOURCE -ffp-contract=off -Ipkg \
+  $(addprefix -isystem vendor/src/,bearssl/inc jsmn libyaml/include)
+version_flag := -DVERSION='"$(VERSION)"'
+sections := -ffunction-sections -fdata-sections
+compile := $(CC) $(language) $(warnings) $(sections) $(variant_cflags) $(EXTRA_CFLAGS)
+compile_vendor := $(CC) -Os -w $(sections) $(vendor_cflags) $(EXTRA_CFLAGS) \
+  $(addprefix -Ivendor/src/,bearssl/inc bearssl/src libyaml/include) \
+  -DYAML_VERSION_MAJOR=0 -DYAML_VERSION_MINOR=2 -DYAML_VERSION_PATCH=5 -DYAML_VERSION_STRING='"0.2.5"'
+link := $(CC) $(variant_ldflags) -Wl,--gc-sections -Wl,-z,noexecstack $(EXTRA_LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
+pkg_objects := $(call objects,$(wildcard pkg/*/*.c pkg/*/*/*.c))
+cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
+support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+vendor_objects := $(patsubst %.c,$(VENDOR_BUILD)/obj/%.o, \
+  $(sort $(wildcard vendor/src/bearssl/src/*/*.c vendor/src/libyaml/src/*.c)))
+libraries := $(BUILD)/libpkg.a $(VENDOR_BUILD)/libvendor.a
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: libraries print-flags FORCE
+
+$(BUILD)/kubectl-autoscale: $(cmd_objects) $(libraries) $(BUILD)/link.stamp
+	$(link) -o $@ $(cmd_objects) $(libraries) -lm -pthread
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/libsupport.a $(libraries)
+	mkdir -p $(@D)
+	$(link) -o $@ $^ -lcmocka -lm -pthread
+
+libraries: $(libraries)
+
+print-flags:
+	$(info $(language) $(version_flag))
+
+$(BUILD)/libpkg.a: $(pkg_objects) $(BUILD)/link.stamp
+$(BUILD)/libsupport.a: $(support_objects) $(BUILD)/link.stamp
+$(VENDOR_BUILD)/libvendor.a: $(vendor_objects)
+%.a:
+	rm -f $@
+	$(AR) qcsD $@ $(filter %.o,$^)
+
+$(VENDOR_BUILD)/obj/vendor/%.o: vendor/%.c $(VENDOR_BUILD)/vendor.stamp
+	mkdir -p $(@D)
+	$(CCACHE) $(compile_vendor) -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/compile.stamp
+	mkdir -p $(@D)
+	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter cmd/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
+
+# Neither -MMD nor ccache sees a file that the assembler's .incbin embeds.
+embedding := $(shell grep -rlE --include='*.c' 'incbin|EMBED' pkg cmd 2>/dev/null)
+$(call objects,$(embedding)): $(filter-out %.c %.h,$(wildcard pkg/*/*.* pkg/*/*/*.* completions/*))
+
+# A stamp is rewritten when its text changes, so that a new flag or a removed source file rebuilds what it affects.
+$(BUILD)/compile.stamp: export text := $(compile) $(VERSION)
+$(BUILD)/link.stamp: export text := $(link) $(pkg_objects) $(cmd_objects) $(support_objects)
+$(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(shell cksum <vendor/pins)
+%.stamp: FORCE
+	mkdir -p $(@D)
+	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" >$@
+
+-include $(patsubst %.o,%.d,$(pkg_objects) $(cmd_objects) $(call objects,$(wildcard tests/unit/*.c)))
