@@ -1,0 +1,235 @@
+#include "base/csv.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define BOM "\xEF\xBB\xBF"
+
+struct record {
+    struct str fields[CSV_MAX_FIELDS];
+    size_t count, inner_lines;
+    bool has_doubled_quote;
+    const char *problem;
+};
+
+static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+static const char *skip_blanks(const char *at, char separator) {
+    while (*at == ' ' || (*at == '\t' && separator != '\t')) at++;
+    return at;
+}
+
+/* Returns the place after the closing quote, or `end` if there is none. */
+static const char *take_quoted(const char *at, const char *end, struct record *record, struct str *field) {
+    for (field->ptr = at; at < end; at++) {
+        record->inner_lines += *at == '\n';
+        if (*at != '"') continue;
+        if (at[1] != '"') break;
+        record->has_doubled_quote = true;
+        at++;
+    }
+    field->len = (size_t)(at - field->ptr);
+    return at < end ? at + 1 : end;
+}
+
+/* Splits the row at `at`, and returns its line end. That is `end` itself, where a line feed must stand guard, if the
+ * row is not complete. */
+static const char *split(const char *at, const char *end, char separator, struct record *record) {
+    record->count = record->inner_lines = 0;
+    record->has_doubled_quote = false;
+    record->problem = NULL;
+    for (;; at++) {
+        struct str field = {at = skip_blanks(at, separator), 0};
+        if (*at == '"') {
+            at = skip_blanks(take_quoted(at + 1, end, record, &field), separator);
+            field = str_trim(field);
+            if (*at != separator && !is_line_end(*at))
+                record->problem = "text follows a closing quote; write a quote inside quotes as \"\"";
+            while (*at != separator && !is_line_end(*at)) at++;
+        } else {
+            while (*at != separator && ((unsigned char)*at > '\r' || !is_line_end(*at))) at++;
+            field.len = (size_t)(at - field.ptr);
+            while (field.len && (unsigned char)field.ptr[field.len - 1] <= ' ') field.len--;
+        }
+        if (record->count < CSV_MAX_FIELDS)
+            record->fields[record->count++] = field;
+        else if (field.len)
+            record->problem = "the row has more than the limit of 512 fields";
+        if (*at != separator) return at;
+    }
+}
+
+/* The field lies in our own buffer, so it can shrink where it is. */
+static void undouble_quotes(struct str *field) {
+    char *text = (char *)field->ptr;
+    size_t len = 0;
+    for (size_t i = 0; i < field->len; i++) {
+        text[len++] = text[i];
+        i += text[i] == '"' && i + 1 < field->len && text[i + 1] == '"';
+    }
+    field->len = len;
+}
+
+static size_t count_named(const struct record *record, const char *name, size_t *field) {
+    size_t found = 0;
+    for (size_t i = 0; name && i < record->count; i++)
+        if (str_is_nocase(record->fields[i], name)) *field = i, found++;
+    return found;
+}
+
+static bool try_header(struct csv *csv, const struct record *record, char separator, struct error *err) {
+    const char *repeated = NULL;
+    size_t found = 0, missing = SIZE_MAX;
+    for (size_t i = 0; i < csv->column_count; i++) {
+        size_t count = count_named(record, csv->columns[i].name, &csv->field_of[i]);
+        if (!count) count = count_named(record, csv->columns[i].alias, &csv->field_of[i]);
+        if (count > 1) repeated = csv->columns[i].name;
+        if (!count && !csv->columns[i].optional) missing = MIN(missing, i);
+        csv->present[i] = count > 0;
+        found += count > 0;
+    }
+    if (missing != SIZE_MAX) {
+        if (found > csv->nearest_found)
+            csv->nearest_found = found, csv->nearest_line = csv->line, csv->nearest_missing = missing;
+        return true;
+    }
+    if (repeated)
+        return error_set(err, ERROR_INVALID, "line %zu: two columns are named \"%s\"; remove one", csv->line, repeated);
+    csv->separator = separator;
+    csv->header_fields = record->count;
+    return true;
+}
+
+static bool no_header(const struct csv *csv, struct error *err) {
+    struct buf needed = {0};
+    for (size_t i = 0; i < csv->column_count; i++) {
+        if (csv->columns[i].optional) continue;
+        buf_separate(&needed, ",");
+        buf_add_text(&needed, csv->columns[i].name);
+    }
+    if (csv->nearest_found)
+        error_fill(err, ERROR_INVALID, "line %zu: the header has no column named \"%s\"", csv->nearest_line,
+                   csv->columns[csv->nearest_missing].name);
+    else
+        error_fill(err, ERROR_INVALID, "line 1: no header row was found");
+    error_suffix(err, "the file needs the columns %s", buf_text(&needed));
+    buf_release(&needed);
+    return false;
+}
+
+static bool look_for_header(struct csv *csv, struct str line, struct record *record, struct error *err) {
+    if (memchr(line.ptr, 0, line.len))
+        return error_set(err, ERROR_INVALID,
+                         "line %zu: this is UTF-16 or a binary file, such as a workbook; save it as CSV in UTF-8",
+                         csv->line);
+    if (csv->line > CSV_MAX_TITLE_LINES) return no_header(csv, err);
+    for (const char *separator = ",;\t|"; *separator && !csv->separator; separator++) {
+        split(line.ptr, line.ptr + line.len, *separator, record);
+        if (!try_header(csv, record, *separator, err)) return false;
+    }
+    return true;
+}
+
+static bool repeats_header(const struct csv *csv) {
+    const struct csv_column *first = &csv->columns[0];
+    struct str cell = csv->cells[0];
+    if (!cell.len || cell.ptr[0] < 'A') return false;
+    return str_is_nocase(cell, first->name) || (first->alias && str_is_nocase(cell, first->alias));
+}
+
+static bool take_row(struct csv *csv, struct record *record, struct error *err) {
+    size_t filled = record->count;
+    while (filled && !record->fields[filled - 1].len) filled--;
+    if (!filled) return true;
+    if (record->problem) return error_set(err, ERROR_INVALID, "%s", record->problem);
+    bool fits = filled <= csv->header_fields;
+    for (size_t i = 0; i < csv->column_count && fits; i++) {
+        fits = !csv->present[i] || csv->field_of[i] < record->count;
+        csv->cells[i] = csv->present[i] && fits ? record->fields[csv->field_of[i]] : (struct str){"", 0};
+        if (record->has_doubled_quote) undouble_quotes(&csv->cells[i]);
+    }
+    if (!fits)
+        return error_set(err, ERROR_INVALID, "the row has %zu field%s and the header %zu; %s", record->count,
+                         plural((int64_t)record->count), csv->header_fields,
+                         filled > csv->header_fields ? "put quotes around a value that holds the separator"
+                                                     : "complete the row or remove it");
+    return repeats_header(csv) || csv->visit(csv->context, csv, err);
+}
+
+static bool too_long(const struct csv *csv, struct error *err) {
+    return error_set(err, ERROR_INVALID, "line %zu: the row is longer than the limit of %d KiB; look for an open quote",
+                     csv->line, CSV_MAX_ROW_BYTES >> 10);
+}
+
+static bool is_remark(const char *line) { return *line == '#' || (*line == '`' && text_starts(line, "```")); }
+
+/* Takes the row at *next and moves past it, if it is complete. */
+static bool take_line(struct csv *csv, const char **next, const char *end, struct error *err) {
+    struct record record;
+    const char *at = *next, *stop;
+    csv->line = csv->lines_done + 1;
+    if (*at == BOM[0] && text_starts(at, BOM)) at += strlen(BOM);
+    bool is_row = csv->separator && !is_remark(at);
+    if (is_row)
+        stop = split(at, end, csv->separator, &record);
+    else
+        for (stop = at; !is_line_end(*stop);) stop++;
+    if (stop - at > CSV_MAX_ROW_BYTES) return too_long(csv, err);
+    if (stop == end || (*stop == '\r' && stop + 1 == end)) return true;
+    *next = stop + 1 + (stop[0] == '\r' && stop[1] == '\n');
+    csv->lines_done += 1 + (is_row ? record.inner_lines : 0);
+    if (is_row) return take_row(csv, &record, err) || error_wrap(err, "line %zu", csv->line);
+    if (csv->separator) return true;
+    at += *at == '#'; /* some tools write the header as a comment */
+    return look_for_header(csv, (struct str){at, (size_t)(stop - at)}, &record, err);
+}
+
+static bool take_pending(struct csv *csv, struct error *err) {
+    buf_add_char(&csv->pending, '\n');
+    const char *next = csv->pending.ptr, *end = next + csv->pending.len - 1;
+    for (const char *before = NULL; next != before && next < end;) {
+        before = next;
+        if (!take_line(csv, &next, end, err)) return false;
+    }
+    buf_truncate(&csv->pending, csv->pending.len - 1);
+    buf_drop_front(&csv->pending, (size_t)(next - csv->pending.ptr));
+    return true;
+}
+
+bool csv_feed(struct csv *csv, struct str bytes, struct error *err) {
+    buf_add_str(&csv->pending, bytes);
+    return take_pending(csv, err);
+}
+
+bool csv_finish(struct csv *csv, struct error *err) {
+    if (!csv->lines_done && !csv->pending.len) return error_set(err, ERROR_INVALID, "the file is empty");
+    if (!csv_feed(csv, str_of("\n"), err)) return false;
+    if (csv->pending.len) return error_set(err, ERROR_INVALID, "line %zu: a quote is never closed", csv->line);
+    return csv->separator || no_header(csv, err);
+}
+
+void csv_release(struct csv *csv) { buf_release(&csv->pending); }
+
+static bool read_rows(struct csv *csv, int fd, struct error *err) {
+    for (;;) {
+        buf_reserve(&csv->pending, 128 * KIB);
+        ssize_t got = read(fd, csv->pending.ptr + csv->pending.len, 128 * KIB);
+        if (got == 0) return csv_finish(csv, err);
+        if (got < 0 && errno != EINTR) return error_set(err, ERROR_FAILED, "%s", strerror(errno));
+        csv->pending.len += (size_t)MAX(got, 0);
+        if (!take_pending(csv, err)) return false;
+    }
+}
+
+bool csv_read_file(struct csv *csv, const char *path, struct error *err) {
+    bool is_input = text_equal(path, "-");
+    int fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(err, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "cannot read %s: %s", path,
+                         strerror(errno));
+    bool ok = read_rows(csv, fd, err) || error_wrap(err, "%s", is_input ? "standard input" : path);
+    if (!is_input) close(fd);
+    csv_release(csv);
+    return ok;
+}
