@@ -41,7 +41,7 @@ static inline struct arena arena_over(void *memory, size_t size) {
      &(vec)->items[(vec)->len++])
 /* Declares `item` as a pointer to each element of anything with .items and .len. */
 #define VEC_EACH(item, vec)                                                                                            \
-    for (__typeof__ (&(vec)->items[0])(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->len; (item)++)
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->len; (item)++)
 #define VEC_SORT(vec, compare)                                                                                         \
     ((vec)->len > 1 ? qsort((void *)(vec)->items, (vec)->len, sizeof(__typeof__((vec)->items[0])[1]), compare)         \
                     : (void)0)
