@@ -1,0 +1,32 @@
+/* Requests to Prometheus's HTTP API, directly or through the API server's service proxy. One client serves all threads.
+ * Kubernetes credentials go to the API server alone, and Prometheus's credentials to a direct URL alone. */
+#pragma once
+#include "kube/client.h"
+
+/* NULL and 0 mean not given. */
+struct prometheus_options {
+    /* http[s]://HOST[:PORT][/PATH], or NAMESPACE/[https:]SERVICE:PORT[/PATH] for the service proxy */
+    const char *address;
+    const char *bearer_token, *bearer_token_file; /* the file is read again every minute */
+    const char *username, *password;
+    const char *ca_file;
+    text_list headers; /* "Name: value" */
+    bool insecure;
+    int64_t timeout; /* for one request; 5 minutes if 0 */
+};
+
+struct prometheus;
+
+/* Whether the address names a Service, and so needs a cluster. */
+bool prometheus_address_is_service(const char *address);
+/* Copies the options and makes no request. `kube` may be NULL for a direct URL. Returns NULL on failure. */
+struct prometheus *prometheus_open(const struct prometheus_options *options, struct kube *kube, struct error *err);
+/* Ignores NULL. */
+void prometheus_close(struct prometheus *prometheus);
+/* Fit to show. */
+const char *prometheus_address(const struct prometheus *prometheus);
+
+/* Calls /api/v1/ENDPOINT with encoded parameters, and hands over the body of a successful reply as it arrives. A
+ * timeout of 0 is the client's. Most callers want query.h. */
+bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct str parameters, int64_t timeout,
+                     kube_sink *sink, void *context, struct error *err);
