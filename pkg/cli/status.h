@@ -1,0 +1,34 @@
+/* The report that `status` prints, and the sections that fill it. */
+#pragma once
+#include "cli/command.h"
+
+/* One autoscaling object. All text is borrowed from the report's arena, or is constant. */
+struct status_item {
+    const char *namespace, *kind, *name;
+    const char *target_kind, *target_name;
+    const char *state;   /* a word or two: "Recommending", "Asleep" */
+    const char *summary; /* what it decides now: "3 of 1-10 replicas" */
+    const char *problem; /* what is wrong and what to do, in words; NULL if nothing. It makes --check exit 3 */
+    text_list details;   /* lines of explanation, shown for a named workload and with -o wide */
+    const char *json;    /* a compact object of further facts for -o json, or NULL */
+};
+
+struct status_report {
+    struct invocation *call;
+    struct kube *kube;
+    struct arena *arena;
+    const char *namespace;                 /* NULL for all */
+    const char *target_kind, *target_name; /* of the named workload, or NULL */
+    const struct controller_state *controller;
+    VEC(struct status_item) items;
+};
+
+/* Whether an object with this target belongs in the report. */
+bool status_wants(const struct status_report *report, const char *target_kind, const char *target_name);
+/* The item added so far that has this kind, namespace and name, or NULL: a later section may add to it. */
+struct status_item *status_find(struct status_report *report, const char *kind, const char *namespace,
+                                const char *name);
+
+/* Each lists one kind, filtered by -l, and pushes its items. ERROR_NOT_FOUND (no such API) counts as none. */
+typedef bool status_section(struct status_report *report, struct error *err);
+status_section status_add_vpas, status_add_hpas;

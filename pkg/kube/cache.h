@@ -1,0 +1,64 @@
+/* A collection kept in memory as compact, immutable records, by listing and then watching. Safe from any thread. */
+#pragma once
+#include "kube/client.h"
+#include "kube/record.h"
+
+/* Fills the rest of a zeroed record whose `meta` is done, copying all that it keeps into the arena. It runs twice for
+ * each object, first to measure, so it must have no other effect. Returning false leaves the object out. */
+typedef bool record_decoder(struct arena *arena, const struct json *object, void *record, void *context);
+
+struct cache_source {
+    struct kube_query query; /* copied, but for the resource */
+    size_t record_size;      /* of a struct that begins with a struct record */
+    record_decoder *decode;
+    void *context;
+};
+
+struct cache;
+
+/* Fills in the background. With `watch` it stays current and retries for ever, so that a missing API or permission is
+ * picked up when it appears. Without, it lists once. */
+struct cache *cache_open(struct kube *kube, const struct cache_source *source, bool watch);
+/* Ignores NULL. Records still held stay valid. */
+void cache_close(struct cache *cache);
+/* Waits for the first attempt to list, then tells whether the records can be trusted. If not, err says why
+ * (ERROR_NOT_FOUND: the server has no such API), and the records are the last ones known. */
+bool cache_ready(struct cache *cache, struct error *err);
+/* Lists again, in this namespace (NULL for all), and waits for the attempt: for when the decoder has changed. */
+void cache_reload(struct cache *cache, const char *namespace);
+/* Takes in the reply to our own write, so that the next pass does not act on the state before it. */
+void cache_note_write(struct cache *cache, const struct json *object);
+
+/* Called on the cache's thread with no lock that a reader needs; keep it short, such as a task_wake. `before` is NULL
+ * for a new object and `after` for a deleted one. Both are NULL when a list has been taken in or has failed; objects of
+ * the first list are not announced singly. */
+typedef void cache_listener(void *context, const void *before, const void *after);
+void cache_subscribe(struct cache *cache, cache_listener *listener, void *context);
+/* Removes the listeners with this context. None of them is running once it returns. */
+void cache_unsubscribe(struct cache *cache, const void *context);
+
+/* A record to give back with record_release, or NULL. */
+const void *cache_get(struct cache *cache, const char *namespace, const char *name);
+const void *record_retain(const void *record);
+/* Ignores NULL. */
+void record_release(const void *record);
+/* A record made from one object, outside any cache; NULL if the decoder leaves it out. */
+const void *record_make(const struct cache_source *source, const struct json *object);
+
+/* The records at one moment, sorted by key. */
+struct snapshot {
+    const struct record **items;
+    size_t len;
+};
+/* Of one namespace, or of all for NULL. */
+struct snapshot cache_snapshot(struct cache *cache, const char *namespace);
+void snapshot_release(struct snapshot *snapshot);
+/* These borrow from the snapshot, and need no release. */
+struct snapshot snapshot_namespace(const struct snapshot *snapshot, const char *namespace);
+const void *snapshot_find(const struct snapshot *snapshot, const char *namespace, const char *name);
+
+/* SNAPSHOT_EACH(struct pod, pod, &pods) { ... }; break and continue work. */
+#define SNAPSHOT_EACH(type, item, snapshot)                                                                            \
+    for (const type *(item), *const *item##_at = (const type *const *)(snapshot)->items;                               \
+         item##_at && item##_at < (const type *const *)(snapshot)->items + (snapshot)->len && ((item) = *item##_at);   \
+         item##_at++)

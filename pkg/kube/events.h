@@ -1,0 +1,15 @@
+/* Kubernetes Events, sent in the background so that no engine waits. Safe from any thread. */
+#pragma once
+#include "kube/client.h"
+#include "kube/record.h"
+
+struct events;
+struct events *events_open(struct kube *kube, const char *identity);
+/* Gives what is still queued a moment to go out. Ignores NULL. */
+void events_close(struct events *events);
+
+enum event_type { EVENT_NORMAL, EVENT_WARNING };
+/* Logs the message too. A repeat of a recent event raises that event's count, at most once a minute. Of the record,
+ * only the namespace, name and uid are read. */
+void events_post(struct events *events, const struct kube_resource *resource, const struct record *about,
+                 enum event_type type, const char *reason, const char *format, ...) PRINTF(6, 7);

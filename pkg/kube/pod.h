@@ -1,0 +1,63 @@
+/* The compact record of a pod that all engines share. Absent text is "", and absent amounts are AMOUNT_UNSET. */
+#pragma once
+#include "base/quantity.h"
+#include "kube/record.h"
+
+enum container_role { CONTAINER_MAIN, CONTAINER_SIDECAR /* an init container that restarts always */, CONTAINER_INIT };
+
+struct named_port {
+    const char *name;
+    int number;
+};
+
+struct container {
+    const char *name;
+    enum container_role role;
+    int64_t requests[RESOURCE_COUNT], limits[RESOURCE_COUNT]; /* of the spec */
+    const struct named_port *ports;                           /* the TCP ones that have a name */
+    size_t port_count;
+
+    /* From a pod's status; zero in a template. */
+    bool running, terminated;
+    bool oom_killed;                /* its latest termination, present or past, was an OOM kill */
+    int64_t run_started, run_ended; /* of the run that that termination ended */
+    int64_t restarts;
+    int64_t granted[RESOURCE_COUNT]; /* the requests in force: the status's if it has them, else the spec's */
+};
+
+/* Init containers first, in the order of the spec. */
+struct containers {
+    struct container *items;
+    size_t len;
+};
+struct containers containers_decode(struct arena *arena, const struct json *pod_spec);
+const struct container *containers_find(const struct containers *containers, const char *name);
+
+enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOWN };
+
+/* Facts that only one engine needs are kept only while it runs: see struct engine. */
+enum pod_detail { POD_DETAIL_RESIZE, POD_DETAIL_NODES, POD_DETAIL_COUNT };
+/* Like a record_decoder: it copies into the arena, and has no other effect. */
+typedef const void *pod_detail_decoder(struct arena *arena, const struct json *object);
+struct pod_decoders {
+    pod_detail_decoder *_Atomic details[POD_DETAIL_COUNT];
+};
+
+struct pod {
+    struct record meta;
+    enum pod_phase phase;
+    bool ready;      /* Running, Ready and not being deleted */
+    int64_t started; /* status.startTime, or 0 */
+    const char *node;
+    const char *ips[2]; /* the primary address, then the other family's */
+    struct containers containers;
+    const void *details[POD_DETAIL_COUNT];
+};
+
+/* A record_decoder. Its context is a struct pod_decoders, or NULL. */
+bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context);
+/* A port by number or by name; 0 if the pod has none of that name. */
+int pod_port(const struct pod *pod, const char *number_or_name);
+static inline bool pod_finished(const struct pod *pod) {
+    return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
+}

@@ -1,0 +1,12 @@
+/* Checks that a range cannot express. */
+#pragma once
+#include "settings/settings.h"
+
+/* Whether the settings agree with one another. */
+bool settings_check_whole(const struct settings *settings, struct error *err);
+
+/* For a setting's .check. */
+bool check_feature_gates(const char *text, struct error *err);
+
+/* Why we cannot honour this flag of an upstream autoscaler, or NULL if it is not one of those. */
+const char *setting_refusal(const char *name);
