@@ -1,0 +1,270 @@
+#include "vertical/history.h"
+
+#include <math.h>
+
+#include "base/map.h"
+
+/* Prometheus refuses more than 11,000 steps. A batch is sized to keep its reply near 20 MB, far below the limit on the
+ * samples that one query may load, and its pod names short enough for a GET. */
+enum { MAX_STEPS = 10000, BATCH_POINTS = 800000, BATCH_NAME_BYTES = 5000 };
+#define MAX_AMOUNT 1e14
+#define KILLS "kube_pod_container_status_last_terminated_reason"
+
+struct past_pod {
+    const char *namespace, *name;
+    size_t series;
+    bool was_killed;
+};
+
+struct reading {
+    struct prometheus *prometheus;
+    struct history_reader *reader;
+    struct arena arena;
+    struct map by_name; /* an unwanted pod leads to the reading itself */
+    VEC(struct past_pod *) pods;
+    struct buf key;
+    int64_t step;
+    enum history_kind kind;
+    struct history_sample *samples;
+};
+
+struct batch {
+    struct past_pod **pods;
+    size_t len;
+};
+
+int64_t history_step(const struct history_options *options) {
+    int64_t finest = (options->length / MAX_STEPS / MINUTE + 1) * MINUTE;
+    return options->length / MAX_STEPS < options->resolution ? options->resolution : finest;
+}
+
+static bool check_names(const struct history_options *options, struct error *err) {
+    const char *labels[] = {options->namespace_label, options->pod_label, options->container_label};
+    const char *metrics[] = {options->cpu_metric, options->memory_metric};
+    for (size_t i = 0; i < COUNT(labels); i++)
+        if (!promql_is_label_name(labels[i]))
+            return error_set(err, ERROR_USAGE, "\"%s\" is not a Prometheus label name", labels[i]);
+    for (size_t i = 0; i < COUNT(metrics); i++)
+        if (!promql_is_metric_name(metrics[i]))
+            return error_set(err, ERROR_USAGE, "\"%s\" is not a Prometheus metric name", metrics[i]);
+    return true;
+}
+
+static void add_matcher(struct buf *out, const char *label, const char *relation, const char *value) {
+    if (text_empty(value)) return;
+    buf_printf(out, ",%s%s", label, relation);
+    promql_add_string(out, str_of(value));
+}
+
+/* cAdvisor also reports each pod as a whole, with no container name, and its pause container as POD. */
+static const char *usage_selector(struct arena *arena, const struct history_options *options, const char *metric,
+                                  const char *namespace, const char *pod_pattern) {
+    struct buf out = {0};
+    buf_printf(&out, "%s{%s!=\"\",%s!=\"POD\"", metric, options->container_label, options->container_label);
+    add_matcher(&out, "job", "=", options->job);
+    add_matcher(&out, options->namespace_label, "=", namespace);
+    add_matcher(&out, options->pod_label, "=~", text_or(pod_pattern, ".+"));
+    buf_add_char(&out, '}');
+    return arena_take(arena, &out);
+}
+
+/* The rest of a selector of kube-state-metrics, whose labels are fixed. */
+static const char *state_matchers(struct arena *arena, const char *namespace, const char *pod_pattern) {
+    struct buf out = {0};
+    add_matcher(&out, "namespace", "=", namespace);
+    add_matcher(&out, "pod", "=~", pod_pattern);
+    return arena_take(arena, &out);
+}
+
+/* The largest of a container's series counts: a restart begins a new one, and two scrapers give two alike. */
+static const char *usage_query(struct arena *arena, const struct reading *reading, const char *namespace,
+                               const char *pod_pattern) {
+    const struct history_options *options = &reading->reader->options;
+    bool is_cpu = reading->kind == HISTORY_CPU;
+    return arena_printf(
+        arena, "max by(%s,%s,%s)(%s(%s[%ldms]))", options->namespace_label, options->pod_label,
+        options->container_label, is_cpu ? "rate" : "max_over_time",
+        usage_selector(arena, options, is_cpu ? options->cpu_metric : options->memory_metric, namespace, pod_pattern),
+        reading->step);
+}
+
+/* A restart shows in two steps' worth of samples, wherever it falls between scrapes. */
+static const char *kill_query(struct arena *arena, const struct reading *reading, const char *namespace,
+                              const char *pod_pattern) {
+    const char *rest = state_matchers(arena, namespace, pod_pattern);
+    const char *kills = arena_printf(arena,
+                                     "(max by(namespace,pod,container)(changes(kube_pod_container_status_restarts_total"
+                                     "{container!=\"\"%s}[%ldms]))>0 and on(namespace,pod,container) " KILLS
+                                     "{reason=\"OOMKilled\"%s}==1)",
+                                     rest, 2 * reading->step, rest);
+    return arena_printf(arena,
+                        "(max by(namespace,pod,container)(kube_pod_container_resource_limits{resource=\"memory\"%s}) "
+                        "and %s) or %s*0",
+                        rest, kills, kills);
+}
+
+static struct history_series name_series(const struct reading *reading, const struct json *labels) {
+    const struct history_options *options = &reading->reader->options;
+    bool is_state = reading->kind == HISTORY_OOM;
+    return (struct history_series){.namespace = json_text(labels, is_state ? "namespace" : options->namespace_label),
+                                   .pod = json_text(labels, is_state ? "pod" : options->pod_label),
+                                   .container = json_text(labels, is_state ? "container" : options->container_label),
+                                   .kind = reading->kind,
+                                   .samples = reading->samples,
+                                   .step = reading->step};
+}
+
+static bool note_pod(void *context, const struct prometheus_series *found, UNUSED struct error *err) {
+    struct reading *reading = context;
+    struct history_reader *reader = reading->reader;
+    struct history_series series = name_series(reading, found->labels);
+    buf_truncate(&reading->key, 0);
+    buf_printf(&reading->key, "%s/%s", series.namespace, series.pod);
+    void *known = map_find(&reading->by_name, buf_str(&reading->key));
+    if (!known && reading->kind != HISTORY_OOM) {
+        known = reading;
+        if (!reader->wants || reader->wants(reader->context, series.namespace, series.pod)) {
+            struct past_pod *added = known = ARENA_NEW(&reading->arena, struct past_pod);
+            added->namespace = arena_text(&reading->arena, series.namespace);
+            added->name = arena_text(&reading->arena, series.pod);
+            *VEC_PUSH(&reading->arena, &reading->pods) = added;
+        }
+        map_put(&reading->by_name, arena_str(&reading->arena, buf_str(&reading->key)), known);
+    }
+    if (!known || known == reading) return true;
+    struct past_pod *pod = known;
+    pod->series++;
+    pod->was_killed |= reading->kind == HISTORY_OOM;
+    return true;
+}
+
+static bool find_pods(struct reading *reading, enum history_kind kind, const char *selector, struct error *err) {
+    struct history_reader *reader = reading->reader;
+    struct prometheus_query query = {.text = selector,
+                                     .start = MAX(reader->now - reader->options.length, SECOND),
+                                     .end = reader->now,
+                                     .visit = note_pod,
+                                     .context = reading};
+    reading->kind = kind;
+    bool ok = prometheus_find_series(reading->prometheus, &query, err);
+    reader->partial |= query.partial;
+    return ok;
+}
+
+static bool take_series(void *context, const struct prometheus_series *found, struct error *err) {
+    struct reading *reading = context;
+    if (found->count > MAX_STEPS + 1)
+        return error_set(err, ERROR_INVALID, "Prometheus gave more points than were asked for");
+    struct history_series series = name_series(reading, found->labels);
+    for (size_t i = 0; i < found->count; i++) {
+        struct prometheus_point point = found->points[i];
+        bool repeats_kill = series.kind == HISTORY_OOM && series.count &&
+                            point.time - series.samples[series.count - 1].time <= reading->step;
+        if (!isfinite(point.value) || point.value < 0 || repeats_kill) continue;
+        /* A rate of exactly 0.25 often comes back a hair under it. */
+        double amount = series.kind == HISTORY_CPU ? point.value * 1000 + 1e-6 : point.value;
+        reading->samples[series.count++] = (struct history_sample){point.time, (int64_t)MIN(amount, MAX_AMOUNT)};
+    }
+    if (series.count) reading->reader->take(reading->reader->context, &series);
+    return true;
+}
+
+static bool read_batch(struct reading *reading, struct batch batch, enum history_kind kind, struct error *err) {
+    struct buf pattern = {0};
+    for (size_t i = 0; i < batch.len; i++) {
+        if (kind == HISTORY_OOM && !batch.pods[i]->was_killed) continue;
+        buf_separate(&pattern, "|");
+        promql_add_literal_pattern(&pattern, str_of(batch.pods[i]->name));
+    }
+    if (!pattern.len) return true;
+    struct arena arena = {0};
+    struct history_reader *reader = reading->reader;
+    int64_t steps = MAX(MIN(reader->options.length, reader->now - SECOND) / reading->step, 1);
+    reading->kind = kind;
+    struct prometheus_query query = {.text = (kind == HISTORY_OOM ? kill_query : usage_query)(
+                                         &arena, reading, batch.pods[0]->namespace, pattern.ptr),
+                                     .start = reader->now - (steps - 1) * reading->step,
+                                     .end = reader->now,
+                                     .step = reading->step,
+                                     .visit = take_series,
+                                     .context = reading};
+    bool ok = prometheus_query(reading->prometheus, &query, err);
+    reader->partial |= query.partial;
+    buf_release(&pattern);
+    arena_release(&arena);
+    return ok;
+}
+
+/* Halves a batch that the server finds too large. It says so before it sends any series. */
+static bool read_within_limits(struct reading *reading, struct batch batch, enum history_kind kind, struct error *err) {
+    if (read_batch(reading, batch, kind, err)) return true;
+    if (batch.len == 1 || !strstr(err->message, "too many samples")) return false;
+    size_t half = batch.len / 2;
+    return read_within_limits(reading, (struct batch){batch.pods, half}, kind, err) &&
+           read_within_limits(reading, (struct batch){batch.pods + half, batch.len - half}, kind, err);
+}
+
+static struct batch next_batch(const struct reading *reading, size_t from) {
+    struct batch batch = {reading->pods.items + from, 0};
+    size_t points = 0, name_bytes = 0, steps = (size_t)(reading->reader->options.length / reading->step);
+    for (; from + batch.len < reading->pods.len; batch.len++) {
+        const struct past_pod *pod = batch.pods[batch.len];
+        points += pod->series * steps;
+        name_bytes += strlen(pod->name) + strlen("%7C");
+        bool is_full = points > BATCH_POINTS || name_bytes > BATCH_NAME_BYTES;
+        if (batch.len && (is_full || !text_equal(pod->namespace, batch.pods[0]->namespace))) break;
+    }
+    return batch;
+}
+
+static int compare_pods(const void *left, const void *right) {
+    const struct past_pod *a = *(struct past_pod *const *)left, *b = *(struct past_pod *const *)right;
+    int order = strcmp(a->namespace, b->namespace);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static bool read_pods(struct reading *reading, struct error *err) {
+    struct history_reader *reader = reading->reader;
+    VEC_SORT(&reading->pods, compare_pods);
+    for (size_t done = 0; done < reading->pods.len;) {
+        if (reader->progress) reader->progress(reader->context, done, reading->pods.len);
+        struct batch batch = next_batch(reading, done);
+        for (enum history_kind kind = HISTORY_CPU; kind <= HISTORY_OOM; kind++)
+            if (!read_within_limits(reading, batch, kind, err)) return false;
+        done += batch.len;
+    }
+    return true;
+}
+
+bool history_read(struct prometheus *prometheus, struct history_reader *reader, struct error *err) {
+    const struct history_options *options = &reader->options;
+    if (!check_names(options, err)) return false;
+    struct reading reading = {prometheus, reader, .step = history_step(options)};
+    struct arena *arena = &reading.arena;
+    reading.samples = ARENA_ARRAY(arena, struct history_sample, MAX_STEPS + 1);
+    const char *usage = usage_selector(arena, options, options->memory_metric, reader->namespace, NULL);
+    const char *kills =
+        arena_printf(arena, KILLS "{reason=\"OOMKilled\"%s}", state_matchers(arena, reader->namespace, NULL));
+    bool ok = find_pods(&reading, HISTORY_MEMORY, usage, err) &&
+              (!reader->with_oom_kills || !reading.pods.len || find_pods(&reading, HISTORY_OOM, kills, err));
+    reader->known_pods = reading.by_name.len;
+    map_release(&reading.by_name);
+    ok = ok && read_pods(&reading, err);
+    buf_release(&reading.key);
+    arena_release(arena);
+    return ok;
+}
+
+bool history_is_present(struct prometheus *prometheus, const struct history_reader *reader, int64_t timeout,
+                        struct error *err) {
+    const struct history_options *options = &reader->options;
+    if (!check_names(options, err)) return false;
+    struct arena arena = {0};
+    struct prometheus_value count;
+    const char *usage = usage_selector(&arena, options, options->memory_metric, reader->namespace, NULL);
+    bool ok = prometheus_query_value(prometheus, arena_printf(&arena, "count(last_over_time(%s[1h]))", usage), timeout,
+                                     &count, err);
+    arena_release(&arena);
+    return ok && (count.series || error_set(err, ERROR_NOT_FOUND, "Prometheus at %s has no recent %s",
+                                            prometheus_address(prometheus), options->memory_metric));
+}
