@@ -7,6 +7,7 @@ bool settings_check_whole(const struct settings *settings, struct error *err);
 
 /* For a setting's .check. */
 bool check_feature_gates(const char *text, struct error *err);
+bool check_whole_seconds(const char *text, struct error *err);
 
 /* Why we cannot honour this flag of an upstream autoscaler, or NULL if it is not one of those. */
 const char *setting_refusal(const char *name);

@@ -1,0 +1,17 @@
+/* Knative's moving average: a ring of one-second slots. Times are whole seconds that never go back. */
+#pragma once
+#include "base/common.h"
+
+struct window {
+    double *slots;
+    int64_t length, first, last;
+    double total;
+    bool written;
+};
+
+void window_init(struct window *window, int64_t seconds);
+void window_release(struct window *window);
+/* Two samples in one second add up. Seconds skipped since the last sample count as zero load. */
+void window_record(struct window *window, int64_t second, double value);
+/* Rounded to six decimals. */
+double window_average(const struct window *window, int64_t second);

@@ -1,0 +1,48 @@
+/* Replicas, read and written through the /scale subresource, and the rule for other writers of them. */
+#pragma once
+#include "kube/client.h"
+
+struct scale_target {
+    const struct kube_resource *resource;
+    const char *namespace, *name;
+};
+
+struct scale {
+    int64_t replicas;         /* of the spec */
+    int64_t present_replicas; /* of the status */
+    const char *version;      /* the object's resourceVersion, in the arena */
+};
+bool scale_read(struct kube *kube, struct arena *arena, const struct scale_target *target, struct scale *scale,
+                struct error *err);
+
+enum { SCALE_FROM_ANY = -1 };
+struct scale_change {
+    int64_t from, to;
+    const char *version; /* a resourceVersion at which the count was `from`, which saves a read; or NULL */
+    bool urgent;         /* bypasses the rate limit */
+};
+/* Writes only while the count is still `from`, and fails with ERROR_CONFLICT if it is not. A change to anything else in
+ * the object is retried. SCALE_FROM_ANY makes a single request with no precondition. */
+bool scale_write(struct kube *kube, const struct scale_target *target, const struct scale_change *change,
+                 struct error *err);
+/* Brings a workload at zero up to `replicas`, and leaves any other alone. One that is gone is no failure.
+ * `raised` may be NULL. */
+bool scale_up_from_zero(struct kube *kube, const struct scale_target *target, int64_t replicas, bool *raised,
+                        struct error *err);
+
+/* The field manager that last set the replicas of this whole object, or "" if it does not say. */
+const char *scale_manager(const struct json *object);
+
+/* When another writer resets replicas, we restore them at most three times in ten minutes. Zero has seen no reset.
+ * Times are on any one clock, above 0. */
+enum { SCALE_MAX_RESTORES = 3 };
+#define SCALE_RESTORE_PERIOD (10 * MINUTE)
+struct scale_guard {
+    int64_t reset_at;                     /* of a reset that we have not yet written over, or 0 */
+    int64_t restores[SCALE_MAX_RESTORES]; /* oldest first */
+    struct short_text manager;            /* of the last reset */
+};
+/* The count changed without us. Our own commands write under our manager's name, and do not count. */
+void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int64_t now);
+bool scale_guard_allows(const struct scale_guard *guard, int64_t now);
+void scale_guard_note_write(struct scale_guard *guard, int64_t now);
