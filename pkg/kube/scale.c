@@ -1,5 +1,7 @@
 #include "kube/scale.h"
 
+#include "json/writer.h"
+
 enum { MAX_ATTEMPTS = 8 };
 
 static bool read_scale(struct kube *kube, struct arena *arena, const struct scale_target *target, bool urgent,
