@@ -17,7 +17,8 @@ static inline bool str_equal(struct str a, struct str b) {
     return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
 }
 static inline bool str_is(struct str s, const char *text) { return str_equal(s, str_of(text)); }
-bool str_is_nocase(struct str s, const char *text);
+bool str_equal_nocase(struct str a, struct str b);
+static inline bool str_is_nocase(struct str s, const char *text) { return str_equal_nocase(s, str_of(text)); }
 struct str str_trim(struct str s);
 /* Each removes the affix from *s and returns true, if it is there. */
 bool str_strip_prefix(struct str *s, const char *prefix);
