@@ -13,7 +13,8 @@ struct json {
     const char *text;        /* a decoded string (\u0000 becomes U+FFFD), or a scalar as written; "" for containers */
     const struct json *next; /* the following element or member */
     uint32_t count;          /* of elements or members */
-    enum json_type type;
+    enum json_type type : 8;
+    unsigned line : 24; /* in a YAML document, else 0 */
 };
 
 /* Copies the text, so the tree lives in the arena alone. Returns NULL with ERROR_INVALID. */
