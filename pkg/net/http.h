@@ -5,8 +5,8 @@
 #include "net/url.h"
 
 struct http_options {
-    const char *url;   /* http or https. Its path goes before every request's; its userinfo becomes Basic auth. */
-    const char *proxy; /* http, https or socks5. If empty, HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide. */
+    const char *url;        /* http or https. Its path goes before every request's; its userinfo becomes Basic auth. */
+    const char *proxy;      /* http, https or socks5. If empty, HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide. */
     struct tls_options tls; /* its trust must outlive the client */
 };
 
@@ -51,6 +51,9 @@ struct http_response {
 bool http_send(struct http_client *client, const struct http_request *request, struct http_response *response,
                struct error *err);
 void http_response_release(struct http_response *response);
-static inline bool http_succeeded(int status) { return status >= 200 && status < 300; }
+static inline bool http_succeeded(int status) { return status >= HTTP_OK && status < HTTP_FIRST_REDIRECT; }
 /* The kind of error that a failed status stands for. */
 enum error_kind http_error_kind(int status);
+/* Waits for the next bytes of a stream, or its end, and gives them to the parser. */
+bool http_receive(struct stream *stream, struct http_parser *parser, http_sink *sink, void *context, int64_t deadline,
+                  struct error *err);

@@ -5,6 +5,24 @@
 
 enum { HTTP_MAX_HEAD_BYTES = 64 * 1024 };
 
+enum http_status {
+    HTTP_CONTINUE = 100,
+    HTTP_OK = 200,
+    HTTP_NO_CONTENT = 204,
+    HTTP_FIRST_REDIRECT = 300,
+    HTTP_NOT_MODIFIED = 304,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_PROXY_UNAUTHORIZED = 407,
+    HTTP_CONFLICT = 409,
+    HTTP_GONE = 410,
+    HTTP_UNPROCESSABLE = 422,
+    HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_SERVER_ERROR = 500,
+};
+
 /* Receives the next bytes of a body. Returning false, with err filled, ends the exchange. */
 typedef bool http_sink(void *context, struct str bytes, struct error *err);
 

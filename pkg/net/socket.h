@@ -16,6 +16,8 @@ struct address {
 
 /* Reads an IP address without brackets, and never looks up a name. ::ffff:a.b.c.d counts as IPv4. */
 bool address_parse(struct str ip, int port, struct address *address);
+/* Turns ::ffff:a.b.c.d into a.b.c.d. */
+void address_unmap(struct address *address);
 /* The 4 or 16 bytes of the IP address. */
 struct str address_bytes(const struct address *address);
 int address_port(const struct address *address);

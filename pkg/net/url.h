@@ -22,6 +22,8 @@ static inline bool url_is_tls(const struct url *url) { return text_equal(url->sc
 const char *url_text(struct arena *arena, const struct url *url);
 /* Adds "host:port", with brackets around an IPv6 address. */
 void url_add_authority(struct buf *out, const char *host, int port);
+/* The same without the port if it is the scheme's own, as in a Host header. */
+void url_add_short_authority(struct buf *out, const struct url *url);
 /* Splits "host", "host:80", ":80", "[::1]:80" or "::1". *port is 0 if there is none. */
 bool url_split_authority(struct str authority, struct str *host, int *port);
 
