@@ -1,0 +1,14 @@
+/* Turns the API server's refusals into errors that people can act on. */
+#pragma once
+#include "net/http.h"
+
+struct kube_failure {
+    const char *method, *path, *server;
+    int status;
+    struct str body; /* a Status, or any text */
+    bool had_credentials;
+    int64_t expired_at; /* of the client certificate, if that has passed; else 0 */
+};
+
+/* Fills err and returns false. */
+bool kube_explain_failure(const struct kube_failure *failure, struct error *err);

@@ -1,0 +1,71 @@
+/* One watch request: a JSON event on each line. */
+#include "base/clock.h"
+#include "kube/client_state.h"
+
+/* Random lengths keep watches from all ending together. The grace tells a quiet server from a lost one. */
+#define SHORTEST_WATCH (5 * MINUTE)
+#define WATCH_GRACE (15 * SECOND)
+
+struct watch {
+    struct kube *kube;
+    kube_watcher *changed;
+    void *context;
+    struct buf *version;
+    struct buf partial; /* a line that has not ended yet */
+};
+
+static bool take_event(struct watch *watch, struct arena *arena, struct str line, struct error *err) {
+    const struct json *event = json_parse(arena, line, err);
+    if (!event) return error_wrap(err, "watch event");
+    const struct json *object = json_get(event, "object");
+    const char *type = json_text(event, "type"), *version = json_text(object, "metadata.resourceVersion");
+    if (text_equal(type, "ERROR"))
+        return error_set(err, http_error_kind((int)json_int(object, "code", HTTP_SERVER_ERROR)), "the watch ended: %s",
+                         json_text(object, "message"));
+    if (!list_contains("ADDED,MODIFIED,DELETED,BOOKMARK", type) || !json_is(object, JSON_OBJECT))
+        return error_set(err, ERROR_INVALID, "%s sent something that is not a watch event", kube_server(watch->kube));
+    if (!text_equal(type, "BOOKMARK")) watch->changed(watch->context, text_equal(type, "DELETED"), object);
+    if (*version) {
+        buf_truncate(watch->version, 0);
+        buf_add_text(watch->version, version);
+    }
+    return true;
+}
+
+/* Holds no buffer between events, since a watch is mostly quiet. */
+static bool take_bytes(void *context, struct str bytes, struct error *err) {
+    struct watch *watch = context;
+    struct arena arena = {0};
+    struct str line;
+    bool ok = true;
+    while (ok && str_cut(bytes, '\n', &line, &bytes)) {
+        if (watch->partial.len) {
+            buf_add_str(&watch->partial, line);
+            line = buf_str(&watch->partial);
+        }
+        ok = !str_trim(line).len || take_event(watch, &arena, line, err);
+        buf_release(&watch->partial);
+        arena_reset(&arena);
+    }
+    arena_release(&arena);
+    if (!ok) return false;
+    if (line.len) buf_add_str(&watch->partial, line);
+    return watch->partial.len <= JSON_MAX_BYTES ||
+           error_set(err, ERROR_INVALID, "a watch event is larger than the limit of %d MiB", JSON_MAX_BYTES >> 20);
+}
+
+bool kube_watch(struct kube *kube, const struct kube_query *query, kube_watcher *changed, void *context,
+                struct buf *version, struct error *err) {
+    struct arena arena = {0};
+    int64_t length = SHORTEST_WATCH + (int64_t)random_below(SHORTEST_WATCH);
+    struct kube_request request = {
+        .path = arena_printf(&arena, "%swatch=true&allowWatchBookmarks=true&timeoutSeconds=%ld&resourceVersion=%s",
+                             kube_query_path(&arena, query), length / SECOND, url_encode(&arena, version->ptr)),
+        .urgent = true};
+    struct watch watch = {.kube = kube, .changed = changed, .context = context, .version = version};
+    bool ok = kube_stream_lasting(kube, &request, length + WATCH_GRACE, take_bytes, &watch, err) &&
+              take_bytes(&watch, str_of("\n"), err);
+    buf_release(&watch.partial);
+    arena_release(&arena);
+    return ok;
+}
