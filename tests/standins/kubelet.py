@@ -30,8 +30,9 @@ def note(pod, name, default=None):
 
 def container_status(spec, old, ready, hold_resize):
     resources = spec.get("resources", {})
-    status = {"name": spec["name"], "image": spec["image"], "imageID": spec["image"], "restartCount": 0, "started": True,
-              "state": {"running": {"startedAt": kube.now()}}, "resources": resources, **old, "ready": ready}
+    status = {"name": spec["name"], "image": spec["image"], "imageID": spec["image"], "restartCount": 0,
+              "started": True, "state": {"running": {"startedAt": kube.now()}}, "resources": resources,
+              **old, "ready": ready}
     if status["resources"] != resources and not hold_resize:
         restarting = [p["resourceName"] for p in spec.get("resizePolicy", []) if p["restartPolicy"] != "NotRequired"]
         if any(status["resources"].get(part, {}).get(name) != resources.get(part, {}).get(name)

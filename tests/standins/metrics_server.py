@@ -29,14 +29,16 @@ def words(text):
 def default_usage(meta, container):
     level = zlib.crc32(f"{meta['namespace']}/{meta['labels'].get('app', meta['name'])}/{container}".encode())
     percent = 90 + zlib.crc32(f"{meta['name']}/{container}".encode()) % 21
-    return {"cpu": f"{(10 + level % 790) * percent * 10007}n", "memory": f"{(40 + level // 790 % 860) * percent * 10}Ki"}
+    return {"cpu": f"{(10 + level % 790) * percent * 10007}n",
+            "memory": f"{(40 + level // 790 % 860) * percent * 10}Ki"}
 
 
 def reduce(pod):
     meta = {key: pod["metadata"].get(key, {}) for key in ("name", "namespace", "labels")}
     notes = pod["metadata"].get("annotations", {})
     sidecars = [c for c in pod["spec"].get("initContainers", []) if c.get("restartPolicy") == "Always"]
-    usage = {name: {**default_usage(meta, name), **words(notes.get("usage", "")), **words(notes.get("usage." + name, ""))}
+    usage = {name: {**default_usage(meta, name), **words(notes.get("usage", "")),
+                    **words(notes.get("usage." + name, ""))}
              for name in (c["name"] for c in pod["spec"]["containers"] + sidecars)}
     return {"metadata": meta, "usage": usage,
             "ready": kube.has_condition(pod, "Ready") and "deletionTimestamp" not in pod["metadata"]}
@@ -70,7 +72,8 @@ def reading(pod, rules):
 
 def matcher(selector):
     term = r"(!?)([\w./-]+)(?:\s*(==?|!=|\bin\b|\bnotin\b)\s*(?:\(([^)]*)\)|([\w.-]*)))?"
-    terms = [(key, {v.strip() for v in (values or value).split(",")} if op else None, bool(bang) or op in ("!=", "notin"))
+    terms = [(key, {v.strip() for v in (values or value).split(",")} if op else None,
+              bool(bang) or op in ("!=", "notin"))
              for bang, key, op, values, value in re.findall(term, selector)]
     return lambda labels: all((key in labels and (values is None or labels[key] in values)) != negate
                               for key, values, negate in terms)
@@ -100,7 +103,8 @@ def register():
         "metadata": {"name": "metrics-server"}, "spec": {"type": "ExternalName", "externalName": "localhost"}})
     api.create(services, {"metadata": {"name": f"{VERSION}.{GROUP}"}, "spec": {
         "group": GROUP, "version": VERSION, "groupPriorityMinimum": 100, "versionPriority": 100,
-        "insecureSkipTLSVerify": True, "service": {"namespace": "kube-system", "name": "metrics-server", "port": PORT}}})
+        "insecureSkipTLSVerify": True,
+        "service": {"namespace": "kube-system", "name": "metrics-server", "port": PORT}}})
     while not api.call("GET", "/apis/" + API_VERSION, tolerate=[404, 503]):
         time.sleep(0.1)
 

@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../../.." && pwd)
 export ROOT STANDINS=$ROOT/tests/standins CASES=$ROOT/tests/cases
 export KUBECONFIG=${KUBECONFIG:-$LAB/kubeconfig} NS=${NS:-default} PYTHONDONTWRITEBYTECODE=1
-export {T,A,UB}SAN_OPTIONS=log_path=$LAB/sanitizer
+export {T,A,UB}SAN_OPTIONS="log_path=$LAB/sanitizer"
 
 for part in assert process api cluster objects standins prometheus controller; do
   source "$ROOT/tests/e2e/lib/$part.bash"
@@ -13,8 +13,9 @@ unset part
 
 # finish_test: stops the controllers that the test started, lifts its faults, and shows logs if anything went wrong.
 finish_test() {
-  local failed=0 name
-  for name in $(cat "$BATS_TEST_TMPDIR/controllers" 2>/dev/null); do
+  local failed=0 name names=()
+  [[ ! -f $BATS_TEST_TMPDIR/controllers ]] || mapfile -t names <"$BATS_TEST_TMPDIR/controllers"
+  for name in "${names[@]}"; do
     [[ -f $LAB/$name.pid ]] || continue
     CONTROLLER=$name stop_controller || failed=1
   done

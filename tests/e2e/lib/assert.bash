@@ -1,5 +1,4 @@
 # Assertions and waiting. Each one that fails says what it wanted and what it saw.
-# shellcheck disable=SC2154 # bats' `run` sets status, output and stderr
 
 POLL_SECONDS=0.2
 
