@@ -28,6 +28,18 @@ struct prometheus {
     int64_t token_stale_at;
 };
 
+struct prometheus_options prometheus_options_of(const struct settings *settings) {
+    return (struct prometheus_options){.address = settings->prometheus_address,
+                                       .bearer_token = settings->prometheus_token,
+                                       .bearer_token_file = settings->prometheus_token_file,
+                                       .username = settings->prometheus_username,
+                                       .password = settings->prometheus_password,
+                                       .ca_file = settings->prometheus_ca_file,
+                                       .headers = settings->prometheus_headers,
+                                       .insecure = settings->prometheus_insecure,
+                                       .timeout = settings->prometheus_timeout};
+}
+
 bool prometheus_address_is_service(const char *address) {
     size_t namespace_len = strspn(address, DNS_LABEL);
     return namespace_len && address[namespace_len] == '/';
@@ -89,10 +101,11 @@ static bool add_credentials(struct prometheus *prometheus, const struct promethe
         prometheus->token_file = arena_text(&prometheus->arena, options->bearer_token_file);
         return add_file_token(prometheus, NULL, err);
     }
-    if (!text_empty(options->username))
-        http_add_basic(
-            &prometheus->headers, "Authorization",
-            str_of(arena_printf(&prometheus->arena, "%s:%s", options->username, text_or(options->password, ""))));
+    const char *username = text_or(options->username, getenv("PROMETHEUS_USERNAME"));
+    const char *password = text_or(options->password, text_or(getenv("PROMETHEUS_PASSWORD"), ""));
+    if (!text_empty(username))
+        http_add_basic(&prometheus->headers, "Authorization",
+                       str_of(arena_printf(&prometheus->arena, "%s:%s", username, password)));
     return true;
 }
 

@@ -2,6 +2,7 @@
  * Kubernetes credentials go to the API server alone, and Prometheus's credentials to a direct URL alone. */
 #pragma once
 #include "kube/client.h"
+#include "settings/settings.h"
 
 /* NULL and 0 mean not given. */
 struct prometheus_options {
@@ -14,6 +15,8 @@ struct prometheus_options {
     bool insecure;
     int64_t timeout; /* for one request; 5 minutes if 0 */
 };
+/* Borrows the texts. With no username set, PROMETHEUS_USERNAME and PROMETHEUS_PASSWORD serve for a URL. */
+struct prometheus_options prometheus_options_of(const struct settings *settings);
 
 struct prometheus;
 

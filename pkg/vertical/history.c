@@ -33,6 +33,21 @@ struct batch {
     size_t len;
 };
 
+struct history_options history_options_of(const struct settings *settings) {
+    return (struct history_options){.cpu_metric = settings->history_cpu_metric,
+                                    .memory_metric = settings->history_memory_metric,
+                                    .job = settings->cadvisor_job,
+                                    .namespace_label = settings->container_namespace_label,
+                                    .pod_label = settings->container_pod_label,
+                                    .container_label = settings->container_name_label,
+                                    .metric_for_pod_labels = settings->pod_labels_query,
+                                    .pod_label_prefix = settings->pod_label_prefix,
+                                    .pod_namespace_label = settings->pod_namespace_label,
+                                    .pod_name_label = settings->pod_name_label,
+                                    .length = settings->history_length,
+                                    .resolution = settings->history_resolution};
+}
+
 int64_t history_step(const struct history_options *options) {
     int64_t finest = (options->length / MAX_STEPS / MINUTE + 1) * MINUTE;
     return options->length / MAX_STEPS < options->resolution ? options->resolution : finest;
@@ -253,18 +268,4 @@ bool history_read(struct prometheus *prometheus, struct history_reader *reader, 
     buf_release(&reading.key);
     arena_release(arena);
     return ok;
-}
-
-bool history_is_present(struct prometheus *prometheus, const struct history_reader *reader, int64_t timeout,
-                        struct error *err) {
-    const struct history_options *options = &reader->options;
-    if (!check_names(options, err)) return false;
-    struct arena arena = {0};
-    struct prometheus_value count;
-    const char *usage = usage_selector(&arena, options, options->memory_metric, reader->namespace, NULL);
-    bool ok = prometheus_query_value(prometheus, arena_printf(&arena, "count(last_over_time(%s[1h]))", usage), timeout,
-                                     &count, err);
-    arena_release(&arena);
-    return ok && (count.series || error_set(err, ERROR_NOT_FOUND, "Prometheus at %s has no recent %s",
-                                            prometheus_address(prometheus), options->memory_metric));
 }

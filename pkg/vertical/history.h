@@ -28,6 +28,8 @@ struct history_options {
     const char *metric_for_pod_labels, *pod_label_prefix, *pod_namespace_label, *pod_name_label;
     int64_t length, resolution;
 };
+/* Borrows the texts. */
+struct history_options history_options_of(const struct settings *settings);
 
 struct history_reader {
     struct history_options options;
@@ -50,9 +52,6 @@ struct history_reader {
 int64_t history_step(const struct history_options *options);
 /* After a failure, some series may have been handed over already. */
 bool history_read(struct prometheus *prometheus, struct history_reader *reader, struct error *err);
-/* Whether Prometheus has recent usage of any container in the namespace: a cheap test of a server that was found. */
-bool history_is_present(struct prometheus *prometheus, const struct history_reader *reader, int64_t timeout,
-                        struct error *err);
 
 /* The labels are a JSON object, without the prefix, and valid during the call only. */
 typedef void history_label_visitor(void *context, const char *namespace, const char *pod, const struct json *labels);

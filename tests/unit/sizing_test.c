@@ -1,0 +1,314 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "vertical/apply/sizing.h"
+
+#define NO AMOUNT_UNSET
+#define SIZED(cpu_request, cpu_limit, memory_request, memory_limit)                                                    \
+    {                                                                                                                  \
+        .requests = {cpu_request, memory_request}, .limits = { cpu_limit, memory_limit }                               \
+    }
+
+static const struct sizes small_quota = {{300, NO}, {NO, 512 * MIB}};
+static const struct node_size unequal_nodes[] = {{{8000, 1 * GIB}}, {{1000, 16 * GIB}}, {{2000, 4 * GIB}}};
+
+static const struct {
+    const char *name;
+    struct container now;
+    struct wish wish;
+    struct sizing_facts rules;
+    struct sizes want;
+    enum bound bounds[RESOURCE_COUNT];
+} cases[] = {
+    {"limits keep their ratio",
+     SIZED(100, 200, 100 * MIB, 300 * MIB),
+     {{250, 200 * MIB}},
+     .want = SIZED(250, 500, 200 * MIB, 600 * MIB)},
+    {"memory is rounded up to MiB", SIZED(NO, NO, NO, NO), {{25, 262144001}}, .want = SIZED(25, NO, 251 * MIB, NO)},
+    {"Guaranteed stays so",
+     SIZED(500, 500, 1000000000, 1000000000),
+     {{120, 300 * MIB}},
+     .want = SIZED(120, 120, 300 * MIB, 300 * MIB)},
+    {"a fixed limit caps the request",
+     SIZED(100, 200, 100 * MIB, NO),
+     {{900, 50 * MIB}, .requests_only = true},
+     .want = SIZED(200, 200, 50 * MIB, NO),
+     {BOUND_LIMIT}},
+    {"fixed limits pin a Guaranteed pod",
+     SIZED(500, 500, GIB, GIB),
+     {{100, 100 * MIB}, .requests_only = true},
+     .want = SIZED(500, 500, GIB, GIB),
+     {BOUND_QOS, BOUND_QOS}},
+    {"a request of zero has no ratio", SIZED(0, 400, NO, NO), {{300}}, .want = SIZED(300, 400, NO, NO)},
+    {"an HPA holds its resource alone",
+     SIZED(100, NO, GIB, NO),
+     {{900, 100 * MIB}, .held_by_hpa = {true}},
+     .want = SIZED(100, NO, 100 * MIB, NO),
+     {BOUND_HPA}},
+    {"thin history grows and never shrinks",
+     SIZED(100, NO, GIB, NO),
+     {{900, 100 * MIB}, .thin = true},
+     .want = SIZED(900, NO, GIB, NO),
+     {BOUND_NONE, BOUND_THIN}},
+    {"memory stays above an OOM kill",
+     SIZED(NO, NO, GIB, GIB),
+     {{0, 100 * MIB}, .oom_level = 512 * MIB},
+     .want = SIZED(NO, NO, 513 * MIB, 513 * MIB),
+     {BOUND_NONE, BOUND_OOM}},
+    {"growth that cannot clear an OOM kill is not made",
+     SIZED(NO, NO, 100 * MIB, 512 * MIB),
+     {{0, GIB}, .oom_level = 512 * MIB, .requests_only = true},
+     .want = SIZED(NO, NO, 100 * MIB, 512 * MIB),
+     {BOUND_NONE, BOUND_LIMIT}},
+    {"a limit stays above present use",
+     SIZED(NO, NO, GIB, GIB),
+     {{0, 100 * MIB}, .memory_in_use = 600 * MIB},
+     .want = SIZED(NO, NO, 601 * MIB, 601 * MIB),
+     {BOUND_NONE, BOUND_IN_USE}},
+    {"small changes are skipped",
+     SIZED(100, NO, 100 * MIB, NO),
+     {{109, 110 * MIB}},
+     {.threshold = 0.0999},
+     SIZED(100, NO, 110 * MIB, NO),
+     {BOUND_THRESHOLD}},
+    {"rounding does not pass the policy",
+     SIZED(NO, NO, 100 * MIB, NO),
+     {{0, 1000000000}, .most = {0, 1000000000}},
+     .want = SIZED(NO, NO, 953 * MIB, NO),
+     {BOUND_NONE, BOUND_POLICY}},
+    {"the LimitRange bounds both ways",
+     SIZED(100, 400, GIB, GIB),
+     {{900, 10 * MIB}},
+     {.container_range = {{.max = 1000}, {.min = 64 * MIB}}},
+     SIZED(250, 1000, 64 * MIB, 64 * MIB),
+     {BOUND_RANGE_MAX, BOUND_RANGE_MIN}},
+    {"the LimitRange's ratio holds up a request",
+     SIZED(500, 1000, NO, NO),
+     {{10}, .requests_only = true},
+     {.container_range = {{.ratio = 4000}}},
+     SIZED(250, 1000, NO, NO),
+     {BOUND_RANGE_RATIO}},
+    {"the pod's minimum",
+     SIZED(500, NO, NO, NO),
+     {{10}},
+     {.pod_range = {{.min = 200}}},
+     SIZED(200, NO, NO, NO),
+     {BOUND_RANGE_MIN}},
+    {"the quota counts limits and overhead",
+     SIZED(100, NO, 64 * MIB, 128 * MIB),
+     {{900, GIB}},
+     {.quota = &small_quota, .overhead = {50}},
+     SIZED(250, NO, 256 * MIB, 512 * MIB),
+     {BOUND_QUOTA, BOUND_QUOTA}},
+    {"one node must have both resources",
+     SIZED(100, NO, 100 * MIB, NO),
+     {{4000, 8 * GIB}},
+     {.nodes = unequal_nodes, .node_count = 3},
+     SIZED(2000, NO, 4 * GIB, NO),
+     {BOUND_NODE, BOUND_NODE}},
+    {"a running BestEffort pod stays so",
+     SIZED(NO, NO, NO, NO),
+     {{100, GIB}},
+     {.keep_qos = true},
+     SIZED(NO, NO, NO, NO),
+     {BOUND_QOS, BOUND_QOS}},
+    {"a running Burstable pod stays so",
+     SIZED(100, 500, GIB, GIB),
+     {{900, GIB}, .requests_only = true},
+     {.keep_qos = true},
+     SIZED(499, 500, GIB, GIB),
+     {BOUND_QOS}},
+    {"pod-level resources are left alone",
+     SIZED(100, NO, NO, NO),
+     {{900}},
+     {.pod_level = {true}},
+     SIZED(100, NO, NO, NO),
+     {BOUND_POD_LEVEL}},
+};
+
+static void test_each_rule(UNUSED void **state) {
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct container now = cases[i].now;
+        struct sizing_facts sizing = cases[i].rules;
+        sizing.containers = (struct containers){&now, 1};
+        sizing.wishes = &cases[i].wish;
+        struct sized sized = sizing_decide(&arena, &sizing);
+        struct sizes got = sizes_of(&sized.containers.items[0]);
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+            if (sizes_differ(&got, &cases[i].want, r) || sized.bounds[0][r] != cases[i].bounds[r])
+                fail_msg("%s: %s is %ld, limit %ld, bound \"%s\"", cases[i].name, resource_name(r), got.requests[r],
+                         got.limits[r], bound_name(sized.bounds[0][r]));
+    }
+    arena_release(&arena);
+}
+
+static void test_totals_count_sidecars_beside_later_init_containers(UNUSED void **state) {
+    struct container items[] = {{.role = CONTAINER_INIT, .requests = {700}},
+                                {.role = CONTAINER_SIDECAR, .requests = {100, 10}},
+                                {.role = CONTAINER_INIT, .requests = {650}},
+                                {.requests = {200, 20}}};
+    struct sizes totals = shape_totals(&(struct containers){items, COUNT(items)});
+    assert_int_equal(totals.requests[CPU], 750);
+    assert_int_equal(totals.requests[MEMORY], 30);
+}
+
+static void test_admission_fills_in_defaults(UNUSED void **state) {
+    struct arena arena = {0};
+    struct container bare = SIZED(NO, 300, NO, NO);
+    const struct size_range ranges[] = {{.default_request = 50}, {.default_request = MIB, .default_limit = GIB}};
+    struct sizes got = sizes_of(shape_admitted(&arena, &(struct containers){&bare, 1}, ranges).items);
+    assert_memory_equal(&got, (&(struct sizes)SIZED(300, 300, MIB, GIB)), sizeof got);
+    arena_release(&arena);
+}
+
+/* Random pods, each of which its namespace admits as it is. */
+
+enum { MAX_CONTAINERS = 4, MAX_NODES = 3, TRIALS = 40000 };
+static uint64_t seed = 7;
+
+static int64_t roll(int64_t below) {
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (int64_t)(seed >> 16) % below;
+}
+static bool one_in(int64_t n) { return roll(n) == 0; }
+static int64_t some(enum resource r) {
+    return r == CPU ? 1 + roll(2000) : one_in(3) ? MIB + roll(GIB) : (1 + roll(2000)) * MIB;
+}
+static int64_t above(int64_t amount) { return amount + (one_in(4) ? 0 : roll(amount + 1)); }
+
+struct trial {
+    struct container containers[MAX_CONTAINERS];
+    struct wish wishes[MAX_CONTAINERS];
+    struct node_size nodes[MAX_NODES];
+    struct sizes quota;
+    struct sizing_facts sizing;
+};
+
+static void draw_container(struct container *container, struct wish *wish, bool guaranteed, bool limited) {
+    *wish = (struct wish){.requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(MEMORY) : 0};
+    wish->memory_in_use = one_in(4) ? some(MEMORY) : 0;
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        bool has_limit = guaranteed || limited || one_in(2);
+        container->requests[r] = has_limit || !one_in(4) ? some(r) : NO;
+        container->limits[r] = !has_limit ? NO : guaranteed ? container->requests[r] : above(container->requests[r]);
+        wish->target[r] = one_in(8) ? 0 : some(r) * (1 + roll(3));
+        wish->held_by_hpa[r] = one_in(10);
+    }
+}
+
+static struct size_range draw_range(int64_t least_request, int64_t most_limit) {
+    return (struct size_range){.min = one_in(2) ? roll(least_request + 1) : 0,
+                               .max = one_in(2) ? above(most_limit) : 0,
+                               .ratio = one_in(2) ? 2000 + roll(2000) : 0};
+}
+
+static void draw(struct trial *trial) {
+    bool guaranteed = one_in(4), limited = one_in(2);
+    size_t count = 1 + (size_t)roll(MAX_CONTAINERS);
+    struct sizing_facts *sizing = &trial->sizing;
+    *sizing =
+        (struct sizing_facts){{trial->containers, count}, trial->wishes, .nodes = trial->nodes, .keep_qos = one_in(2)};
+    sizing->threshold = (double)roll(3) * 0.1;
+    sizing->node_count = (size_t)roll(MAX_NODES + 1);
+    sizing->quota = one_in(2) ? &trial->quota : NULL;
+    for (size_t i = 0; i < count; i++) {
+        trial->containers[i].role = i == count - 1 ? CONTAINER_MAIN : (enum container_role)roll(3);
+        draw_container(&trial->containers[i], &trial->wishes[i], guaranteed, limited);
+    }
+    struct sizes totals = shape_totals(&sizing->containers);
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        int64_t overhead = sizing->overhead[r] = one_in(4) ? some(r) / 10 : 0, least = INT64_MAX, most = 0;
+        VEC_EACH (container, &sizing->containers)
+            least = MIN(least, container->requests[r]), most = MAX(most, container->limits[r]);
+        if (limited) sizing->container_range[r] = draw_range(least, most);
+        if (limited && one_in(2)) sizing->pod_range[r] = draw_range(totals.requests[r], totals.limits[r]);
+        trial->quota.requests[r] = one_in(2) ? above(totals.requests[r] + overhead) : NO;
+        trial->quota.limits[r] = limited && one_in(2) ? above(totals.limits[r] + overhead) : NO;
+        for (size_t i = 0; i < MAX_NODES; i++)
+            trial->nodes[i].allocatable[r] = i ? 4 * some(r) : above(totals.requests[r] + overhead) + 1;
+    }
+}
+
+static void check(bool holds, int number, const char *rule) {
+    if (!holds) fail_msg("trial %d breaks: %s", number, rule);
+}
+#define HOLDS(condition) check(condition, number, #condition)
+
+static bool is_in_range(const struct size_range *range, int64_t request, int64_t limit) {
+    return MAX(request, 0) >= range->min && (!range->max || limit <= range->max) &&
+           (!range->ratio || limit * 1000 <= request * range->ratio);
+}
+
+static void check_container(int number, const struct sizing_facts *sizing, const struct sized *sized, size_t i,
+                            enum resource r) {
+    const struct wish *wish = &sizing->wishes[i];
+    const struct container *old = &sizing->containers.items[i];
+    int64_t request = sized->containers.items[i].requests[r], limit = sized->containers.items[i].limits[r];
+    HOLDS(is_in_range(&sizing->container_range[r], request, limit));
+    HOLDS((limit == NO) == (old->limits[r] == NO));
+    HOLDS(limit == NO || request <= limit);
+    if (wish->target[r] && old->role != CONTAINER_INIT && request != whole_up(r, wish->target[r]))
+        HOLDS(sized->bounds[i][r] != BOUND_NONE);
+    if (request == old->requests[r] && limit == old->limits[r]) return;
+    HOLDS(wish->target[r] && !wish->held_by_hpa[r] && old->role != CONTAINER_INIT);
+    HOLDS(request > 0 && request % whole_unit(r) == 0);
+    HOLDS(limit == old->limits[r] || (!wish->requests_only && limit % whole_unit(r) == 0));
+    HOLDS(!wish->thin || (request >= old->requests[r] && (limit == NO || limit >= whole_down(r, old->limits[r]))));
+    HOLDS((double)llabs(request - old->requests[r]) >= sizing->threshold * (double)old->requests[r]);
+    if (r == MEMORY) HOLDS(request > wish->oom_level);
+    if (r == MEMORY && limit != NO && limit < whole_down(r, old->limits[r])) HOLDS(limit > wish->memory_in_use);
+    if (limit == NO || wish->requests_only) return;
+    double kept = (double)request * (double)old->limits[r] / (double)old->requests[r];
+    HOLDS((double)limit > kept - 2.0 * (double)whole_unit(r) &&
+          (double)limit < kept * 1.1 + 3.0 * (double)whole_unit(r));
+}
+
+static void check_pod(int number, const struct sizing_facts *sizing, const struct sized *sized) {
+    struct sizes totals = shape_totals(&sized->containers);
+    enum qos_class qos = shape_qos(&sizing->containers);
+    if (sizing->keep_qos || qos == QOS_GUARANTEED) HOLDS(shape_qos(&sized->containers) == qos);
+    bool fits = sizing->node_count == 0;
+    for (size_t i = 0; i < sizing->node_count; i++)
+        fits |= totals.requests[CPU] + sizing->overhead[CPU] <= sizing->nodes[i].allocatable[CPU] &&
+                totals.requests[MEMORY] + sizing->overhead[MEMORY] <= sizing->nodes[i].allocatable[MEMORY];
+    HOLDS(fits);
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        const struct sizes *quota = sizing->quota;
+        HOLDS(is_in_range(&sizing->pod_range[r], totals.requests[r], totals.limits[r]));
+        HOLDS(!quota || quota->requests[r] == NO || totals.requests[r] + sizing->overhead[r] <= quota->requests[r]);
+        HOLDS(!quota || quota->limits[r] == NO || totals.limits[r] + sizing->overhead[r] <= quota->limits[r]);
+        for (size_t i = 0; i < sizing->containers.len; i++) check_container(number, sizing, sized, i, r);
+    }
+}
+
+static void test_rules_hold_over_random_pods(UNUSED void **state) {
+    struct arena arena = {0};
+    int changed = 0;
+    for (int number = 0; number < TRIALS; number++) {
+        struct trial trial = {0};
+        draw(&trial);
+        struct sized sized = sizing_decide(&arena, &trial.sizing);
+        check_pod(number, &trial.sizing, &sized);
+        changed += sized.changed;
+        trial.sizing.containers = sized.containers;
+        HOLDS(!sizing_decide(&arena, &trial.sizing).changed);
+        arena_reset(&arena);
+    }
+    assert_true(changed > TRIALS * 2 / 3);
+    arena_release(&arena);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_rule),
+        cmocka_unit_test(test_totals_count_sidecars_beside_later_init_containers),
+        cmocka_unit_test(test_admission_fills_in_defaults),
+        cmocka_unit_test(test_rules_hold_over_random_pods),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
