@@ -70,6 +70,16 @@ bool str_to_double(struct str s, double *value) {
     return true;
 }
 
+bool str_to_bool(struct str s, bool *value) {
+    static const char *const spellings[] = {"false", "true", "f", "t", "0", "1", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        if (!str_is_nocase(s, spellings[i])) continue;
+        *value = i % 2;
+        return true;
+    }
+    return false;
+}
+
 bool text_starts(const char *text, const char *prefix) { return text && strncmp(text, prefix, strlen(prefix)) == 0; }
 
 bool list_contains(const char *list, const char *item) {

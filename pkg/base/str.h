@@ -30,6 +30,8 @@ bool str_next(struct str *rest, char separator, struct str *field);
 /* The whole slice must be one decimal number; infinities and NaN are refused. */
 bool str_to_int(struct str s, int64_t *value);
 bool str_to_double(struct str s, double *value);
+/* true, t, 1, yes or on, and their opposites, in any letter case. */
+bool str_to_bool(struct str s, bool *value);
 
 /* NUL-terminated text. NULL reads as "". */
 static inline bool text_empty(const char *text) { return !text || !*text; }

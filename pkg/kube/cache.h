@@ -10,7 +10,7 @@ typedef bool record_decoder(struct arena *arena, const struct json *object, void
 struct cache_source {
     struct kube_query query; /* copied, but for the resource */
     size_t record_size;      /* of a struct that begins with a struct record */
-    record_decoder *decode;
+    record_decoder *decode;  /* NULL keeps the metadata alone */
     void *context;
 };
 
@@ -24,14 +24,14 @@ void cache_close(struct cache *cache);
 /* Waits for the first attempt to list, then tells whether the records can be trusted. If not, err says why
  * (ERROR_NOT_FOUND: the server has no such API), and the records are the last ones known. */
 bool cache_ready(struct cache *cache, struct error *err);
-/* Lists again, in this namespace (NULL for all), and waits for the attempt: for when the decoder has changed. */
+/* Lists again, in this namespace (NULL for all), for when the decoder has changed. cache_ready waits for that list. */
 void cache_reload(struct cache *cache, const char *namespace);
 /* Takes in the reply to our own write, so that the next pass does not act on the state before it. */
 void cache_note_write(struct cache *cache, const struct json *object);
 
-/* Called on the cache's thread with no lock that a reader needs; keep it short, such as a task_wake. `before` is NULL
- * for a new object and `after` for a deleted one. Both are NULL when a list has been taken in or has failed; objects of
- * the first list are not announced singly. */
+/* Called on the cache's thread, or on that of a cache_note_write, with no lock that a reader needs; keep it short, such
+ * as a task_wake. `before` is NULL for a new object and `after` for a deleted one. Both are NULL when a list has been
+ * taken in or has failed; objects of the first list are not announced singly. */
 typedef void cache_listener(void *context, const void *before, const void *after);
 void cache_subscribe(struct cache *cache, cache_listener *listener, void *context);
 /* Removes the listeners with this context. None of them is running once it returns. */

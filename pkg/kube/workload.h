@@ -1,6 +1,7 @@
 /* Whatever runs pods from a template or has a /scale subresource. */
 #pragma once
 #include "kube/cache.h"
+#include "kube/condition.h"
 #include "kube/pod.h"
 
 /* A reference to a workload in the referrer's own namespace: a targetRef or scaleTargetRef. */
@@ -8,8 +9,6 @@ struct target_ref {
     const char *api_version, *kind, *name;
 };
 struct target_ref target_ref_decode(struct arena *arena, const struct json *reference);
-
-enum condition_status { CONDITION_ABSENT, CONDITION_TRUE, CONDITION_FALSE, CONDITION_UNKNOWN };
 
 struct workload {
     struct record meta;

@@ -1,0 +1,75 @@
+#include "kube/record.h"
+
+#include <stdatomic.h>
+
+#include "kube/cache.h"
+
+/* A record and all that it points to are one heap block, after this header. */
+struct block {
+    _Atomic int64_t references;
+    char record[];
+};
+
+static struct owner decode_controller(struct arena *arena, const struct json *references) {
+    const struct json *controller = json_find(references, "controller", "true");
+    return (struct owner){.api_version = json_copy(arena, controller, "apiVersion"),
+                          .kind = json_copy(arena, controller, "kind"),
+                          .name = json_copy(arena, controller, "name"),
+                          .uid = json_copy(arena, controller, "uid")};
+}
+
+void record_decode(struct arena *arena, const struct json *object, struct record *record) {
+    const struct json *metadata = json_get(object, "metadata");
+    const char *name = json_text(metadata, "name");
+    record->namespace = json_copy(arena, metadata, "namespace");
+    char *key = arena_alloc(arena, strlen(record->namespace) + strlen(name) + sizeof "/");
+    char *name_in_key = stpcpy(stpcpy(key, record->namespace), "/");
+    stpcpy(name_in_key, name);
+    record->key = key;
+    record->name = name_in_key;
+    record->uid = json_copy(arena, metadata, "uid");
+    record->version = json_copy(arena, metadata, "resourceVersion");
+    record->labels = labels_decode(arena, json_get(metadata, "labels"));
+    record->owner = decode_controller(arena, json_get(metadata, "ownerReferences"));
+    record->generation = json_int(metadata, "generation", 0);
+    record->created = json_time(metadata, "creationTimestamp");
+    record->deleted = json_time(metadata, "deletionTimestamp");
+}
+
+static bool decode(struct arena *arena, const struct cache_source *source, const struct json *object) {
+    struct record *record = arena_alloc(arena, source->record_size);
+    record_decode(arena, object, record);
+    return !source->decode || source->decode(arena, object, record, source->context);
+}
+
+const void *record_make(const struct cache_source *source, const struct json *object) {
+    /* The second run can outgrow the first only if the decoder was swapped between them. */
+    for (struct arena trial = {0};;) {
+        bool wanted = decode(&trial, source, object);
+        size_t size = trial.used;
+        arena_release(&trial);
+        if (!wanted) return NULL;
+
+        struct block *block = heap_resize(NULL, sizeof *block + size);
+        struct arena exact = arena_over(block->record, size);
+        if (decode(&exact, source, object) && !exact.blocks) {
+            atomic_init(&block->references, 1);
+            return block->record;
+        }
+        arena_release(&exact);
+        free(block);
+    }
+}
+
+static struct block *block_of(const void *record) {
+    return (struct block *)((const char *)record - offsetof(struct block, record));
+}
+
+const void *record_retain(const void *record) {
+    block_of(record)->references++;
+    return record;
+}
+
+void record_release(const void *record) {
+    if (record && --block_of(record)->references == 0) free(block_of(record));
+}

@@ -1,0 +1,24 @@
+#include "settings/rules.h"
+
+const struct setting setting_table[SETTING_COUNT] = {
+#define SETTING(TYPE, field, ...)                                                                                      \
+    {__VA_ARGS__, .section = SECTION, .type = SETTING_##TYPE, .offset = offsetof(struct settings, field)},
+#include "settings/all.def"
+#undef SETTING
+};
+
+const struct setting *setting_find(const char *name) {
+    for (size_t id = 0; id < SETTING_COUNT; id++)
+        if (text_equal(setting_table[id].name, name)) return &setting_table[id];
+    return NULL;
+}
+
+const char *setting_source_name(enum setting_source source) {
+    static const char *const names[] = {
+        [FROM_DEFAULT] = "default", [FROM_FLAG] = "flag", [FROM_CONFIGMAP] = "configmap"};
+    return names[source];
+}
+
+const char *setting_shown(const struct settings *settings, enum setting_id id) {
+    return setting_table[id].traits & SECRET && *settings->texts[id] ? "(hidden)" : settings->texts[id];
+}
