@@ -2,4 +2,5 @@
 #pragma once
 #include "cli/command.h"
 
+extern const struct command shell_init_command, completion_command;
 extern const struct command version_command;

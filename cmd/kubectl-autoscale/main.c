@@ -1,9 +1,12 @@
 #include "base/log.h"
 #include "cli/help.h"
+#include "cli/names.h"
 #include "cli/progress.h"
 #include "commands.h"
 
 static const struct command *const commands[] = {
+    &shell_init_command,
+    &completion_command,
     &version_command,
     NULL,
 };
@@ -23,7 +26,8 @@ static bool dispatch(struct invocation *call, char **words, size_t count, struct
 int main(int argc, char **argv) {
     struct invocation call;
     struct error err = {0};
-    if (!dispatch(&call, argv + 1, (size_t)MAX(argc - 1, 0), &err)) {
+    struct words words = names_dispatch(commands, argc, argv);
+    if (!dispatch(&call, words.items, words.len, &err)) {
         progress_clear();
         log_error("%s", err.message);
         call.status = err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
