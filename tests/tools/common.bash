@@ -45,7 +45,7 @@ need_declared() {
 }
 
 # private_apt DIR TYPE ARGUMENT...: runs apt-get in DIR, on package lists of its own for this machine's Debian release.
-# TYPE is deb or deb-src. Needs no root and changes nothing on the system.
+# TYPE is deb or deb-src. APT_ARCHITECTURE chooses another machine's packages. Needs no root and changes nothing.
 private_apt() (
   mkdir -p "$1"/{lists/partial,cache,none} && cd "$1" || exit
   release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
@@ -53,6 +53,7 @@ private_apt() (
     sort -u >sources.list
   apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o "Dir::Etc::SourceParts=$PWD/none"
     -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" -o "APT::Sandbox::User=$(id -un)")
+  [[ -z ${APT_ARCHITECTURE:-} ]] || apt+=(-o "APT::Architecture=$APT_ARCHITECTURE" -o Dir::State::Status=/dev/null)
   "${apt[@]}" update >&2 && "${apt[@]}" "${@:3}" >&2
 )
 

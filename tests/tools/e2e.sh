@@ -30,6 +30,8 @@ for file in "${files[@]}"; do [[ -f $file ]] || die "there is no $file"; done
 need bats
 need_programs
 need_declared "${files[@]}"
+# A line "# builds: VERB..." asks for what cannot be made inside the sandbox, which has no network.
+sed -n 's/^# builds: //p' "${files[@]}" | xargs -rn 1 ./build.sh >/dev/null
 if [[ -z ${BINARY:-} ]]; then
   build "$variant"
   BINARY=$ROOT/build/${variant#static}/kubectl-autoscale
