@@ -28,12 +28,21 @@ const struct json *json_find(const struct json *array, const char *key, const ch
     return NULL;
 }
 
+static bool numbers_equal(const struct json *a, const struct json *b) {
+    int64_t whole_a, whole_b;
+    if (str_to_int(str_of(a->text), &whole_a) && str_to_int(str_of(b->text), &whole_b)) return whole_a == whole_b;
+    return json_double(a, "", 0) == json_double(b, "", 0);
+}
+
 bool json_equal(const struct json *a, const struct json *b) {
     a = json_at(a, "");
     b = json_at(b, "");
     if (!a || !b) return a == b;
     if (a->type != b->type || a->count != b->count) return false;
-    if (a->type == JSON_NUMBER) return json_double(a, "", 0) == json_double(b, "", 0);
+    if (a->type == JSON_NUMBER) return numbers_equal(a, b);
+    /* A null member reads as absent, so looking from one side alone could miss a member of the other. */
+    JSON_EACH (item, b)
+        if (b->type == JSON_OBJECT && item->type != JSON_NULL && !json_get(a, item->key)) return false;
     const struct json *element = json_first(b);
     JSON_EACH (item, a) {
         if (!json_equal(item, a->type == JSON_OBJECT ? json_get(b, item->key) : element)) return false;
