@@ -62,6 +62,10 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/libsupport.a $(librar
 	mkdir -p $(@D)
 	$(link) -o $@ $^ -lcmocka -lm -pthread
 
+$(BUILD)/bench/programs/%: $(BUILD)/obj/tests/bench/%.o $(libraries)
+	mkdir -p $(@D)
+	$(link) -o $@ $^ -lm -pthread
+
 libraries: $(libraries)
 
 print-flags:
@@ -94,4 +98,4 @@ $(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(shell cksum <ve
 	mkdir -p $(@D)
 	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" >$@
 
--include $(patsubst %.o,%.d,$(pkg_objects) $(cmd_objects) $(call objects,$(wildcard tests/unit/*.c)))
+-include $(patsubst %.o,%.d,$(pkg_objects) $(cmd_objects) $(call objects,$(wildcard tests/*/*.c)))
