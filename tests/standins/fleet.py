@@ -4,11 +4,15 @@ With two containers, a pod is about 6 KB of JSON. It needs no controller-manager
 """
 import argparse
 import hashlib
+import math
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import kube
+import metrics_server
 
 WORKLOADS_PER_NAMESPACE, NODES, THREADS = 20, 250, 8
+WEEK = 7 * 24 * 3600
 MANAGER = "kube-controller-manager"
 api = kube.Api("fleet")
 
@@ -62,14 +66,57 @@ def add_owner(kind, metadata, count, spec, manager):
 
 
 def add_pod(replica_set, name, number):
-    """Returns its path."""
     path, template = f"/api/v1/namespaces/{replica_set['metadata']['namespace']}/pods", replica_set["spec"]["template"]
     pod = api.create(path, {
         "metadata": {"name": name, "labels": template["metadata"]["labels"], "ownerReferences": owned_by(replica_set)},
         "spec": {**template["spec"], "nodeName": f"node-{number % NODES}"}}, MANAGER)
     if pod["status"]["phase"] == "Pending":
         api.set_status(f"{path}/{name}", running(pod, number), "kubelet")
-    return f"{path}/{name}"
+
+
+def histogram(usual, first_bucket, weight):
+    """A bell over 25 of the recommender's buckets, which grow by 5% each."""
+    middle = int(math.log(usual * 0.05 / first_bucket + 1, 1.05))
+    return {"referenceTimestamp": kube.now(), "totalWeight": weight, "bucketWeights": {
+        str(middle + step): round(10000 * math.exp(-step * step / 24)) for step in range(-min(12, middle), 13)}}
+
+
+def add_checkpoint(namespace, app, name, pods):
+    usage = metrics_server.default_usage({"namespace": namespace, "name": app, "labels": {}}, name)
+    api.create(f"/apis/autoscaling.k8s.io/v1/namespaces/{namespace}/verticalpodautoscalercheckpoints", {
+        "apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscalerCheckpoint",
+        "metadata": {"name": f"{app}-{name}"}, "spec": {"vpaObjectName": app, "containerName": name},
+        "status": {"version": "v3", "firstSampleStart": kube.timestamp(time.time() - WEEK),
+                   "lastSampleStart": kube.now(), "lastUpdateTime": kube.now(), "totalSamplesCount": pods * WEEK // 60,
+                   "cpuHistogram": histogram(kube.quantity(usage["cpu"]), 0.01, 200 * pods),
+                   "memoryHistogram": histogram(kube.quantity(usage["memory"]), 1e7, 2 * pods)}})
+
+
+def add_history(options, index):
+    app = f"app-{index:05}"
+    for number in range(options.containers):
+        add_checkpoint(namespace_of(index), app, container(app, number)["name"], options.pods_per)
+
+
+def add_policy(_, index):
+    app, namespace = f"app-{index:05}", namespace_of(index)
+    api.create(f"/apis/kubectl-autoscale.dev/v1alpha1/namespaces/{namespace}/scalepolicies", {
+        "apiVersion": "kubectl-autoscale.dev/v1alpha1", "kind": "ScalePolicy", "metadata": {"name": app},
+        "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": app},
+                 "minReplicas": 1, "maxReplicas": 10, "load": {"target": 10, "query": f'sum(load{{app="{app}"}})'}}})
+
+
+def replace_pods(options, index):
+    """Adds pods that have new names, and deletes the old ones."""
+    app, namespace = f"app-{index:05}", namespace_of(index)
+    owner = f"{app}-{digest(app)[:10]}"
+    replica_set = api.call("GET", f"/apis/apps/v1/namespaces/{namespace}/replicasets/{owner}")
+    names = [f"{owner}-{digest(time.time(), replica)[:5]}" for replica in range(options.pods_per)]
+    for replica, name in enumerate(names):
+        add_pod(replica_set, name, index * options.pods_per + replica)
+    others = ",".join("metadata.name!%3D" + name for name in names)
+    api.call("DELETE", f"/api/v1/namespaces/{namespace}/pods?labelSelector=app%3D{app}&fieldSelector={others}",
+             {"gracePeriodSeconds": 0})
 
 
 def add_workload(options, index):
@@ -91,7 +138,10 @@ def add_workload(options, index):
 
 
 def main():
+    steps = {"workloads": add_workload, "history": add_history, "policies": add_policy, "churn": replace_pods}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", nargs="?", choices=steps, default="workloads",
+                        help="for workloads that exist: week-old checkpoints, load policies, or a new set of pods")
     for flag, default in ("--first", 0), ("--workloads", 10), ("--pods-per", 5), ("--containers", 2):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--vpas", action="store_true", help="a VPA for each; install their CRDs first")
@@ -100,7 +150,7 @@ def main():
     for namespace in set(map(namespace_of, indexes)):
         api.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
     with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(lambda index: add_workload(options, index), indexes))
+        list(pool.map(lambda index: steps[options.step](options, index), indexes))
 
 
 if __name__ == "__main__":

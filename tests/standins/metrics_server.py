@@ -67,7 +67,7 @@ def reading(pod, rules):
             containers.append({"name": name, "usage": {"cpu": usage["cpu"], "memory": usage["memory"]}})
     # The HPA controller ignores CPU until a whole window has passed since the pod became ready.
     return containers and {"metadata": pod["metadata"], "window": "1s", "containers": containers,
-                           "timestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))}
+                           "timestamp": kube.timestamp(time.time() - age)}
 
 
 def matcher(selector):

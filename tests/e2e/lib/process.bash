@@ -41,5 +41,5 @@ await() {
 # memory_kib NAME [FIELD]: resident memory now, or another field of /proc/PID/status, such as the peak, VmHWM.
 memory_kib() { awk -v field="${2:-VmRSS}:" '$1 == field { print $2 }' "/proc/$(pid_of "$1")/status"; }
 
-# cpu_ms NAME: the processor time of its live threads so far.
-cpu_ms() { cat "/proc/$(pid_of "$1")"/task/*/schedstat | awk '{ ns += $1 } END { printf "%.1f\n", ns / 1e6 }'; }
+# cpu_ms NAME: its processor time so far, from the process's CPU clock, which is exact and counts threads that ended.
+cpu_ms() { python3 -c "import time; print(round(time.clock_gettime(~$(pid_of "$1") << 3 | 2) * 1000, 2))"; }
