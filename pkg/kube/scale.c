@@ -29,7 +29,8 @@ static bool patch(struct kube *kube, struct arena *arena, const struct scale_tar
                                       change->to)
                         : json_format(arena, "{'spec':{'replicas':%ld}}", change->to),
         .content_type = KUBE_MERGE_PATCH,
-        .urgent = change->urgent};
+        .urgent = change->urgent,
+        .unfenced = change->unfenced};
     return kube_call(kube, arena, &request, err) != NULL;
 }
 

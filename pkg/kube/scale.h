@@ -20,6 +20,7 @@ struct scale_change {
     int64_t from, to;
     const char *version; /* a resourceVersion at which the count was `from`, which saves a read; or NULL */
     bool urgent;         /* bypasses the rate limit */
+    bool unfenced;       /* see kube_fence_writes */
 };
 /* Writes only while the count is still `from`, and fails with ERROR_CONFLICT if it is not. A change to anything else in
  * the object is retried. SCALE_FROM_ANY makes a single request with no precondition. */
