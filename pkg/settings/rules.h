@@ -6,6 +6,7 @@
 bool settings_check_whole(const struct settings *settings, struct error *err);
 
 /* For a setting's .check. */
+bool check_advertise_address(const char *text, struct error *err);
 bool check_feature_gates(const char *text, struct error *err);
 bool check_stays_off(const char *text, struct error *err);
 bool check_whole_seconds(const char *text, struct error *err);

@@ -1,0 +1,191 @@
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/task.h"
+#include "expect.h"
+#include "horizontal/wake/allowance.h"
+#include "horizontal/wake/bridge.h"
+#include "horizontal/wake/service.h"
+#include "net/socket.h"
+#include "settings/rules.h"
+
+static struct arena arena;
+static struct error err;
+
+TEST(connections_are_admitted_within_fair_bounds) {
+    static const struct {
+        const char *name;
+        struct connection_limits limits;
+        struct occupancy now;
+        enum admission want;
+    } cases[] = {
+        {"the last of a Service", {10, 100, 9999}, {9, 9, 1, 1}, ADMITTED},
+        {"one more", {10, 100, 9999}, {10, 10, 1, 1}, SERVICE_IS_FULL},
+        {"a lone Service may have all", {500, 100, 9999}, {99, 99, 1, 1}, ADMITTED},
+        {"but no more", {500, 100, 9999}, {100, 100, 1, 1}, CONTROLLER_IS_FULL},
+        {"a flood leaves a tenth to the others", {500, 100, 9999}, {90, 90, 2, 2}, CONTROLLER_IS_FULL},
+        {"who may take it", {500, 100, 9999}, {9, 99, 2, 2}, ADMITTED},
+        {"two descriptors each, of half the limit", {5000, 5000, 1024}, {254, 254, 1, 2}, ADMITTED},
+        {"and then none", {5000, 5000, 1024}, {255, 255, 1, 2}, CONTROLLER_IS_FULL},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        expect_row(cases[i].name, admit_connection(&cases[i].limits, &cases[i].now) == cases[i].want);
+    const struct connection_limits small = {.descriptors = 1024};
+    assert_true(admit_listener(&small, 255) && !admit_listener(&small, 256));
+}
+
+TEST(a_port_is_remembered_for_at_least_its_quarantine) {
+    enum { QUARANTINE = 100, PORT = 65535 };
+    for (int64_t last_seen = 1000; last_seen < 1000 + QUARANTINE; last_seen += 7) {
+        struct port_history history = {0};
+        for (int64_t now = 1; now < last_seen + (int64_t)3 * QUARANTINE; now++) {
+            port_history_age(&history, now, QUARANTINE);
+            if (now <= last_seen) port_set_add(&history.recent, PORT);
+            if (now <= last_seen + QUARANTINE) assert_true(port_history_has(&history, PORT));
+        }
+        assert_false(port_history_has(&history, PORT));
+    }
+}
+
+static const struct service *service_with(const char *fields) {
+    char *text = arena_printf(
+        &arena, "{'metadata':{'name':'web'},'spec':{'selector':{'app':'web'},'ports':[{'port':80}]%s}}", fields);
+    for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
+    struct cache_source source = service_source(NULL);
+    return record_make(&source, json_parse(&arena, str_of(text), &err));
+}
+
+TEST(a_service_that_cannot_wake_is_refused_with_the_reason) {
+    static const char *const cases[][2] = {{",'clusterIP':'None'", "Service web is headless"},
+                                           {",'type':'ExternalName'", "is an ExternalName"},
+                                           {",'ports':[{'port':53,'protocol':'UDP'}]", "has no TCP port"},
+                                           {",'selector':null", "has no selector"},
+                                           {",'internalTrafficPolicy':'Local'", "internalTrafficPolicy"},
+                                           {",'publishNotReadyAddresses':true", "publishNotReadyAddresses"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct service *service = service_with(cases[i][0]);
+        assert_false(service_check(service, "web", &err));
+        expect_contains(err.message, cases[i][1]);
+        record_release(service);
+    }
+    assert_false(service_check(NULL, "web", &err));
+    expect_contains(err.message, "does not exist");
+}
+
+TEST(every_tcp_port_and_family_is_covered) {
+    const struct service *service =
+        service_with(",'ipFamilies':['IPv6'],'ports':[{'name':'dns','port':53,'protocol':'UDP'},"
+                     "{'name':'a','port':1,'targetPort':'http'},{'name':'b','port':2}]");
+    assert_true(service_check(service, "web", &err));
+    assert_null(service_find_port(service, "dns"));
+    assert_string_equal(service_find_port(service, "a")->target, "http");
+    assert_string_equal(service_find_port(service, "b")->target, "2");
+    assert_true(service->families[IPV6] && !service->families[IPV4]);
+    record_release(service);
+}
+
+TEST(only_addresses_that_a_slice_may_hold_are_advertised) {
+    static const char *const good[] = {"", "10.0.0.1", "fd00::1,10.0.0.1"};
+    static const char *const bad[] = {"node-1",  "127.0.0.1",        "::", "0.0.0.0", "169.254.0.1",
+                                      "fe80::1", "10.0.0.1,10.0.0.2"};
+    for (size_t i = 0; i < COUNT(good); i++) expect_row(good[i], check_advertise_address(good[i], &err));
+    for (size_t i = 0; i < COUNT(bad); i++) expect_row(bad[i], !check_advertise_address(bad[i], &err));
+}
+
+/* A bridge between two loopback connections, whose far ends the test holds. */
+static struct rig {
+    int poller, far[SIDE_COUNT];
+    struct bridge bridge;
+    bool ended;
+    size_t events;
+} rig;
+
+static void pump(struct polled *end, uint32_t events) {
+    static char scratch[BRIDGE_CHUNK_BYTES];
+    rig.events++;
+    if (bridge_pump(rig.poller, &rig.bridge, end == rig.bridge.ends ? CLIENT : POD, events, scratch)) return;
+    rig.ended = true;
+    for (int side = 0; side < SIDE_COUNT; side++) poller_close(rig.poller, &rig.bridge.ends[side], rig.bridge.broken);
+}
+
+static void build_rig(void) {
+    rig = (struct rig){.poller = poller_open()};
+    struct address address;
+    int listener = socket_listen("127.0.0.1", 0, &err);
+    assert_true(socket_local_address(listener, &address));
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        rig.far[side] = socket_connect("127.0.0.1", address_port(&address), NEVER, &err);
+        assert_true(task_wait_fd(listener, POLLIN, NEVER, &err));
+        rig.bridge.ends[side].ready = pump;
+        assert_true(poller_add(rig.poller, &rig.bridge.ends[side], socket_accept(listener, NULL), 0));
+    }
+    close(listener);
+    bridge_start(rig.poller, &rig.bridge);
+}
+
+static ptrdiff_t receive_at(enum side side, char *into, size_t room) {
+    ptrdiff_t got;
+    while ((got = socket_try_receive(rig.far[side], into, room, &err)) == SOCKET_WOULD_BLOCK) poller_run(rig.poller, 0);
+    return got;
+}
+
+TEST(a_half_close_passes_through_and_the_answer_comes_back) {
+    char bytes[8] = "";
+    build_rig();
+    assert_int_equal(socket_try_send(rig.far[CLIENT], str_of("q"), &err), 1);
+    shutdown(rig.far[CLIENT], SHUT_WR);
+    assert_int_equal(receive_at(POD, bytes, sizeof bytes), 1);
+    assert_int_equal(receive_at(POD, bytes, sizeof bytes), 0);
+    assert_false(rig.ended);
+    assert_int_equal(socket_try_send(rig.far[POD], str_of("a"), &err), 1);
+    close(rig.far[POD]);
+    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), 1);
+    assert_string_equal(bytes, "a");
+    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), 0);
+    assert_true(rig.ended);
+}
+
+TEST(a_slow_reader_holds_back_the_writer_and_loses_nothing) {
+    enum { PERIOD = 251 };
+    static char pattern[PERIOD * 200], bytes[4096];
+    for (size_t i = 0; i < sizeof pattern; i++) pattern[i] = (char)(i % PERIOD);
+    build_rig();
+    size_t sent = 0, received = 0;
+    while (rig.bridge.flows[POD] != FLOW_BLOCKED) {
+        ptrdiff_t count =
+            socket_try_send(rig.far[POD], (struct str){pattern + sent % PERIOD, sizeof pattern - PERIOD}, &err);
+        sent += (size_t)MAX(count, 0);
+        poller_run(rig.poller, 0);
+    }
+    shutdown(rig.far[POD], SHUT_WR);
+    shutdown(rig.far[CLIENT], SHUT_WR);
+    size_t events_before = rig.events;
+    for (int i = 0; i < 1000; i++) poller_run(rig.poller, 0);
+    assert_in_range(rig.events - events_before, 0, 200); /* it waits, and does not spin */
+    for (ptrdiff_t got; (got = receive_at(CLIENT, bytes, sizeof bytes)); received += (size_t)got) {
+        assert_true(got > 0);
+        assert_memory_equal(bytes, pattern + received % PERIOD, (size_t)got);
+    }
+    assert_int_equal(received, sent);
+}
+
+TEST(a_reset_does_not_pass_for_an_orderly_end) {
+    char bytes[8];
+    build_rig();
+    close_with_reset(rig.far[POD]);
+    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), SOCKET_FAILED);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(connections_are_admitted_within_fair_bounds),
+        cmocka_unit_test(a_port_is_remembered_for_at_least_its_quarantine),
+        cmocka_unit_test(a_service_that_cannot_wake_is_refused_with_the_reason),
+        cmocka_unit_test(every_tcp_port_and_family_is_covered),
+        cmocka_unit_test(only_addresses_that_a_slice_may_hold_are_advertised),
+        cmocka_unit_test(a_half_close_passes_through_and_the_answer_comes_back),
+        cmocka_unit_test(a_slow_reader_holds_back_the_writer_and_loses_nothing),
+        cmocka_unit_test(a_reset_does_not_pass_for_an_orderly_end),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
