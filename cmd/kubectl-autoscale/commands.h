@@ -2,5 +2,6 @@
 #pragma once
 #include "cli/command.h"
 
+extern const struct command run_command, status_command;
 extern const struct command shell_init_command, completion_command;
 extern const struct command version_command;

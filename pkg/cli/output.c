@@ -72,16 +72,20 @@ void item_printer_finish(struct item_printer *printer) {
     arena_release(&printer->arena);
 }
 
-void output_document(enum output_format format, struct str json) {
+void output_add_document(struct buf *out, enum output_format format, struct str json) {
     struct arena arena = {0};
-    struct buf text = {0};
     if (format == OUTPUT_YAML) {
-        json_render_yaml(&text, parse_own(&arena, json));
+        json_render_yaml(out, parse_own(&arena, json));
     } else {
-        json_render_pretty(&text, parse_own(&arena, json), 0);
-        buf_add_char(&text, '\n');
+        json_render_pretty(out, parse_own(&arena, json), 0);
+        buf_add_char(out, '\n');
     }
+    arena_release(&arena);
+}
+
+void output_document(enum output_format format, struct str json) {
+    struct buf text = {0};
+    output_add_document(&text, format, json);
     output_write(&text);
     buf_release(&text);
-    arena_release(&arena);
 }

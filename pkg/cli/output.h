@@ -32,3 +32,5 @@ void item_printer_finish(struct item_printer *printer);
 
 /* Prints one value, given as compact JSON, in OUTPUT_JSON or OUTPUT_YAML. */
 void output_document(enum output_format format, struct str json);
+/* The same, into a buffer. */
+void output_add_document(struct buf *out, enum output_format format, struct str json);

@@ -1,6 +1,7 @@
 /* The report that `status` prints, and the sections that fill it. */
 #pragma once
 #include "cli/command.h"
+#include "kube/controller_state.h"
 
 /* One autoscaling object. All text is borrowed from the report's arena, or is constant. */
 struct status_item {
@@ -21,6 +22,7 @@ struct status_report {
     const char *target_kind, *target_name; /* of the named workload, or NULL */
     const struct controller_state *controller;
     VEC(struct status_item) items;
+    struct error refusal; /* the first section that we may not read */
 };
 
 /* Whether an object with this target belongs in the report. */
@@ -29,6 +31,25 @@ bool status_wants(const struct status_report *report, const char *target_kind, c
 struct status_item *status_find(struct status_report *report, const char *kind, const char *namespace,
                                 const char *name);
 
+/* The objects of one kind that the report covers. */
+struct kube_query status_query(const struct status_report *report, const struct kube_resource *resource);
+
 /* Each lists one kind, filtered by -l, and pushes its items. ERROR_NOT_FOUND (no such API) counts as none. */
 typedef bool status_section(struct status_report *report, struct error *err);
 status_section status_add_vpas, status_add_hpas;
+
+/* Runs every section, and sorts the items by target. */
+bool status_gather(struct status_report *report, struct error *err);
+/* The kinds whose changes alter the report; NULL past the last. */
+const struct kube_resource *status_watched_resource(size_t index);
+/* Appends the report in the command's output format. */
+void status_render(const struct status_report *report, struct buf *out);
+bool status_needs_attention(const struct status_report *report);
+
+/* The opening lines, about the controller, and what is wrong with it (NULL if nothing). */
+void status_render_controller(const struct controller_state *state, struct buf *out);
+const char *status_controller_problem(const struct status_report *report);
+
+/* Prints the report once, or with `watch` again whenever it changes. The report has all but its arena, controller and
+ * items filled in. */
+bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err);

@@ -212,6 +212,8 @@ void cache_subscribe(struct cache *cache, cache_listener *listener, void *contex
     listeners_add(&cache->listeners, listener, context);
 }
 
+void cache_wake_task(void *context, UNUSED const void *before, UNUSED const void *after) { task_wake(context); }
+
 void cache_unsubscribe(struct cache *cache, const void *context) { listeners_remove(&cache->listeners, context); }
 
 const void *cache_get(struct cache *cache, const char *namespace, const char *name) {

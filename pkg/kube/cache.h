@@ -34,6 +34,8 @@ void cache_note_write(struct cache *cache, const struct json *object);
  * taken in or has failed; objects of the first list are not announced singly. */
 typedef void cache_listener(void *context, const void *before, const void *after);
 void cache_subscribe(struct cache *cache, cache_listener *listener, void *context);
+/* A listener whose context is the task to wake. */
+cache_listener cache_wake_task;
 /* Removes the listeners with this context. None of them is running once it returns. */
 void cache_unsubscribe(struct cache *cache, const void *context);
 

@@ -14,6 +14,7 @@ bool controller_home_parse(struct arena *arena, const char *configmap, struct co
 
 struct engine_state {
     const char *name, *summary, *error; /* "" if none */
+    const char *memory;                 /* to be stored; "" leaves what is stored */
     int64_t last_pass;                  /* 0 before the first */
 };
 
@@ -26,15 +27,15 @@ struct controller_state {
     int64_t started, heartbeat;
     int64_t heartbeat_lasts; /* 0 once the controller has stopped */
     VEC(struct engine_state) engines;
+    const struct json *stored; /* the ConfigMap's data, when decoded */
 
     assignments flags;     /* without secrets */
     assignments last_good; /* the ConfigMap's data that is in force */
     bool has_last_good;
-    const char *seen_digest;     /* of the data last examined */
-    const char *seen_version;    /* the ConfigMap's resourceVersion then */
-    const char *rejection;       /* why that data was refused */
-    const char *postponed;       /* settings that wait for a restart */
-    assignments postponed_texts; /* and the values that they have meanwhile */
+    const char *seen_digest;  /* of the data last examined */
+    const char *seen_version; /* the ConfigMap's resourceVersion then */
+    const char *rejection;    /* why that data was refused */
+    assignments held_back;    /* settings whose change waits for a restart, with the values that they have meanwhile */
     bool configmap_deleted;
 };
 
@@ -46,7 +47,11 @@ void controller_state_decode(struct arena *arena, const struct json *object, int
                              struct controller_state *state);
 /* The data of the status ConfigMap, as a JSON object. */
 void controller_state_encode(const struct controller_state *state, struct buf *out);
+/* The state itself, as members of an open JSON object. */
+void controller_state_write_members(const struct controller_state *state, struct buf *out);
 /* NULL unless a running controller has that engine on. */
 const struct engine_state *controller_state_engine(const struct controller_state *state, const char *name);
+/* What that engine last left in struct pass, even if no controller runs now; else "". */
+const char *controller_state_memory(const struct controller_state *state, const char *engine);
 /* The settings in force, to be released; the defaults if no controller has published any. */
 const struct settings *controller_state_settings(const struct controller_state *state, struct error *err);

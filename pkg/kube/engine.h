@@ -12,6 +12,7 @@ struct engine_env {
     struct workloads *workloads;
     struct events *events;
     const char *namespace; /* given with -n, or NULL for all */
+    const char *configmap; /* for controller_state_read */
     const char *identity;  /* of this process, unique among replicas */
     /* From POD_NAMESPACE, POD_NAME, POD_IP and NODE_NAME, which `install` sets; else "". */
     const char *pod_namespace, *pod_name, *pod_ip, *node_name;
@@ -23,8 +24,12 @@ struct pass {
     const struct settings *settings; /* valid for this pass; settings_retain them to keep them longer */
     bool settings_changed;           /* since the previous pass; true for the first */
     /* Set by the engine. */
-    int64_t next;      /* the clock_now() of the next pass; NEVER, as it starts, waits for a task_wake */
-    char summary[160]; /* for `status`: "200 VPAs, 1000 pods". Left empty, the previous one stands */
+    int64_t next;       /* the clock_now() of the next pass; NEVER, as it starts, waits for a task_wake */
+    int64_t not_before; /* a task_wake before this time waits for it, so that a burst of changes costs one pass */
+    char summary[160];  /* for `status`: "200 VPAs, 1000 pods". Left empty, the previous one stands */
+    /* Text that a successor and `status` can read with controller_state_memory. It is stored whenever it changes, so
+     * keep it small and steady. NULL keeps the previous one. It must stay valid after the pass returns. */
+    const char *memory;
 };
 
 enum engine_stop {
@@ -53,6 +58,10 @@ struct engine {
     void (*stop)(void *state, enum engine_stop why);
     /* Frees the state, after the Lease is released. Waits give up after the setting shutdown-grace-period. */
     void (*finish)(void *state);
+
+    /* For `install --remove`, once the controller is gone and with the user's credentials: undoes whatever the engine
+     * leaves in place for a successor. May be NULL. */
+    bool (*uninstall)(struct kube *kube, struct error *err);
 
     /* If set, every pod has its result in details[pod_detail] from before `start`. */
     pod_detail_decoder *decode_pod;

@@ -28,7 +28,7 @@ static bool assign_layer(struct settings *settings, const assignments *layer, en
                          struct error *err) {
     for (size_t i = 0; layer && i < layer->len; i++) {
         const struct assignment *assignment = &layer->items[i];
-        if (source == FROM_CONFIGMAP && assignment->name[0] == '_') continue;
+        if (source == FROM_CONFIGMAP && assignment_is_comment(assignment)) continue;
         const struct setting *setting = setting_find(assignment->name);
         if (!setting) return refuse_name(assignment->name, err);
         if (source == FROM_CONFIGMAP && setting->traits & FLAG_ONLY)
@@ -45,21 +45,19 @@ static bool same_value(const struct settings *a, const struct settings *b, size_
     return memcmp((const char *)a + setting->offset, (const char *)b + setting->offset, sizeof(int64_t)) == 0;
 }
 
-static bool keep_start_only(struct settings *settings, const struct settings *running, struct buf *postponed,
-                            struct error *err) {
+static bool keep_start_only(struct settings *settings, const struct settings *running, struct error *err) {
     for (size_t id = 0; id < SETTING_COUNT; id++) {
         const struct setting *setting = &setting_table[id];
         if (!(setting->traits & START_ONLY) || same_value(settings, running, id)) continue;
-        buf_separate(postponed, ", ");
-        buf_add_text(postponed, setting->name);
         if (setting->type == SETTING_LINES) *(text_list *)((char *)settings + setting->offset) = (text_list){0};
         if (!assign(settings, setting, running->texts[id], running->sources[id], err)) return false;
+        assignments_put(&settings->arena, &settings->held_back, setting->name, settings->texts[id]);
     }
     return true;
 }
 
 const struct settings *settings_rebuild(const struct settings *running, const assignments *flags,
-                                        const assignments *data, struct buf *postponed, struct error *err) {
+                                        const assignments *data, struct error *err) {
     struct settings *settings = HEAP_NEW(struct settings);
     settings->references = 1;
     bool ok = true;
@@ -68,7 +66,7 @@ const struct settings *settings_rebuild(const struct settings *running, const as
     /* What is accepted must hold both after a restart and until then. */
     ok = ok && assign_layer(settings, flags, FROM_FLAG, err) && assign_layer(settings, data, FROM_CONFIGMAP, err) &&
          settings_check_whole(settings, err) &&
-         (!running || (keep_start_only(settings, running, postponed, err) && settings_check_whole(settings, err)));
+         (!running || (keep_start_only(settings, running, err) && settings_check_whole(settings, err)));
     if (ok) return settings;
     err->kind = ERROR_INVALID;
     settings_release(settings);
@@ -76,7 +74,7 @@ const struct settings *settings_rebuild(const struct settings *running, const as
 }
 
 const struct settings *settings_build(const assignments *flags, const assignments *data, struct error *err) {
-    return settings_rebuild(NULL, flags, data, NULL, err);
+    return settings_rebuild(NULL, flags, data, err);
 }
 
 const struct settings *settings_retain(const struct settings *settings) {

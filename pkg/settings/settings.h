@@ -1,8 +1,8 @@
 /* Settings. One table (the .def files beside this one) yields the flags, the ConfigMap's keys, `reconfigure` and the
  * reference page. A row is SETTING(TYPE, field, "name", "default", members of struct setting...). */
 #pragma once
-#include "base/arena.h"
 #include "base/error.h"
+#include "settings/assignments.h"
 
 enum setting_type {
     SETTING_BOOL,
@@ -60,23 +60,19 @@ struct settings {
 #undef SETTING
     const char *texts[SETTING_COUNT]; /* each value in its canonical spelling */
     unsigned char sources[SETTING_COUNT];
+    assignments held_back;
     struct arena arena;
     _Atomic int references;
 };
 #define SETTING_GIVEN(settings, field) ((settings)->sources[SETTING_ID_##field] != FROM_DEFAULT)
 
-struct assignment {
-    const char *name, *value;
-};
-typedef VEC(struct assignment) assignments;
-
 /* Lays the flags over the defaults and the ConfigMap's data over both (either may be NULL), and validates the whole.
  * Returns NULL with an ERROR_INVALID that names the key. */
 const struct settings *settings_build(const assignments *flags, const assignments *data, struct error *err);
-/* The same for a running controller: START_ONLY settings keep the values that they have in `running`, and the names of
- * those that would have changed are listed in `postponed`. */
+/* The same for a running controller: START_ONLY settings keep the values that they have in `running`, and those that
+ * would have changed are listed in the result's `held_back`. */
 const struct settings *settings_rebuild(const struct settings *running, const assignments *flags,
-                                        const assignments *data, struct buf *postponed, struct error *err);
+                                        const assignments *data, struct error *err);
 const struct settings *settings_retain(const struct settings *settings);
 /* Ignores NULL. */
 void settings_release(const struct settings *settings);
@@ -91,5 +87,6 @@ const char *setting_parse(const struct setting *setting, const char *text, struc
                           struct error *err);
 /* "a duration from 6s to 1h" */
 void setting_describe_range(const struct setting *setting, struct buf *out);
+#define SETTING_MASK "(hidden)"
 /* The value's text, or a mask for a secret. */
 const char *setting_shown(const struct settings *settings, enum setting_id id);

@@ -20,5 +20,5 @@ const char *setting_source_name(enum setting_source source) {
 }
 
 const char *setting_shown(const struct settings *settings, enum setting_id id) {
-    return setting_table[id].traits & SECRET && *settings->texts[id] ? "(hidden)" : settings->texts[id];
+    return setting_table[id].traits & SECRET && *settings->texts[id] ? SETTING_MASK : settings->texts[id];
 }

@@ -62,5 +62,5 @@ requests() {
   jq -rR 'fromjson? | select(.userAgent // "" | startswith("kubectl-autoscale"))
     | "\(.verb) \(.requestURI) \(.responseStatus.code)"' "$LAB/audit.log"
 }
-writes() { requests | awk '$1 ~ /^(create|update|patch|delete)/ && $2 !~ /\/leases|accessreviews/'; }
+writes() { requests | awk '$1 ~ /^(create|update|patch|delete)/ && $2 !~ /\/leases|accessreviews|\/configmaps\/[^\/]*-status/'; }
 forget_requests() { : >"$LAB/audit.log"; }

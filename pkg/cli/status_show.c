@@ -1,0 +1,102 @@
+/* Prints the report, once or each time that it changes. */
+#include "cli/status.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "base/task.h"
+#include "kube/cache.h"
+
+/* Changes come in bursts, and a silent controller causes none at all. */
+#define SETTLE_TIME (SECOND / 5)
+#define LONGEST_SILENCE (30 * SECOND)
+#define CLEAR_SCREEN "\033[H\033[J"
+
+/* Leaves out ages, which change by themselves. */
+static uint64_t hash_of_news(const struct status_report *report) {
+    const struct controller_state *controller = report->controller;
+    struct buf news = {0};
+    buf_printf(&news, "%d %s %s %s", controller->presence, controller->leader, controller->seen_digest,
+               text_or(status_controller_problem(report), ""));
+    VEC_EACH (engine, &controller->engines) buf_printf(&news, " %s", engine->name);
+    VEC_EACH (item, &report->items)
+        buf_printf(&news, " %s %s %s %s %d", item->namespace, item->name, item->state, text_or(item->summary, ""),
+                   item->problem != NULL);
+    uint64_t hash = str_hash(buf_str(&news));
+    buf_release(&news);
+    return hash;
+}
+
+struct display {
+    bool redraws;
+    uint64_t shown; /* the hash of the last report printed, or 0 */
+    bool needs_attention;
+};
+
+static void print_if_news(const struct status_report *report, struct display *display) {
+    uint64_t news = hash_of_news(report);
+    if (news == display->shown && !display->redraws) return;
+    struct buf text = {0};
+    enum output_format format = report->call->output;
+    if (display->redraws)
+        buf_add_text(&text, CLEAR_SCREEN);
+    else if (display->shown && format != OUTPUT_JSON)
+        buf_add_text(&text, format == OUTPUT_YAML ? "---\n" : "\n");
+    status_render(report, &text);
+    output_write(&text);
+    buf_release(&text);
+    display->shown = news;
+    display->needs_attention = status_needs_attention(report);
+}
+
+static bool show_once(const struct status_report *scope, struct display *display, struct error *err) {
+    struct arena arena = {0};
+    struct controller_state controller;
+    struct status_report report = *scope;
+    report.arena = &arena;
+    report.controller = &controller;
+    bool gathered = controller_state_read(report.kube, &arena, report.call->shared.configmap, &controller, err) &&
+                    status_gather(&report, err);
+    if (gathered && (report.items.len || !report.refusal.kind)) print_if_news(&report, display);
+    if (gathered) *err = report.refusal;
+    arena_release(&arena);
+    return err->kind == ERROR_NONE;
+}
+
+static struct cache *wake_on_change(struct kube *kube, struct kube_query query) {
+    struct cache *cache = cache_open(kube, &(struct cache_source){query, sizeof(struct record)}, true);
+    cache_subscribe(cache, cache_wake_task, task_current());
+    return cache;
+}
+
+/* It ends only with the process. */
+static bool follow(const struct status_report *scope, struct display *display, struct error *err) {
+    struct arena *arena = &scope->call->arena;
+    struct controller_home home;
+    if (!controller_home_parse(arena, scope->call->shared.configmap, &home, err)) return false;
+    wake_on_change(scope->kube,
+                   (struct kube_query){&kube_config_maps, home.namespace,
+                                       .field_selector = arena_printf(arena, "metadata.name=%s", home.status_name)});
+    for (size_t i = 0; status_watched_resource(i); i++)
+        wake_on_change(scope->kube, status_query(scope, status_watched_resource(i)));
+
+    for (uint64_t last_logged = 0; task_sleep(SETTLE_TIME);) {
+        if (show_once(scope, display, err))
+            last_logged = 0;
+        else
+            log_once(&last_logged, "%s", err->message);
+        task_idle(clock_now() + LONGEST_SILENCE);
+    }
+    return true;
+}
+
+bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err) {
+    enum output_format format = scope->call->output;
+    struct display display = {.redraws = watch && output_is_lively(STDOUT_FILENO) &&
+                                         (format == OUTPUT_TABLE || format == OUTPUT_WIDE)};
+    bool shown = show_once(scope, &display, err) && (!watch || follow(scope, &display, err));
+    *needs_attention = display.needs_attention;
+    return shown;
+}

@@ -1,0 +1,123 @@
+/* The VPAs in `status`. */
+#include "cli/status.h"
+
+#include "base/clock.h"
+#include "base/program.h"
+#include "base/timestamp.h"
+#include "vertical/vpa.h"
+#include "json/writer.h"
+
+/* A recommender gets this long, a few of its passes, to give a new VPA its first answer. */
+#define FIRST_ANSWER_TIME (3 * MINUTE)
+
+static void add_amounts(struct buf *out, const struct recommendation *recommendation, enum estimate estimate) {
+    for
+        EACH_RESOURCE(r) {
+            int64_t amount = recommendation->amounts[estimate][r];
+            if (amount != AMOUNT_UNSET)
+                buf_printf(out, " %s %s", resource_name(r), amount_rounded_text(r, amount).text);
+        }
+}
+
+static const char *summarise(struct arena *arena, const recommendations *list) {
+    struct buf text = {0};
+    VEC_EACH (recommendation, list) {
+        buf_separate(&text, "; ");
+        buf_printf(&text, "%s:", recommendation->container);
+        add_amounts(&text, recommendation, TARGET);
+    }
+    return arena_take(arena, &text);
+}
+
+static const char *explain_amount(struct arena *arena, const struct recommendation *recommendation, enum resource r) {
+    const int64_t(*amounts)[RESOURCE_COUNT] = recommendation->amounts;
+    struct buf line = {0};
+    buf_printf(&line, "%s %s: %s", recommendation->container, resource_name(r),
+               amount_rounded_text(r, amounts[TARGET][r]).text);
+    if (amounts[UPPER_BOUND][r] >= AMOUNT_MAX)
+        buf_add_text(&line, ", on too little history for an upper bound");
+    else if (amounts[LOWER_BOUND][r] != AMOUNT_UNSET && amounts[UPPER_BOUND][r] != AMOUNT_UNSET)
+        buf_printf(&line, ", within %s to %s", amount_rounded_text(r, amounts[LOWER_BOUND][r]).text,
+                   amount_rounded_text(r, amounts[UPPER_BOUND][r]).text);
+    int64_t uncapped = amounts[UNCAPPED_TARGET][r];
+    if (uncapped != AMOUNT_UNSET && uncapped != amounts[TARGET][r])
+        buf_printf(&line, "; %s from %s",
+                   uncapped < amounts[TARGET][r] ? "minAllowed raised it" : "maxAllowed lowered it",
+                   amount_rounded_text(r, uncapped).text);
+    return arena_take(arena, &line);
+}
+
+static bool is_true(const struct condition *condition) { return condition && condition->status == CONDITION_TRUE; }
+
+static const char *why_unanswered(const struct status_report *report, const struct vpa *vpa) {
+    if (*vpa->recommenders && !list_contains(vpa->recommenders, "default"))
+        return arena_printf(report->arena, "the recommender that it names (%s) has not answered; check that it runs",
+                            vpa->recommenders);
+    if (controller_state_engine(report->controller, "vertical"))
+        return "the controller has not answered; check the namespaces and the recommender-name that it serves";
+    return arena_printf(report->arena, "no recommender has answered; start one with `%s run` or `%s install`",
+                        program_name(), program_name());
+}
+
+static void diagnose(const struct status_report *report, const struct vpa *vpa, struct status_item *item) {
+    const conditions *list = &vpa->status.conditions;
+    const struct condition *unsupported = conditions_find(list, "ConfigUnsupported");
+    const struct condition *provided = conditions_find(list, "RecommendationProvided");
+    int64_t waited = clock_wall() - (provided ? provided->since : vpa->meta.created);
+    if (*vpa->flaw || is_true(unsupported)) {
+        struct str reason = str_of(is_true(unsupported) ? unsupported->message : vpa->flaw);
+        str_strip_prefix(&reason, "Cannot read targetRef. Reason: ");
+        item->state = "Invalid";
+        item->problem = arena_printf(report->arena, "%.*s; correct the VPA's spec", STR_ARG(reason));
+    } else if (vpa->status.containers.len) {
+        item->state = "Recommending";
+    } else if (is_true(conditions_find(list, "NoPodsMatched"))) {
+        item->state = "NoPods";
+        item->problem = "its target has no running pods, and there is no history to go by";
+    } else if (!provided) {
+        item->state = "Unanswered";
+        if (waited > FIRST_ANSWER_TIME || !controller_state_engine(report->controller, "vertical"))
+            item->problem = why_unanswered(report, vpa);
+    } else {
+        item->state = "NoSamples";
+        if (waited > FIRST_ANSWER_TIME)
+            item->problem =
+                arena_printf(report->arena,
+                             "no usage has been sampled in %s; check that `kubectl top pods` works, and that "
+                             "not every container's mode is Off",
+                             age_text(waited).text);
+    }
+}
+
+static bool add_vpa(void *context, const struct json *object, UNUSED struct error *err) {
+    struct status_report *report = context;
+    if (!status_wants(report, json_text(object, "spec.targetRef.kind"), json_text(object, "spec.targetRef.name")))
+        return true;
+    struct arena *arena = report->arena;
+    struct vpa vpa = {0};
+    record_decode(arena, object, &vpa.meta);
+    vpa_decode(arena, object, &vpa, NULL);
+    struct status_item *item = VEC_PUSH(arena, &report->items);
+    *item = (struct status_item){
+        .namespace = vpa.meta.namespace,
+        .kind = kube_vpas.kind,
+        .name = vpa.meta.name,
+        .target_kind = vpa.target.kind,
+        .target_name = vpa.target.name,
+        .summary = summarise(arena, &vpa.status.containers),
+        .json = json_format(arena, "{'updateMode':%s,'containerRecommendations':%p}", vpa.update_mode,
+                            json_at(object, "status.recommendation.containerRecommendations"))};
+    diagnose(report, &vpa, item);
+    VEC_EACH (recommendation, &vpa.status.containers)
+        for
+            EACH_RESOURCE(r)
+    if (recommendation->amounts[TARGET][r] != AMOUNT_UNSET)
+        *VEC_PUSH(arena, &item->details) = explain_amount(arena, recommendation, r);
+    *VEC_PUSH(arena, &item->details) = arena_printf(arena, "update mode: %s", vpa.update_mode);
+    return true;
+}
+
+bool status_add_vpas(struct status_report *report, struct error *err) {
+    struct kube_query query = status_query(report, &kube_vpas);
+    return kube_list(report->kube, &query, add_vpa, report, NULL, err);
+}

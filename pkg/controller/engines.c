@@ -1,0 +1,7 @@
+#include "controller/engines.h"
+
+#include "vertical/recommender/engine.h"
+
+const struct engine *const engine_table[MAX_ENGINES + 1] = {
+    &vertical_engine,
+};

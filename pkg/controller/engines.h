@@ -1,0 +1,7 @@
+/* Every engine that the controller can run. */
+#pragma once
+#include "kube/engine.h"
+
+enum { MAX_ENGINES = 4 };
+/* Ends with NULL. */
+extern const struct engine *const engine_table[MAX_ENGINES + 1];

@@ -1,0 +1,189 @@
+#include "vertical/recommender/checkpoints.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/program.h"
+#include "vertical/checkpoint.h"
+#include "json/writer.h"
+
+enum { MAX_NAME = 253, HASH_DIGITS = 16 };
+
+static void note_failure(struct survey *survey, struct error *err, const char *consequence) {
+    if (err->kind == ERROR_NOT_FOUND)
+        error_fill(err, ERROR_NOT_FOUND, "the cluster has no checkpoint CRD; add it with `%s install --crds-only`",
+                   program_name());
+    error_prefix(err, "%s", consequence);
+    survey_note_failure(survey, err);
+}
+
+static bool is_unloaded(const struct subject *subject) { return !subject->history->loaded; }
+
+static bool load_checkpoint(void *context, const struct json *object, UNUSED struct error *err) {
+    const struct survey *survey = context;
+    const char *namespace = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
+    const char *container_name = json_text(object, "spec.containerName");
+    const struct subject *subject = survey_find(survey, namespace, json_text(object, "spec.vpaObjectName"));
+    if (!subject || !is_unloaded(subject) || !*container_name) return true;
+    struct container_history *container = subject_container(survey, subject, container_name);
+    /* Taken in by an earlier list that broke off, or a duplicate. */
+    if (container->checkpoint_name) return true;
+
+    struct error flaw;
+    if (!checkpoint_merge(&container->aggregate, json_get(object, "status"), &flaw)) {
+        log_warning("ignoring the checkpoint %s/%s: %s", namespace, name, flaw.message);
+        return true;
+    }
+    container->checkpoint_name = heap_copy(name);
+    container->present |= subject->workload && !subject->workload->containers.len && !subject->pods.len;
+    return true;
+}
+
+void checkpoints_load(struct survey *survey) {
+    struct kube_query query = {.resource = &kube_checkpoints};
+    struct error err = {0};
+    if (!survey_scope(survey, is_unloaded, &query.namespace)) return;
+    if (!kube_list(survey->env->kube, &query, load_checkpoint, survey, NULL, &err)) {
+        /* Without the CRD there is no history to wait for. */
+        VEC_EACH (subject, &survey->subjects) subject->history->started_blank |= err.kind == ERROR_NOT_FOUND;
+        note_failure(survey, &err, "stored history cannot be read");
+        return;
+    }
+    VEC_EACH (subject, &survey->subjects) subject->history->loaded = true;
+}
+
+struct unsaved {
+    const char *vpa_key;
+    struct container_history *container;
+};
+struct saving {
+    const struct survey *survey;
+    VEC(struct unsaved) list;
+};
+
+/* The tests keep us from overwriting a namesake: "a-b" with "c" and "a" with "b-c" are both a-b-c. */
+static bool write_checkpoint(const struct survey *survey, struct arena *arena, const struct unsaved *unsaved,
+                             const char *name, struct error *err) {
+    struct str namespace_part, vpa;
+    str_cut(str_of(unsaved->vpa_key), '/', &namespace_part, &vpa);
+    const char *namespace = arena_str(arena, namespace_part), *container = unsaved->container->name;
+    struct buf status_text = {0};
+    checkpoint_write(&status_text, &unsaved->container->aggregate, survey->wall_time);
+    const struct json *status = json_parse(arena, buf_str(&status_text), err);
+    buf_release(&status_text);
+
+    struct kube *kube = survey->env->kube;
+    const char *patch = json_format(arena,
+                                    "[{'op':'test','path':'/spec/vpaObjectName','value':%s},"
+                                    "{'op':'test','path':'/spec/containerName','value':%s},"
+                                    "{'op':'add','path':'/status','value':%p}]",
+                                    vpa.ptr, container, status);
+    const char *path = kube_path(arena, &kube_checkpoints, namespace, name, NULL);
+    bool exists = unsaved->container->checkpoint_name != NULL;
+    if (exists && kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch, err)) return true;
+    if (exists && err->kind != ERROR_NOT_FOUND) return false;
+    const char *object = json_format(
+        arena,
+        "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s},'spec':{'vpaObjectName':%s,'containerName':%s},'status':%p}",
+        kube_checkpoints.api_version, kube_checkpoints.kind, name, vpa.ptr, container, status);
+    if (kube_create(kube, arena, kube_path(arena, &kube_checkpoints, namespace, NULL, NULL), object, err)) return true;
+    return err->kind == ERROR_EXISTS && kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch, err);
+}
+
+static bool save_checkpoint(void *context, size_t index, struct arena *arena, struct error *err) {
+    const struct saving *saving = context;
+    const struct survey *survey = saving->survey;
+    const struct unsaved *unsaved = &saving->list.items[index];
+    struct container_history *container = unsaved->container;
+    const char *usual = arena_printf(arena, "%s-%s", strchr(unsaved->vpa_key, '/') + 1, container->name);
+    const char *name = arena_text(arena, text_or(container->checkpoint_name, usual));
+    bool saved = write_checkpoint(survey, arena, unsaved, name, err);
+    if (!saved && err->kind == ERROR_INVALID) {
+        /* The usual name is taken or too long. */
+        uint64_t hash = str_hash(str_of(arena_printf(arena, "%s/%s", unsaved->vpa_key, container->name)));
+        name = arena_printf(arena, "%.*s%0*lx", MAX_NAME - HASH_DIGITS, usual, HASH_DIGITS, hash);
+        saved = write_checkpoint(survey, arena, unsaved, name, err);
+    }
+    if (!saved) return error_wrap(err, "history cannot be saved");
+    free(container->checkpoint_name);
+    container->checkpoint_name = heap_copy(name);
+    container->unsaved = false;
+    container->saved_at = survey->now;
+    container->save_due_at = survey->now + survey->settings->checkpoints_interval;
+    engine_count_decision("vertical", "checkpoint_written");
+    return true;
+}
+
+static int stalest_first(const void *a, const void *b) {
+    int64_t first = ((const struct unsaved *)a)->container->saved_at;
+    int64_t second = ((const struct unsaved *)b)->container->saved_at;
+    return (first > second) - (first < second);
+}
+
+/* The first save falls anywhere in the interval, which spreads all later ones. */
+static bool is_due(struct container_history *container, int64_t interval, int64_t now) {
+    if (!container->save_due_at || container->save_due_at > now + interval)
+        container->save_due_at = now + (int64_t)random_below((uint64_t)interval + 1);
+    return now >= container->save_due_at;
+}
+
+void checkpoints_save(struct survey *survey, const struct ledger *ledger, bool all, int64_t deadline) {
+    struct saving saving = {.survey = survey};
+    MAP_EACH (entry, &ledger->vpas) {
+        const struct vpa_history *history = entry->value;
+        /* One that we no longer serve may be another recommender's by now. */
+        if (!history->loaded || history->seen_at < ledger->surveyed_at) continue;
+        for (struct container_history *each = history->containers; each; each = each->next)
+            if (each->unsaved && (is_due(each, survey->settings->checkpoints_interval, survey->now) || all))
+                *VEC_PUSH(&survey->arena, &saving.list) = (struct unsaved){history->key, each};
+    }
+    VEC_SORT(&saving.list, stalest_first);
+    survey_write_all(survey, saving.list.len, deadline, save_checkpoint, &saving);
+}
+
+struct orphan {
+    const char *path, *uid, *key;
+};
+struct collection {
+    struct survey *survey;
+    const struct ledger *ledger;
+    VEC(struct orphan) orphans;
+};
+
+static bool find_orphan(void *context, const struct json *object, UNUSED struct error *err) {
+    struct collection *collection = context;
+    struct survey *survey = collection->survey;
+    const char *namespace = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
+    const char *vpa = json_text(object, "spec.vpaObjectName");
+    if (!vpa_namespace_in_scope(namespace, survey->settings) || snapshot_find(&survey->vpas, namespace, vpa))
+        return true;
+    /* A VPA that is being reinstalled, or restored after its checkpoints, is about to come back. */
+    struct arena *arena = &survey->arena;
+    int64_t touched = MAX(json_time(object, "status.lastUpdateTime"), json_time(object, "metadata.creationTimestamp"));
+    if (survey->wall_time - touched < survey->settings->checkpoints_gc_interval ||
+        map_get(&collection->ledger->vpas, arena_printf(arena, "%s/%s", namespace, vpa)))
+        return true;
+    *VEC_PUSH(arena, &collection->orphans) =
+        (struct orphan){.path = kube_path(arena, &kube_checkpoints, namespace, name, NULL),
+                        .uid = json_copy(arena, object, "metadata.uid"),
+                        .key = arena_printf(arena, "%s/%s", namespace, name)};
+    return true;
+}
+
+static bool delete_orphan(void *context, size_t index, UNUSED struct arena *arena, struct error *err) {
+    const struct collection *collection = context;
+    const struct orphan *orphan = &collection->orphans.items[index];
+    if (!kube_delete(collection->survey->env->kube, orphan->path, orphan->uid, err)) return false;
+    log_info("checkpoint %s: deleting it, since its VPA is gone", orphan->key);
+    engine_count_decision("vertical", "checkpoint_deleted");
+    return true;
+}
+
+void checkpoints_collect(struct survey *survey, const struct ledger *ledger, const char *namespace) {
+    struct collection collection = {.survey = survey, .ledger = ledger};
+    struct error err = {0};
+    if (kube_list(survey->env->kube, &(struct kube_query){&kube_checkpoints, namespace}, find_orphan, &collection, NULL,
+                  &err))
+        survey_write_all(survey, collection.orphans.len, NEVER, delete_orphan, &collection);
+    else if (err.kind != ERROR_NOT_FOUND)
+        note_failure(survey, &err, "old checkpoints cannot be cleared");
+}

@@ -1,0 +1,74 @@
+#include "vertical/recommender/sampling.h"
+
+/* A reading from the far future would outweigh all history, and block every later one of its pod. */
+#define MAX_CLOCK_LEAD HOUR
+
+/* One of the subjects that claim a pod. */
+struct claim {
+    const struct subject *subject;
+    struct claim *next;
+};
+
+struct sampler {
+    const struct survey *survey;
+    struct map claims; /* by the pod's key */
+};
+
+static void feed(const struct survey *survey, const struct subject *subject, const struct pod *pod, const char *name,
+                 int64_t time, const struct json *usage) {
+    int64_t cpu = json_amount(usage, CPU), memory = json_amount(usage, MEMORY);
+    if (cpu == AMOUNT_UNSET || memory == AMOUNT_UNSET) return;
+    struct container_history *container = subject_container(survey, subject, name);
+    struct usage_state *state = container_history_pod(container, pod->meta.name);
+    if (state->has_cpu && time <= state->last_cpu) return;
+    struct memory_rules rules = subject_memory_rules(survey, subject, name);
+    usage_add_cpu(&container->aggregate, state, time, cpu, 1);
+    usage_add_memory(&container->aggregate, state, &rules, time, memory);
+    container_history_note_sample(container, survey->now);
+}
+
+static bool take_reading(void *context, const struct json *item, UNUSED struct error *err) {
+    const struct sampler *sampler = context;
+    const struct survey *survey = sampler->survey;
+    const struct pod *pod =
+        snapshot_find(&survey->pods, json_text(item, "metadata.namespace"), json_text(item, "metadata.name"));
+    int64_t time = json_time(item, "timestamp");
+    if (!pod || pod->phase == POD_PENDING || time <= 0 || time > survey->wall_time + MAX_CLOCK_LEAD) return true;
+    JSON_EACH (reading, json_get(item, "containers")) {
+        const struct container *container = containers_find(&pod->containers, json_text(reading, "name"));
+        if (!container || container->role == CONTAINER_INIT) continue;
+        for (const struct claim *claim = map_get(&sampler->claims, pod->meta.key); claim; claim = claim->next)
+            feed(survey, claim->subject, pod, container->name, time, json_get(reading, "usage"));
+    }
+    return true;
+}
+
+static bool has_pods(const struct subject *subject) { return subject->pods.len > 0; }
+
+static bool is_new(const struct subject *subject) { return has_pods(subject) && !subject->history->sampled; }
+
+bool sample_usage(struct survey *survey, bool only_new, struct error *err) {
+    bool (*wanted)(const struct subject *) = only_new ? is_new : has_pods;
+    struct kube_query query = {.resource = &kube_pod_metrics};
+    if (!survey_scope(survey, wanted, &query.namespace)) return false;
+
+    struct sampler sampler = {.survey = survey};
+    VEC_EACH (subject, &survey->subjects) {
+        if (!wanted(subject)) continue;
+        subject->history->sampled = true;
+        SNAPSHOT_EACH (struct pod, pod, &subject->pods) {
+            struct claim *claim = ARENA_NEW(&survey->arena, struct claim);
+            *claim = (struct claim){subject, map_put(&sampler.claims, pod->meta.key, claim)};
+        }
+    }
+    if (kube_list(survey->env->kube, &query, take_reading, &sampler, NULL, err))
+        *err = (struct error){0};
+    else if (err->kind == ERROR_NOT_FOUND)
+        error_fill(
+            err, ERROR_NOT_FOUND,
+            "the cluster has no metrics API (metrics.k8s.io), so no usage is being sampled; install metrics-server");
+    else
+        error_prefix(err, "no usage is being sampled");
+    map_release(&sampler.claims);
+    return true;
+}

@@ -1,0 +1,90 @@
+#include "vertical/recommender/statuses.h"
+
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "vertical/recommender/verdict.h"
+#include "json/writer.h"
+
+#define STATUS_LIFETIME HOUR
+
+struct due_statuses {
+    const struct survey *survey;
+    struct cache *vpas;
+    VEC(const struct subject *) subjects;
+};
+
+static struct vpa_status decide(struct arena *arena, const struct survey *survey, const struct subject *subject) {
+    struct vpa_facts facts = {.vpa = subject->vpa, .history = subject->history, .unsupported = subject->unsupported};
+    SNAPSHOT_EACH (struct pod, pod, &subject->pods) facts.has_pods |= pod->phase != POD_PENDING;
+    return vpa_status_decide(arena, &facts, survey->settings, survey->wall_time);
+}
+
+static bool is_due(struct arena *scratch, const struct survey *survey, const struct subject *subject, bool exact) {
+    const struct vpa_history *history = subject->history;
+    /* Without its target or its past, an answer could only be a wrong one. */
+    if (!(subject->workload || subject->unsupported) || !(history->loaded || history->started_blank)) return false;
+    struct vpa_status wanted = decide(scratch, survey, subject);
+    enum status_change change = vpa_status_compare(&subject->vpa->status, &wanted);
+    arena_reset(scratch);
+    bool is_old = !history->status_written_at || survey->now - history->status_written_at >= STATUS_LIFETIME;
+    return change == STATUS_CHANGED || (change == STATUS_DRIFTED && (exact || is_old));
+}
+
+static void add_target_move(struct buf *out, const struct recommendation *before, const struct recommendation *after,
+                            enum resource resource) {
+    static const char *const limits[] = {[LIMITED_BY_NOTHING] = "",
+                                         [LIMITED_BY_FLOOR] = " (the floor)",
+                                         [LIMITED_BY_MIN_ALLOWED] = " (minAllowed)",
+                                         [LIMITED_BY_MAX_ALLOWED] = " (maxAllowed)"};
+    int64_t from = before ? before->amounts[TARGET][resource] : AMOUNT_UNSET, to = after->amounts[TARGET][resource];
+    if (from == to || to == AMOUNT_UNSET) return;
+    buf_separate(out, ", ");
+    buf_printf(out, "%s ", resource_name(resource));
+    if (from != AMOUNT_UNSET) buf_printf(out, "%s -> ", amount_rounded_text(resource, from).text);
+    buf_printf(out, "%s%s", amount_rounded_text(resource, to).text, limits[after->limited_by[resource]]);
+}
+
+static void log_moved_targets(const struct subject *subject, const struct vpa_status *status) {
+    for (const struct container_history *each = subject->history->containers; each; each = each->next) {
+        const struct recommendation *after = recommendations_find(&status->containers, each->name);
+        if (!after) continue;
+        struct buf moves = {0};
+        for
+            EACH_RESOURCE(r)
+        add_target_move(&moves, recommendations_find(&subject->vpa->status.containers, each->name), after, r);
+        const struct aggregate *usage = &each->aggregate;
+        if (moves.len)
+            log_info("VPA %s: container %s: %s, from %ld sample%s over %s", subject->vpa->meta.key, each->name,
+                     moves.ptr, usage->count, plural(usage->count), age_text(usage->last - usage->first).text);
+        buf_release(&moves);
+    }
+}
+
+static bool write_status(void *context, size_t index, struct arena *arena, struct error *err) {
+    const struct due_statuses *due = context;
+    const struct subject *subject = due->subjects.items[index];
+    const struct record *meta = &subject->vpa->meta;
+    struct vpa_status status = decide(arena, due->survey, subject);
+    struct buf patch = {0};
+    json_write(&patch, "[{'op':'add','path':'/status','value':");
+    vpa_status_write(&patch, &status);
+    json_write(&patch, "}]");
+    const struct json *reply =
+        kube_patch(due->survey->env->kube, arena, kube_path(arena, &kube_vpas, meta->namespace, meta->name, "status"),
+                   KUBE_JSON_PATCH, arena_take(arena, &patch), err);
+    if (!reply) return err->kind == ERROR_NOT_FOUND;
+    cache_note_write(due->vpas, reply);
+    subject->history->status_written_at = due->survey->now;
+    log_moved_targets(subject, &status);
+    engine_count_decision("vertical", "status_written");
+    return true;
+}
+
+void statuses_write(struct survey *survey, struct cache *vpas, bool exact) {
+    struct due_statuses due = {.survey = survey, .vpas = vpas};
+    struct arena scratch = {0};
+    VEC_EACH (subject, &survey->subjects)
+        if (is_due(&scratch, survey, subject, exact)) *VEC_PUSH(&survey->arena, &due.subjects) = subject;
+    arena_release(&scratch);
+    survey_write_all(survey, due.subjects.len, NEVER, write_status, &due);
+}
