@@ -36,7 +36,7 @@ struct kube_query status_query(const struct status_report *report, const struct 
 
 /* Each lists one kind, filtered by -l, and pushes its items. ERROR_NOT_FOUND (no such API) counts as none. */
 typedef bool status_section(struct status_report *report, struct error *err);
-status_section status_add_vpas, status_add_hpas;
+status_section status_add_vpas, status_add_hpas, status_add_policies;
 
 /* Runs every section, and sorts the items by target. */
 bool status_gather(struct status_report *report, struct error *err);

@@ -1,5 +1,6 @@
 /* Gathers the report from its sections. */
 #include "cli/status.h"
+#include "horizontal/policy.h"
 
 static const struct {
     status_section *add;
@@ -7,6 +8,7 @@ static const struct {
 } sections[] = {
     {status_add_vpas, &kube_vpas},
     {status_add_hpas, &kube_hpas},
+    {status_add_policies, &kube_scale_policies},
 };
 
 bool status_wants(const struct status_report *report, const char *target_kind, const char *target_name) {

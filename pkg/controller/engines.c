@@ -1,7 +1,9 @@
 #include "controller/engines.h"
 
+#include "horizontal/engine.h"
 #include "vertical/recommender/engine.h"
 
 const struct engine *const engine_table[MAX_ENGINES + 1] = {
     &vertical_engine,
+    &horizontal_engine,
 };

@@ -67,18 +67,18 @@ static struct wish guard_shrinking(const struct governor *governor, struct answe
     return (struct wish){answer.desired, answer.limit};
 }
 
-static struct wish serve_connections(const struct governor *governor, struct wish wish, int64_t current, int64_t now) {
-    int64_t otherwise = wish.replicas == REPLICAS_UNKNOWN ? current : wish.replicas;
-    if (now >= governor->needed_until || otherwise > 0) return wish;
-    return (struct wish){governor->rules.activation_scale, LIMIT_CONNECTION};
+static struct wish keep_reachable(const struct governor *governor, struct wish wish, const struct observation *seen,
+                                  int64_t now) {
+    if ((wish.replicas == REPLICAS_UNKNOWN ? seen->current : wish.replicas) > 0) return wish;
+    if (now < governor->needed_until) return (struct wish){governor->rules.activation_scale, LIMIT_CONNECTION};
+    return seen->route_broken && seen->current == 0 ? (struct wish){1, LIMIT_NO_ROUTE} : wish;
 }
 
 struct decision governor_tick(struct governor *governor, const struct observation *seen, int64_t now) {
     collector_fill(&governor->collector, &governor->decider, now / SECOND);
     struct answer answer = decider_tick(&governor->decider, &governor->rules, now / SECOND, ready_pods(seen));
     take_note(governor, seen, answer.panicking, now);
-    struct wish wish =
-        serve_connections(governor, guard_shrinking(governor, answer, seen->current, now), seen->current, now);
+    struct wish wish = keep_reachable(governor, guard_shrinking(governor, answer, seen->current, now), seen, now);
 
     const struct scaler_facts facts = {.want = wish.replicas,
                                        .current = seen->current,

@@ -23,6 +23,7 @@ struct observation {
     int64_t current, ready;
     bool connected;    /* the waker has a connection, or has had one since the last tick */
     int64_t route_age; /* as in struct scaler_facts */
+    bool route_broken; /* the waker knows that it cannot publish the route */
 };
 
 struct decision {

@@ -10,10 +10,10 @@ enum hpa_action hpa_plan(const struct hpa_facts *facts) {
 }
 
 struct running running_condition(enum hpa_action action, const struct readiness *target) {
-    if (action == HPA_CREATE) return (struct running){TRUTH_UNKNOWN, "HorizontalPodAutoscalerCreated"};
-    if (action == HPA_UPDATE) return (struct running){TRUTH_UNKNOWN, "HorizontalPodAutoscalerUpdated"};
-    if (target->replicas == 0) return (struct running){TRUTH_TRUE, "ScaledToZero"};
-    if (target->ready >= target->replicas) return (struct running){TRUTH_TRUE, "DeploymentReady"};
-    if (target->stalled) return (struct running){TRUTH_FALSE, "DeploymentFailed"};
-    return (struct running){TRUTH_UNKNOWN, target->ready == 0 ? "MinReplicasNotAvailable" : "DeploymentWaiting"};
+    if (action == HPA_CREATE) return (struct running){CONDITION_UNKNOWN, "HorizontalPodAutoscalerCreated"};
+    if (action == HPA_UPDATE) return (struct running){CONDITION_UNKNOWN, "HorizontalPodAutoscalerUpdated"};
+    if (target->replicas == 0) return (struct running){CONDITION_TRUE, "ScaledToZero"};
+    if (target->ready >= target->replicas) return (struct running){CONDITION_TRUE, "DeploymentReady"};
+    if (target->stalled) return (struct running){CONDITION_FALSE, "DeploymentFailed"};
+    return (struct running){CONDITION_UNKNOWN, target->ready == 0 ? "MinReplicasNotAvailable" : "DeploymentWaiting"};
 }

@@ -1,6 +1,6 @@
 /* The lifecycle of a policy's HorizontalPodAutoscaler and its Running condition, after Kyma's function controller. */
 #pragma once
-#include "base/common.h"
+#include "kube/condition.h"
 
 struct hpa_facts {
     bool wanted;       /* the policy scales on resources, and is in force */
@@ -21,15 +21,13 @@ enum hpa_action {
 };
 enum hpa_action hpa_plan(const struct hpa_facts *facts);
 
-enum truth { TRUTH_UNKNOWN, TRUTH_TRUE, TRUTH_FALSE };
-
 struct readiness {
     int64_t replicas, ready;
     bool stalled; /* the target reports that it makes no progress */
 };
 
 struct running {
-    enum truth status;
+    enum condition_status status;
     const char *reason;
 };
 /* `action` is the last thing that the pass did to the HPA. */

@@ -4,8 +4,6 @@
 
 #include "base/str.h"
 
-static const double SMALLEST_GOAL = 0.01;
-
 static const struct {
     const char *name, *meaning;
 } limits[LIMIT_COUNT] = {
@@ -42,7 +40,7 @@ enum limit limit_named(const char *name) {
 }
 
 double rules_goal(const struct load_rules *rules) {
-    return fmax(SMALLEST_GOAL, rules->target * (rules->utilization_percent / 100));
+    return fmax(SMALLEST_TARGET, rules->target * (rules->utilization_percent / 100));
 }
 
 int64_t rules_panic_seconds(const struct load_rules *rules) {

@@ -6,6 +6,7 @@ enum { TICK_SECONDS = 2, REPLICAS_UNKNOWN = -1 };
 #define MAX_REPLICAS INT64_C(2147483647)
 /* Larger readings are refused: they would swallow the small ones in a window's running total. */
 #define MAX_LOAD 1e15
+#define SMALLEST_TARGET 0.01
 
 struct load_rules {
     double target, utilization_percent;

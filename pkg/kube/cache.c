@@ -161,7 +161,7 @@ static void keep_current(void *context) {
     buf_release(&version);
 }
 
-struct cache *cache_open(struct kube *kube, const struct cache_source *source, bool watch) {
+static struct cache *cache_new(struct kube *kube, const struct cache_source *source, bool watch) {
     struct cache *cache = HEAP_NEW(struct cache);
     *cache = (struct cache){.kube = kube,
                             .source = *source,
@@ -173,7 +173,18 @@ struct cache *cache_open(struct kube *kube, const struct cache_source *source, b
     query->namespace = arena_text(&cache->arena, query->namespace);
     query->label_selector = arena_text(&cache->arena, query->label_selector);
     query->field_selector = arena_text(&cache->arena, query->field_selector);
-    cache->task = task_start(query->resource->plural, keep_current, cache);
+    return cache;
+}
+
+struct cache *cache_open(struct kube *kube, const struct cache_source *source, bool watch) {
+    struct cache *cache = cache_new(kube, source, watch);
+    cache->task = task_start(source->query.resource->plural, keep_current, cache);
+    return cache;
+}
+
+struct cache *cache_list(struct kube *kube, const struct cache_source *source) {
+    struct cache *cache = cache_new(kube, source, false);
+    keep_current(cache);
     return cache;
 }
 

@@ -19,6 +19,8 @@ struct cache;
 /* Fills in the background. With `watch` it stays current and retries for ever, so that a missing API or permission is
  * picked up when it appears. Without, it lists once. */
 struct cache *cache_open(struct kube *kube, const struct cache_source *source, bool watch);
+/* Lists once, on the calling thread. cache_ready tells how that went. */
+struct cache *cache_list(struct kube *kube, const struct cache_source *source);
 /* Ignores NULL. Records still held stay valid. */
 void cache_close(struct cache *cache);
 /* Waits for the first attempt to list, then tells whether the records can be trusted. If not, err says why

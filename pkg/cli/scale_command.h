@@ -1,0 +1,73 @@
+/* The parts of `scale`. */
+#pragma once
+#include "cli/command.h"
+#include "cli/targets.h"
+#include "horizontal/review.h"
+#include "kube/controller_state.h"
+
+/* invocation_has tells a zero from a flag that was left out. */
+struct scale_options {
+    int64_t replicas, current_replicas, timeout;
+    bool wait, all;
+    int64_t min, max, fallback;
+    const char *cpu, *memory, *behavior;
+    double target;
+    const char *query, *scrape, *metric, *wake_service;
+    bool rate, adopt;
+    bool wake, pause, resume, off;
+    bool simulate;
+    const char *file;
+    int64_t startup_time;
+};
+
+/* One run of the command over its workloads. */
+struct scale_session {
+    struct invocation *call;
+    const struct scale_options *options;
+    struct kube *kube;
+    const char *spec_patch; /* what the flags change in a policy's spec */
+
+    const char *namespace; /* of the reviewer's caches */
+    struct reviewer reviewer;
+    struct controller_state *controller; /* read on first use */
+    const struct settings *settings;     /* the controller's */
+    size_t printed;                      /* YAML documents */
+    VEC(struct scale_target) scaled;     /* to wait for */
+};
+
+typedef bool scale_action(struct scale_session *session, const struct scale_target *target, struct error *err);
+
+/* scale_session.c */
+/* Runs the action for each workload. Failures are printed, set the exit status, and do not stop the rest. */
+bool scale_each(struct scale_session *session, scale_action *action, struct error *err);
+void scale_session_close(struct scale_session *session);
+/* Lists the policies and HPAs of the namespace, unless they are at hand. */
+void scale_enter_namespace(struct scale_session *session, const char *namespace);
+/* The oldest policy for the target, to be released; or NULL. */
+const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target);
+/* An HPA for the target, to be released; or NULL. One that `policy` (which may be NULL) does not own comes first. */
+const struct hpa *scale_find_hpa(struct scale_session *session, const struct scale_target *target,
+                                 const struct policy *policy);
+/* Prints "NAME outcome", or the name alone under -o name. */
+void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
+                  const char *outcome);
+
+/* scale_replicas.c */
+scale_action scale_set_replicas, scale_wake;
+/* Waits until each workload that was scaled has its pods ready. */
+void scale_wait(struct scale_session *session);
+
+/* scale_spec.c */
+/* The merge patch that the flags stand for. Returns NULL with ERROR_USAGE. */
+const char *scale_spec_patch(struct invocation *call, struct error *err);
+/* Applies a merge patch, given as text, to a value that may be NULL. */
+const struct json *scale_merge(struct arena *arena, const struct json *base, const char *patch);
+
+/* scale_policy.c */
+scale_action scale_write_policy, scale_remove_policy;
+
+/* scale_simulate.c */
+bool scale_simulate(struct invocation *call, struct error *err);
+
+/* scale_status.c: "2 to 10 replicas on cpu 70%". */
+const char *scale_policy_text(struct arena *arena, const struct policy *policy);

@@ -1,0 +1,146 @@
+/* What all forms of `scale` share: finding the workloads, their policies and their HPAs. */
+#include "base/log.h"
+#include "cli/scale_command.h"
+
+#define DEFAULT_TYPES "deployments,statefulsets"
+
+typedef VEC(struct scale_target) scale_targets;
+
+struct gathering {
+    struct invocation *call;
+    scale_targets found;
+};
+
+static void note_failure(struct invocation *call, const struct error *err) {
+    log_error("%s", err->message);
+    call->status = err->kind == ERROR_USAGE && call->status != EXIT_FAILED ? EXIT_USAGE : EXIT_FAILED;
+}
+
+static bool add_target(struct gathering *gathering, const struct kube_api *api, const char *namespace, const char *name,
+                       struct error *err) {
+    struct arena *arena = &gathering->call->arena;
+    if (!api->has_scale)
+        return error_set(err, ERROR_INVALID,
+                         "a %s has no /scale subresource, so its replicas cannot be set; name a Deployment, a "
+                         "StatefulSet or another kind that has one",
+                         api->resource.kind);
+    *VEC_PUSH(arena, &gathering->found) = (struct scale_target){
+        &api->resource, api->namespaced ? arena_text(arena, namespace) : "", arena_text(arena, name)};
+    return true;
+}
+
+static bool add_listed(void *context, const struct kube_api *api, const struct json *object, struct error *err) {
+    return add_target(context, api, json_text(object, "metadata.namespace"), json_text(object, "metadata.name"), err);
+}
+
+/* A named workload costs no request here. */
+static bool gather(struct scale_session *session, const struct targets *targets, struct target *target,
+                   struct gathering *gathering, struct error *err) {
+    if (target && *target->name) {
+        const struct kube_api *api = kube_find_type(session->kube, target->type, err);
+        return api && add_target(gathering, api, target_namespace(session->kube, targets, target), target->name, err);
+    }
+    struct targets one = *targets;
+    one.list.items = target;
+    one.list.len = one.list.cap = target ? 1 : 0;
+    return targets_visit(session->kube, &one, DEFAULT_TYPES, add_listed, gathering, err);
+}
+
+static bool parse_targets(struct scale_session *session, struct targets *targets, struct error *err) {
+    struct invocation *call = session->call;
+    *targets = (struct targets){.selector = call->shared.selector, .all_namespaces = call->shared.all_namespaces};
+    if (!targets_parse(&call->arena, &call->arguments, targets, err)) return false;
+    bool unnamed = !targets->given;
+    VEC_EACH (target, &targets->list) unnamed = unnamed || !*target->name;
+    if (unnamed && text_empty(targets->selector) && !session->options->all)
+        return error_set(err, ERROR_USAGE, "name a workload, as in deployment/web, or choose several with -l or --all");
+    return true;
+}
+
+bool scale_each(struct scale_session *session, scale_action *action, struct error *err) {
+    struct invocation *call = session->call;
+    struct targets targets;
+    if (!parse_targets(session, &targets, err) || !(session->kube = invocation_kube(call, err))) return false;
+    struct gathering gathering = {.call = call};
+    if (!targets.given && !gather(session, &targets, NULL, &gathering, err)) return false;
+    VEC_EACH (target, &targets.list)
+        if (!gather(session, &targets, target, &gathering, err)) note_failure(call, err);
+    if (gathering.found.len == 0 && call->status == EXIT_DONE) log_warning("no workload was found, so nothing changed");
+    VEC_EACH (target, &gathering.found) {
+        if (action(session, target, err)) continue;
+        error_prefix(err, "%s", target_short_name(&call->arena, target->resource->kind, target->name));
+        note_failure(call, err);
+    }
+    return true;
+}
+
+static void leave_namespace(struct reviewer *reviewer) {
+    cache_close(reviewer->policies);
+    cache_close(reviewer->hpas);
+}
+
+void scale_enter_namespace(struct scale_session *session, const char *namespace) {
+    struct reviewer *reviewer = &session->reviewer;
+    if (reviewer->policies && text_equal(session->namespace, namespace)) return;
+    leave_namespace(reviewer);
+    const struct cache_source policies = policy_source(namespace), hpas = hpa_source(namespace);
+    session->namespace = namespace;
+    reviewer->kube = session->kube;
+    if (!reviewer->workloads) reviewer->workloads = workloads_open(session->kube, NULL, WORKLOADS_GET);
+    /* One after the other, so that both use the connection that is open. */
+    reviewer->policies = cache_list(session->kube, &policies);
+    reviewer->hpas = cache_list(session->kube, &hpas);
+}
+
+void scale_session_close(struct scale_session *session) {
+    leave_namespace(&session->reviewer);
+    workloads_close(session->reviewer.workloads);
+    events_close(session->reviewer.events);
+    settings_release(session->settings);
+}
+
+static struct policy stand_in_for(const struct scale_target *target) {
+    return (struct policy){.target = {target->resource->api_version, target->resource->kind, target->name}};
+}
+
+const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target) {
+    const struct policy wanted = stand_in_for(target), *found = NULL;
+    struct snapshot policies = cache_snapshot(session->reviewer.policies, target->namespace);
+    SNAPSHOT_EACH (struct policy, policy, &policies)
+        if (!policy->meta.deleted && policy_targets(policy, &wanted.target) &&
+            (!found || policy->meta.created < found->meta.created))
+            found = policy;
+    if (found) record_retain(found);
+    snapshot_release(&policies);
+    return found;
+}
+
+const struct hpa *scale_find_hpa(struct scale_session *session, const struct scale_target *target,
+                                 const struct policy *policy) {
+    const struct policy wanted = stand_in_for(target);
+    const struct hpa *found = NULL;
+    struct snapshot hpas = cache_snapshot(session->reviewer.hpas, target->namespace);
+    SNAPSHOT_EACH (struct hpa, hpa, &hpas)
+        if (policy_targets(&wanted, &hpa->target) && (!found || (policy && hpa_is_owned_by(found, policy))))
+            found = hpa;
+    if (found) record_retain(found);
+    snapshot_release(&hpas);
+    return found;
+}
+
+void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
+                  const char *outcome) {
+    static const char *const notes[] = {
+        [DRY_RUN_NONE] = "", [DRY_RUN_CLIENT] = " (dry run)", [DRY_RUN_SERVER] = " (server dry run)"};
+    struct invocation *call = session->call;
+    struct buf line = {0};
+    buf_add_printable(&line, str_of(target_full_name(&call->arena, resource->api_version, resource->kind, name)));
+    if (call->output != OUTPUT_NAME) {
+        buf_add_char(&line, ' ');
+        buf_add_printable(&line, str_of(outcome));
+        buf_add_text(&line, notes[call->dry_run]);
+    }
+    buf_add_char(&line, '\n');
+    output_write(&line);
+    buf_release(&line);
+}

@@ -1,0 +1,144 @@
+/* From the policy flags of `scale` to a change of a ScalePolicy's spec. */
+#include "cli/scale_command.h"
+#include "json/writer.h"
+#include "json/yaml.h"
+
+/* A bare number this large in cores, or this small in bytes, is a percentage that lost its sign. */
+enum { UNLIKELY_MILLICORES = 10000 };
+
+static void write_merged(struct buf *out, const struct json *base, const struct json *patch) {
+    if (!json_is(patch, JSON_OBJECT)) {
+        json_write(out, "%p", (const void *)patch);
+        return;
+    }
+    json_write(out, "{");
+    JSON_EACH (member, json_is(base, JSON_OBJECT) ? base : NULL) {
+        bool patched = false;
+        JSON_EACH (change, patch) patched = patched || text_equal(change->key, member->key);
+        if (!patched) json_write(out, "%s:%p", member->key, (const void *)member);
+    }
+    JSON_EACH (change, patch) {
+        if (change->type == JSON_NULL) continue;
+        json_write(out, "%s:", change->key);
+        write_merged(out, json_get(base, change->key), change);
+    }
+    json_write(out, "}");
+}
+
+const struct json *scale_merge(struct arena *arena, const struct json *base, const char *patch) {
+    struct error impossible;
+    struct buf merged = {0};
+    write_merged(&merged, base, json_parse(arena, str_of(patch), &impossible));
+    const struct json *result = json_parse(arena, buf_str(&merged), &impossible);
+    buf_release(&merged);
+    return result;
+}
+
+/* An empty value removes the field. */
+static void write_text(struct buf *out, const char *field, const char *text) {
+    if (text) json_write(out, "%s:%s", field, *text ? text : NULL);
+}
+
+static bool write_goal(struct buf *out, enum resource resource, const char *text, struct error *err) {
+    const char *name = resource_name(resource);
+    struct resource_goal goal = {0};
+    if (!text_empty(text) && !resource_goal_parse(resource, text, &goal, err)) return false;
+    int64_t bare = 0;
+    if (goal.amount && str_to_int(str_of(text), &bare) &&
+        (resource == CPU ? goal.amount >= UNLIKELY_MILLICORES : goal.amount < MIB))
+        return error_set(err, ERROR_USAGE,
+                         "--%s %s would mean %s %s; write %s%% or an amount with its unit, such as %s%s", name, text,
+                         text, resource == CPU ? "cores" : "bytes", text, text, resource == CPU ? "m" : "Mi");
+    write_text(out, name,
+               goal.amount    ? amount_text(resource, goal.amount).text
+               : goal.percent ? short_printf("%ld%%", goal.percent).text
+                              : text);
+    return true;
+}
+
+static bool write_behavior(struct buf *out, struct arena *arena, const char *text, struct error *err) {
+    if (!text) return true;
+    const struct json *behavior = *text ? yaml_parse(arena, str_of(text), err) : NULL;
+    if (*text && !json_is(behavior, JSON_OBJECT))
+        return error_set(err, ERROR_USAGE,
+                         "--behavior takes an HPA's behavior as YAML or JSON, such as "
+                         "'{scaleDown: {stabilizationWindowSeconds: 60}}'");
+    json_write(out, "'behavior':%p", (const void *)behavior);
+    return true;
+}
+
+static void write_scrape(struct buf *out, const struct invocation *call) {
+    const struct scale_options *options = call->options;
+    json_write(out, "'query':null,'scrape':{");
+    if (options->scrape) {
+        struct str port, path;
+        int64_t number = 0;
+        bool has_path = str_cut(str_of(options->scrape), '/', &port, &path);
+        if (str_to_int(port, &number))
+            json_write(out, "'port':%ld", number);
+        else
+            json_write(out, "'port':%.*s", STR_ARG(port));
+        json_write(out, "'path':%s", has_path ? path.ptr - 1 : NULL);
+    }
+    write_text(out, "metric", options->metric);
+    if (invocation_has(call, "rate")) json_write(out, options->rate ? "'rate':true" : "'rate':null");
+    json_write(out, "}");
+}
+
+static bool write_load(struct buf *out, const struct invocation *call, struct error *err) {
+    const struct scale_options *options = call->options;
+    bool scrapes = options->scrape || options->metric || invocation_has(call, "rate");
+    if (scrapes && options->query)
+        return error_set(err, ERROR_USAGE,
+                         "--query reads load from Prometheus, so it does not go with --scrape, --metric or --rate");
+    if (options->scrape && options->scrape[strcspn(options->scrape, ":./")] != '/' && strpbrk(options->scrape, ":."))
+        return error_set(err, ERROR_USAGE, "--scrape takes PORT[/PATH] of the target's own pods, such as 9090/metrics");
+    if (invocation_has(call, "target")) json_write(out, "'target':%g", options->target);
+    if (options->query) json_write(out, "'scrape':null,'query':%s", options->query);
+    if (scrapes) write_scrape(out, call);
+    if (invocation_has(call, "fallback")) json_write(out, "'fallbackReplicas':%ld", options->fallback);
+    for (const struct tunable *tunable = tunables; tunable < tunables + TUNABLE_COUNT; tunable++) {
+        if (call->settings->sources[tunable->setting] == FROM_DEFAULT) continue;
+        const char *text = call->settings->texts[tunable->setting];
+        json_write(out, "%s:", tunable->field);
+        if (setting_table[tunable->setting].type == SETTING_DURATION)
+            json_write(out, "%s", text);
+        else
+            json_write(out, "%g", strtod(text, NULL));
+    }
+    return true;
+}
+
+/* Flags of one kind of policy turn a policy of the other kind into theirs. */
+static bool write_spec(struct buf *out, struct invocation *call, struct buf *load, struct error *err) {
+    const struct scale_options *options = call->options;
+    if (!write_load(load, call, err) || !write_goal(out, CPU, options->cpu, err) ||
+        !write_goal(out, MEMORY, options->memory, err) || !write_behavior(out, &call->arena, options->behavior, err))
+        return false;
+    bool on_resources = !text_empty(options->cpu) || !text_empty(options->memory) || !text_empty(options->behavior);
+    if (on_resources && (load->len || !text_empty(options->wake_service)))
+        return error_set(err, ERROR_USAGE,
+                         "a policy scales either on --cpu and --memory or on load (--target), not on both");
+    if (on_resources) json_write(out, "'load':null,'wakeService':null");
+    if (load->len) {
+        json_write(out, "'cpu':null,'memory':null,'behavior':null,'load':{");
+        json_write_raw(out, load->ptr);
+        json_write(out, "}");
+    }
+    write_text(out, "wakeService", options->wake_service);
+    if (invocation_has(call, "min")) json_write(out, "'minReplicas':%ld", options->min);
+    if (invocation_has(call, "max")) json_write(out, "'maxReplicas':%ld", options->max);
+    if (options->pause || options->resume) json_write(out, options->pause ? "'paused':true" : "'paused':null");
+    return true;
+}
+
+const char *scale_spec_patch(struct invocation *call, struct error *err) {
+    struct buf patch = {0}, load = {0};
+    json_write(&patch, "{");
+    bool ok = write_spec(&patch, call, &load, err);
+    json_write(&patch, "}");
+    buf_release(&load);
+    const char *text = arena_take(&call->arena, &patch);
+    if (!ok) err->kind = ERROR_USAGE;
+    return ok ? text : NULL;
+}

@@ -1,0 +1,175 @@
+/* The ScalePolicies in `status`, each with its present decision explained. */
+#include "base/clock.h"
+#include "base/program.h"
+#include "base/timestamp.h"
+#include "cli/scale_command.h"
+#include "cli/status.h"
+#include "json/writer.h"
+
+static void add_bounds(struct buf *out, const struct policy *policy) {
+    int64_t min = policy->min >= 0 ? policy->min : policy->has_load ? 0 : 1;
+    if (policy_mode(policy) == MODE_FIXED)
+        buf_printf(out, "fixed at %ld replica%s", min, plural(min));
+    else if (policy->max > 0)
+        buf_printf(out, "%ld to %ld replicas", min, policy->max);
+    else
+        buf_printf(out, "%ld or more replicas", min);
+}
+
+const char *scale_policy_text(struct arena *arena, const struct policy *policy) {
+    struct buf text = {0};
+    add_bounds(&text, policy);
+    if (policy_mode(policy) == MODE_LOAD) buf_printf(&text, " at a load of %g each", policy->load_target);
+    const char *joint = "on";
+    for (enum resource r = CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
+        struct resource_goal goal = policy_resource_goal(policy, r);
+        if (!goal.percent && !goal.amount) continue;
+        buf_printf(&text, " %s %s %s", joint, resource_name(r),
+                   goal.percent ? short_printf("%ld%%", goal.percent).text : amount_text(r, goal.amount).text);
+        joint = "and";
+    }
+    return arena_take(arena, &text);
+}
+
+struct explanation {
+    struct status_item *item;
+    struct arena *arena;
+    int64_t now;
+};
+
+PRINTF(3, 4) static void add_line(struct explanation *explanation, const char *label, const char *format, ...) {
+    struct buf line = {0};
+    buf_printf(&line, "%-10s", label);
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&line, format, args);
+    va_end(args);
+    *VEC_PUSH(explanation->arena, &explanation->item->details) = arena_take(explanation->arena, &line);
+}
+
+static struct short_text ago(const struct explanation *explanation, int64_t then) {
+    return age_text(MAX(0, explanation->now - then));
+}
+
+static void explain_load(struct explanation *explanation, const struct policy *policy) {
+    const struct decision_status *decision = &policy->status.decision;
+    if (!decision->load_time) {
+        add_line(explanation, "Load", "not read yet");
+        return;
+    }
+    bool known = policy_condition(&policy->status, POLICY_LOAD_KNOWN).status == CONDITION_TRUE;
+    add_line(explanation, "Load", "%.6g, read %s ago%s", decision->load, ago(explanation, decision->load_time).text,
+             known ? "" : "; unknown since");
+    add_line(explanation, "Averages", "%.6g stable, %.6g panic; each pod should carry %.6g", decision->stable,
+             decision->panic, decision->goal);
+    add_line(explanation, "Panic", "%s", decision->panicking ? "yes" : "no");
+}
+
+static void explain_decision(struct explanation *explanation, const struct policy *policy) {
+    const struct policy_status *status = &policy->status;
+    const struct decision_status *decision = &status->decision;
+    if (policy_scrapes(policy))
+        add_line(explanation, "Source", "%s%s, scraped from port %s at %s", policy->scrape.rate ? "the rate of " : "",
+                 policy->scrape.metric, policy->scrape.port, policy->scrape.path);
+    else
+        add_line(explanation, "Source", "%s", policy->query);
+    if (!decision->time) return;
+    explain_load(explanation, policy);
+    add_line(explanation, "Decision", "%ld replica%s: %s (%s)", status->desired, plural(status->desired),
+             limit_meaning(decision->limit), limit_name(decision->limit));
+    if (decision->zero_time)
+        add_line(explanation, "Zero", "in %s, if no load comes",
+                 age_text(MAX(0, decision->zero_time - explanation->now)).text);
+    else if (status->replicas == 0)
+        add_line(explanation, "Zero", "idle for %s",
+                 ago(explanation, policy_condition(status, POLICY_ACTIVE).since).text);
+}
+
+static void explain_waking(struct explanation *explanation, const struct policy *policy) {
+    const struct wake_status *wake = &policy->status.wake;
+    if (text_empty(wake->state)) return;
+    add_line(explanation, "Waking", "through Service %s: %ld connection%s held, %ld relayed, %ld refused",
+             policy->wake_service, wake->held, plural(wake->held), wake->relayed, wake->refused);
+    if (wake->last_cold_start)
+        add_line(explanation, "", "the last cold start took %s", duration_text(wake->last_cold_start).text);
+}
+
+static void explain(struct explanation *explanation, const struct policy *policy) {
+    add_line(explanation, "Policy", "%s", scale_policy_text(explanation->arena, policy));
+    struct condition running = policy_condition(&policy->status, POLICY_RUNNING);
+    if (running.status != CONDITION_ABSENT) add_line(explanation, "Pods", "%s", running.message);
+    if (policy_mode(policy) == MODE_LOAD) explain_decision(explanation, policy);
+    explain_waking(explanation, policy);
+    VEC_EACH (change, &policy->status.changes)
+        add_line(explanation, change == policy->status.changes.items ? "Changes" : "", "%ld to %ld, %s ago (%s)",
+                 change->from, change->to, ago(explanation, change->time).text, change->reason.text);
+}
+
+static const char *state_of(const struct policy *policy) {
+    const struct policy_status *status = &policy->status;
+    struct condition ready = policy_condition(status, POLICY_READY), active = policy_condition(status, POLICY_ACTIVE);
+    if (policy->paused) return "Paused";
+    if (status->observed_generation != policy->meta.generation) return "Pending";
+    if (ready.status == CONDITION_FALSE) return ready.reason;
+    if (policy_mode(policy) != MODE_LOAD) return policy_mode(policy) == MODE_FIXED ? "Fixed" : "Scaling";
+    if (policy_condition(status, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
+    if (status->replicas == 0) return "Sleeping";
+    if (status->ready == 0) return "Waking";
+    if (active.status == CONDITION_FALSE) return "Idle";
+    return status->decision.panicking ? "Panicking" : "Scaling";
+}
+
+static const char *problem_of(const struct status_report *report, const struct policy *policy) {
+    static const char *const vital[] = {POLICY_READY, POLICY_LOAD_KNOWN, POLICY_WAKEABLE, POLICY_RUNNING};
+    const struct controller_state *controller = report->controller;
+    if (policy->paused) return NULL;
+    if (policy_mode(policy) == MODE_LOAD && controller->presence != CONTROLLER_UNKNOWN &&
+        !controller_state_engine(controller, "horizontal"))
+        return "no controller is running the horizontal engine, so nothing follows the load";
+    for (size_t i = 0; i < COUNT(vital); i++) {
+        struct condition condition = policy_condition(&policy->status, vital[i]);
+        if (condition.status == CONDITION_FALSE) return arena_text(report->arena, condition.message);
+    }
+    if (policy_mode(policy) == MODE_RESOURCES && policy->status.replicas == 0)
+        return arena_printf(report->arena, "an HPA ignores a workload at zero; bring it up with: %s scale %s --wake",
+                            program_name(), target_short_name(report->arena, policy->target.kind, policy->target.name));
+    return NULL;
+}
+
+static const char *summary_of(struct arena *arena, const struct policy *policy) {
+    const struct policy_status *status = &policy->status;
+    struct buf text = {0};
+    if (status->replicas != REPLICAS_UNKNOWN) buf_printf(&text, "%ld now; ", status->replicas);
+    buf_add_text(&text, scale_policy_text(arena, policy));
+    if (status->decision.load_time) buf_printf(&text, "; load %.6g", status->decision.load);
+    return arena_take(arena, &text);
+}
+
+static bool add_policy(void *context, const struct json *object, UNUSED struct error *err) {
+    struct status_report *report = context;
+    struct arena *arena = report->arena;
+    if (!status_wants(report, json_text(object, "spec.targetRef.kind"), json_text(object, "spec.targetRef.name")))
+        return true;
+    const struct cache_source source = policy_source(NULL);
+    const struct policy *policy = record_make(&source, object);
+    struct status_item *item = VEC_PUSH(arena, &report->items);
+    *item = (struct status_item){.namespace = arena_text(arena, policy->meta.namespace),
+                                 .kind = kube_scale_policies.kind,
+                                 .name = arena_text(arena, policy->meta.name),
+                                 .target_kind = arena_text(arena, policy->target.kind),
+                                 .target_name = arena_text(arena, policy->target.name),
+                                 .state = arena_text(arena, state_of(policy)),
+                                 .summary = summary_of(arena, policy),
+                                 .problem = problem_of(report, policy),
+                                 .json = json_format(arena, "{'spec':%p,'status':%p}",
+                                                     (const void *)json_get(object, "spec"),
+                                                     (const void *)json_get(object, "status"))};
+    explain(&(struct explanation){item, arena, clock_wall()}, policy);
+    record_release(policy);
+    return true;
+}
+
+bool status_add_policies(struct status_report *report, struct error *err) {
+    const struct kube_query query = status_query(report, &kube_scale_policies);
+    return kube_list(report->kube, &query, add_policy, report, NULL, err);
+}

@@ -1,0 +1,113 @@
+#include "horizontal/policy_status.h"
+
+#include <math.h>
+
+#include "base/timestamp.h"
+#include "json/writer.h"
+
+void replica_changes_add(struct replica_changes *changes, struct replica_change change) {
+    memmove(changes->items + 1, changes->items, sizeof change * (KEPT_CHANGES - 1));
+    changes->items[0] = change;
+    changes->len = MIN(changes->len + 1, (size_t)KEPT_CHANGES);
+}
+
+struct condition policy_condition(const struct policy_status *status, const char *type) {
+    const struct condition *found = conditions_find(&status->conditions, type);
+    return found ? *found : (struct condition){.type = type, .reason = "", .message = ""};
+}
+
+void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status) {
+    const struct json *decision = json_get(object, "decision"), *wake = json_get(object, "wake");
+    *status = (struct policy_status){.observed_generation = json_int(object, "observedGeneration", 0),
+                                     .mode = json_copy(arena, object, "mode"),
+                                     .replicas = json_int(object, "replicas", REPLICAS_UNKNOWN),
+                                     .ready = json_int(object, "readyReplicas", REPLICAS_UNKNOWN),
+                                     .desired = json_int(object, "desiredReplicas", REPLICAS_UNKNOWN),
+                                     .conditions = conditions_decode(arena, json_get(object, "conditions")),
+                                     .decision = {.time = json_time(decision, "time"),
+                                                  .load_time = json_time(decision, "loadTime"),
+                                                  .load = json_double(decision, "load", 0),
+                                                  .stable = json_double(decision, "stableAverage", 0),
+                                                  .panic = json_double(decision, "panicAverage", 0),
+                                                  .goal = json_double(decision, "loadPerPod", 0),
+                                                  .panicking = json_bool(decision, "panicking"),
+                                                  .limit = limit_named(json_text(decision, "limit")),
+                                                  .zero_time = json_time(decision, "zeroTime")},
+                                     .wake = {json_copy(arena, wake, "state"), json_int(wake, "held", 0),
+                                              json_int(wake, "relayed", 0), json_int(wake, "refused", 0),
+                                              json_int(wake, "lastColdStartMilliseconds", 0)}};
+    JSON_EACH (change, json_get(object, "changes")) {
+        if (status->changes.len == KEPT_CHANGES) break;
+        status->changes.items[status->changes.len++] =
+            (struct replica_change){json_time(change, "time"), json_int(change, "from", 0), json_int(change, "to", 0),
+                                    short_printf("%s", json_text(change, "reason"))};
+    }
+}
+
+static void encode_count(struct buf *out, const char *key, int64_t count) {
+    if (count != REPLICAS_UNKNOWN) json_write(out, "%s:%ld", key, count);
+}
+
+static void encode_decision(const struct decision_status *decision, struct buf *out) {
+    json_write(out, "'decision':{'time':%s,'limit':%s,'loadPerPod':%g,'panicking':%c",
+               timestamp_text(decision->time).text, limit_name(decision->limit), decision->goal, decision->panicking);
+    if (decision->load_time)
+        json_write(out, "'loadTime':%s,'load':%g,'stableAverage':%g,'panicAverage':%g",
+                   timestamp_text(decision->load_time).text, decision->load, decision->stable, decision->panic);
+    if (decision->zero_time) json_write(out, "'zeroTime':%s", timestamp_text(decision->zero_time).text);
+    json_write(out, "}");
+}
+
+void policy_status_encode(const struct policy_status *status, struct buf *out) {
+    json_write(out, "{'observedGeneration':%ld,'mode':%s", status->observed_generation, status->mode);
+    encode_count(out, "replicas", status->replicas);
+    encode_count(out, "readyReplicas", status->ready);
+    encode_count(out, "desiredReplicas", status->desired);
+    conditions_write(out, &status->conditions);
+    if (status->decision.time) encode_decision(&status->decision, out);
+    const struct wake_status *wake = &status->wake;
+    if (!text_empty(wake->state))
+        json_write(out, "'wake':{'state':%s,'held':%ld,'relayed':%ld,'refused':%ld,'lastColdStartMilliseconds':%ld}",
+                   wake->state, wake->held, wake->relayed, wake->refused, wake->last_cold_start);
+    json_write(out, "'changes':[");
+    VEC_EACH (change, &status->changes)
+        json_write(out, "{'time':%s,'from':%ld,'to':%ld,'reason':%s}", timestamp_text(change->time).text, change->from,
+                   change->to, change->reason.text);
+    json_write(out, "]}");
+}
+
+static bool conditions_differ(const struct policy_status *a, const struct policy_status *b) {
+    VEC_EACH (mine, &a->conditions) {
+        struct condition theirs = policy_condition(b, mine->type);
+        if (mine->status != theirs.status || !text_equal(mine->reason, theirs.reason)) return true;
+        /* A failed reading's message may name another pod each second. */
+        if (!text_equal(mine->type, POLICY_LOAD_KNOWN) && !text_equal(mine->message, theirs.message)) return true;
+    }
+    return a->conditions.len != b->conditions.len;
+}
+
+/* Stored times have no fraction, and a deadline is worked out anew at each tick. */
+static bool times_differ(int64_t a, int64_t b) { return llabs(a - b) > TICK_SECONDS * SECOND; }
+
+static bool decisions_differ(const struct decision_status *a, const struct decision_status *b) {
+    return !a->time != !b->time || !a->load_time != !b->load_time || a->limit != b->limit ||
+           a->panicking != b->panicking || a->goal != b->goal || times_differ(a->zero_time, b->zero_time);
+}
+
+static bool moved(double figure, double stored) { return fabs(figure - stored) > stored * STATUS_DRIFT_PERCENT / 100; }
+
+enum status_difference policy_status_compare(const struct policy_status *status, const struct policy_status *stored) {
+    const struct policy_status *a = status, *b = stored;
+    if (a->observed_generation != b->observed_generation || a->replicas != b->replicas || a->ready != b->ready ||
+        a->desired != b->desired || conditions_differ(a, b) || decisions_differ(&a->decision, &b->decision) ||
+        !text_equal(a->wake.state, b->wake.state) || a->wake.last_cold_start != b->wake.last_cold_start ||
+        !a->wake.held != !b->wake.held || !a->wake.refused != !b->wake.refused ||
+        a->changes.items[0].time / SECOND != b->changes.items[0].time / SECOND)
+        return STATUS_CHANGED;
+    if (moved(a->decision.load, b->decision.load) || moved(a->decision.stable, b->decision.stable) ||
+        moved(a->decision.panic, b->decision.panic) || a->wake.held != b->wake.held ||
+        a->wake.relayed != b->wake.relayed || a->wake.refused != b->wake.refused ||
+        !conditions_equal(&a->conditions, &b->conditions))
+        return STATUS_FIGURES_MOVED;
+    return STATUS_SAME;
+}

@@ -1,0 +1,71 @@
+/* The status of a ScalePolicy: what the engine writes and `status` explains. Instants are Unix milliseconds. */
+#pragma once
+#include "horizontal/hpa_plan.h"
+#include "horizontal/rules.h"
+#include "json/json.h"
+
+/* The types of its conditions. */
+#define POLICY_READY "Ready"          /* the policy is in force */
+#define POLICY_RUNNING "Running"      /* the target's pods are ready */
+#define POLICY_ACTIVE "Active"        /* there is traffic */
+#define POLICY_LOAD_KNOWN "LoadKnown" /* the last reading was good */
+#define POLICY_WAKEABLE "Wakeable"    /* a connection can wake the target */
+
+struct replica_change {
+    int64_t time, from, to;
+    struct short_text reason;
+};
+enum { KEPT_CHANGES = 5 };
+/* Newest first. */
+struct replica_changes {
+    struct replica_change items[KEPT_CHANGES];
+    size_t len;
+};
+void replica_changes_add(struct replica_changes *changes, struct replica_change change);
+
+struct policy_status {
+    int64_t observed_generation;
+    const char *mode;
+    int64_t replicas, ready, desired; /* or REPLICAS_UNKNOWN */
+    conditions conditions;
+    struct decision_status {
+        int64_t time;      /* 0 if there is no decision */
+        int64_t load_time; /* 0 if nothing was read, and then the three figures mean nothing */
+        double load, stable, panic;
+        double goal; /* for each pod */
+        bool panicking;
+        enum limit limit;
+        int64_t zero_time; /* 0 unless the last pod is on its way out */
+    } decision;
+    struct wake_status {
+        const char *state; /* Awake, Sleeping or Waking; empty without a wake service */
+        int64_t held, relayed, refused, last_cold_start;
+    } wake;
+    struct replica_changes changes;
+};
+
+void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status);
+void policy_status_encode(const struct policy_status *status, struct buf *out);
+/* Its status is CONDITION_ABSENT if there is none of that type. */
+struct condition policy_condition(const struct policy_status *status, const char *type);
+
+/* A status in the making. It borrows its texts. */
+struct status_draft {
+    struct policy_status status;
+    const struct policy_status *stored;
+    struct arena *arena;
+    int64_t now;
+};
+static inline void draft_condition(struct status_draft *draft, struct condition condition) {
+    conditions_set(draft->arena, &draft->status.conditions, condition, &draft->stored->conditions, draft->now);
+}
+
+/* A figure counts as changed when it has moved by this much. */
+enum { STATUS_DRIFT_PERCENT = 10 };
+enum status_difference { STATUS_SAME, STATUS_FIGURES_MOVED, STATUS_CHANGED };
+enum status_difference policy_status_compare(const struct policy_status *status, const struct policy_status *stored);
+
+/* Whether the engine has put the target to sleep, or is about to. */
+static inline bool policy_status_is_asleep(const struct policy_status *status) {
+    return policy_condition(status, POLICY_ACTIVE).status == CONDITION_FALSE;
+}

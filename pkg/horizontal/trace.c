@@ -1,0 +1,85 @@
+#include "horizontal/trace.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "horizontal/rules.h"
+
+enum { TIME, VALUE, READY };
+static const struct csv_column columns[] = {
+    [TIME] = {"second", "time"}, [VALUE] = {"value"}, [READY] = {"ready", .optional = true}};
+
+static bool read_value(const struct csv *csv, double *value, struct error *err) {
+    if (csv_is_missing(csv, VALUE)) return true;
+    if (!csv_number(csv, VALUE, value, err)) return false;
+    if (*value >= 0 && *value <= MAX_LOAD) return true;
+    return error_set(err, ERROR_INVALID, "value %g is not a load, which is from 0 to %g", *value, MAX_LOAD);
+}
+
+static bool read_ready(const struct csv *csv, int64_t *ready, struct error *err) {
+    double count = 0;
+    if (csv_is_missing(csv, READY)) return true;
+    if (!csv_number(csv, READY, &count, err)) return false;
+    if (count < 0 || count > (double)MAX_REPLICAS || count != floor(count))
+        return error_set(err, ERROR_INVALID, "ready %g is not a count of pods", count);
+    *ready = (int64_t)count;
+    return true;
+}
+
+static bool take_row(void *context, const struct csv *csv, struct error *err) {
+    struct trace *trace = context;
+    struct trace_row row = {.value = NAN, .ready = -1, .line = csv->line};
+    if (!csv_time(csv, TIME, &row.time, err) || !read_value(csv, &row.value, err) || !read_ready(csv, &row.ready, err))
+        return false;
+    if (row.time < 0) return error_set(err, ERROR_INVALID, "the time is before 1970");
+    if (trace->len == TRACE_MAX_ROWS)
+        return error_set(err, ERROR_INVALID, "a trace can have at most %d rows; export it with a longer step",
+                         TRACE_MAX_ROWS);
+    if (trace->len == trace->cap) {
+        trace->cap = 2 * trace->cap + 1;
+        trace->items = heap_resize(trace->items, sizeof row * trace->cap);
+    }
+    trace->items[trace->len++] = row;
+    trace->has_ready = trace->has_ready || row.ready >= 0;
+    return true;
+}
+
+static int by_time(const void *a, const void *b) {
+    const struct trace_row *x = a, *y = b;
+    return x->time != y->time ? (x->time > y->time) - (x->time < y->time) : (x->line > y->line) - (x->line < y->line);
+}
+
+static bool same_reading(const struct trace_row *a, const struct trace_row *b) {
+    return a->ready == b->ready && (a->value == b->value || (isnan(a->value) && isnan(b->value)));
+}
+
+static bool check_rows(const struct trace *trace, struct error *err) {
+    bool has_reading = false;
+    for (size_t i = 0; i < trace->len; i++) {
+        const struct trace_row *row = &trace->items[i];
+        has_reading = has_reading || !isnan(row->value);
+        if (i > 0 && row->time == row[-1].time)
+            return error_set(err, ERROR_INVALID, "lines %zu and %zu have the same time; %s", row[-1].line, row->line,
+                             same_reading(row, row - 1) ? "remove the repeat, or if each row is one pod's, add them up"
+                                                        : "a trace is one series, so add the pods' loads up first");
+    }
+    if (!has_reading) return error_set(err, ERROR_INVALID, "no row has a value");
+    const struct trace_row *first = trace->items, *last = first + trace->len - 1;
+    if (last->time - first->time <= TRACE_MAX_DAYS * DAY) return true;
+    return error_set(err, ERROR_INVALID, "lines %zu and %zu are more than %d days apart; check their times",
+                     first->line, last->line, TRACE_MAX_DAYS);
+}
+
+bool trace_read(struct trace *trace, const char *path, struct error *err) {
+    struct csv csv = {.columns = columns, .column_count = COUNT(columns), .visit = take_row, .context = trace};
+    if (!csv_read_file(&csv, path, err)) return false;
+    if (trace->len > 1) qsort(trace->items, trace->len, sizeof(struct trace_row), by_time);
+    if (!check_rows(trace, err)) return error_wrap(err, "%s", text_equal(path, "-") ? "standard input" : path);
+    trace->has_dates = trace->items[0].time > TRACE_MAX_DAYS * DAY;
+    return true;
+}
+
+void trace_release(struct trace *trace) {
+    free(trace->items);
+    *trace = (struct trace){0};
+}

@@ -1,0 +1,170 @@
+# The command `scale`, with no controller running.
+load lib/all
+load lib/horizontal
+
+setup_file() { cluster_up kcm kubelet; }
+setup() { use_namespace; }
+
+@test "--simulate gives Knative's answers to every trace, tick for tick" {
+  local policy flags count=0
+  for policy in "$CASES"/kpa/*.json; do
+    mapfile -t flags < <(jq -r '.policy | "--target=\(.target)", "--target-utilization-percentage=\(.utilizationPercent)",
+      "--stable-window=\(.stableWindowSeconds)s", "--panic-window-percentage=\(.panicWindowPercent)",
+      "--panic-threshold-percentage=\(.panicThresholdPercent)", "--max-scale-up-rate=\(.maxScaleUpRate)",
+      "--max-scale-down-rate=\(.maxScaleDownRate)", "--scale-down-delay=\(.scaleDownDelaySeconds)s",
+      "--activation-scale=\(.activationScale)"' "$policy")
+    KUBECONFIG=/nonexistent ka scale --simulate -f "${policy%.json}.csv" "${flags[@]}" -o csv >"$BATS_TEST_TMPDIR/got"
+    awk -F, -v OFS=, '$7 != "" { print $1, $4, $5, $6, $7 }' "${policy%.json}.csv" | diff - "$BATS_TEST_TMPDIR/got"
+    count=$((count + 1))
+  done
+  assert_eq "$count" 14
+}
+
+@test "--simulate models start-up time, reads an export with long steps, and draws" {
+  local trace=$BATS_TEST_TMPDIR/trace.csv
+  { echo time,value && seq 0 15 600 | awk '{ print 1767225600 + $1 "," ($1 < 150 ? 70 : $1 < 300 ? 700 : 0) }'; } >"$trace"
+  run -0 ka scale --simulate -f "$trace" --target 10 -o csv
+  assert_contains "$output" $'\n100,70.000000,70.000000,0,10\n'
+  assert_eq "${lines[-1]}" 600,0.000000,0.000000,0,0
+  run -0 ka scale --simulate -f - --target 10 --max 40 -o json <"$trace"
+  assert_json "$output" '.mostPods == 40 and .shortSeconds == 150 and .zeroSeconds > 0'
+  run -0 ka scale --simulate -f "$trace" --target 10 --startup-time 30s -o wide
+  assert_matches "$output" '█.*capacity of the ready pods.*Pod-hours.*Short of capacity  3[0-9]s'
+}
+
+@test "--simulate names what is wrong with a trace" {
+  simulate() { printf '%b' "$1" | ka scale --simulate -f - --target 1; }
+  run -1 simulate 'second,load\n0,1\n'
+  assert_contains "$output" value
+  run -1 simulate 'second,value\n0,1\n1,-4\n'
+  assert_contains "$output" 'line 3: value -4 is not a load'
+  run -1 simulate 'second,value\n0,1\n0,2\n'
+  assert_contains "$output" 'lines 2 and 3 have the same time'
+  run -1 simulate 'second,value\n0,\n'
+  assert_contains "$output" 'no row has a value'
+}
+
+@test "--replicas needs no CRD, and a policy names the command that installs it" {
+  add_deployment web 1
+  forget_requests
+  run -0 ka scale deploy/web --replicas 3
+  assert_eq "$output" 'deployment.apps/web scaled to 3'
+  eventually prints 'patch list list' eval "requests | cut -d ' ' -f 1 | xargs"
+  run -1 ka scale deploy web --replicas 5 --current-replicas 2
+  assert_contains "$output" 'it has 3 replicas, not the 2 expected'
+  ka scale deploy/web --replicas 9 --dry-run=client
+  ka scale deploy/web --replicas 9 --dry-run=server
+  replicas_are web 3
+  ka scale deploy/web --replicas 4 --current-replicas 3 --wait
+  ready_replicas_are web 4
+  run -1 ka scale deploy/web --max 5
+  assert_contains "$output" 'install --crds-only'
+  install_policy_crd
+}
+
+@test "--wait gives up at its timeout" {
+  add_deployment web 0 '.spec.template.metadata.annotations["standin/ready-after"] = "never"'
+  run -1 ka scale deploy/web --wake --wait --timeout 300ms
+  assert_contains "$output" '0 ready, after 0.3s'
+}
+
+@test "several workloads come from arguments, a selector or standard input, and one failure stops nothing" {
+  add_deployment a 0 '.metadata.labels.tier = "batch"'
+  add_deployment b 0
+  run -1 --separate-stderr ka scale deploy/a deploy/missing daemonset/x deploy/b --replicas 2 -o name
+  assert_eq "$output" $'deployment.apps/a\ndeployment.apps/b'
+  # shellcheck disable=SC2154
+  assert_matches "$stderr" 'DaemonSet has no /scale.*deployment/missing: not found in namespace'
+  ka scale -l tier=batch --replicas 1
+  replicas_are a 1
+  replicas_are b 2
+  run -2 ka scale deploy --replicas 0
+  ka scale - --replicas 0 <<<$'deployment.apps/a\ndeployment.apps/b'
+  replicas_are b 0
+}
+
+@test "a custom resource is scaled through its /scale" {
+  install_policy_crd
+  add_widget_crd
+  add_widget w
+  ka scale widget/w --replicas 4
+  field_is "$(widgets)/w" .spec.size 4
+  ka scale widget/w --min 2 --max 2
+  field_is "$(widgets)/w" .spec.size 2
+}
+
+@test "flags left out keep their values, and those of another kind change the kind" {
+  install_policy_crd
+  add_deployment web 1
+  run -0 --separate-stderr ka scale deploy/web --min 2 --max 9 --target 5 --query q --stable-window 20s
+  assert_eq "$output" 'scalepolicy.kubectl-autoscale.dev/web created: 2 to 9 replicas at a load of 5 each'
+  assert_contains "$stderr" 'no controller is running'
+  replicas_are web 2
+  ka scale deploy/web --scrape http/stats --metric busy --rate
+  field_is scalepolicy/web .spec.load \
+    '{"scrape":{"metric":"busy","path":"/stats","port":"http","rate":true},"stableWindow":"20s","target":5}'
+  ka scale deploy/web --memory 0.5Gi
+  field_is scalepolicy/web '.spec | del(.targetRef)' '{"maxReplicas":9,"memory":"512Mi","minReplicas":2}'
+  forget_requests
+  says unchanged ka scale deploy/web --max 9
+  run -0 --separate-stderr ka scale deploy/web --max 4 --dry-run=client -o json
+  assert_json "$output" '.kind == "ScalePolicy" and .spec.maxReplicas == 4 and .spec.memory == "512Mi"'
+  assert_lacks "$(writes | grep -v /status || true)" scalepolicies
+  says 'ScalePolicy web (2 to 9 replicas on memory 512Mi) will undo this' ka scale deploy/web --replicas 1
+}
+
+@test "--wake, --pause and --off leave nothing at zero" {
+  install_policy_crd
+  add_deployment web 0
+  ka scale deploy/web --min 0 --target 5 --query q
+  replicas_are web 0
+  local flag
+  for flag in --wake --pause --off; do
+    set_replicas_as test web 0
+    ka scale deploy/web "$flag"
+    replicas_are web 1
+    [[ $flag != --pause ]] || field_is scalepolicy/web .spec.paused true
+  done
+  is_gone scalepolicy/web
+  run -1 ka scale deploy/web --resume
+  assert_contains "$output" 'has no ScalePolicy'
+}
+
+@test "bad input is refused with its cause, and nothing is written" {
+  install_policy_crd
+  add_deployment web 1
+  add_deployment bare 1 'del(.spec.template.spec.containers[0].resources)'
+  eventually field_is replicaset '.items | length' 2
+  forget_requests
+  refused() { # STATUS MESSAGE ARGUMENT...
+    run "-$1" ka scale "${@:3}"
+    assert_contains "$output" "$2"
+  }
+  refused 2 '--min 5 is above --max 3' deploy/web --min 5 --max 3
+  refused 1 'does not exist' deploy/missing --max 3
+  refused 1 'no /scale' cronjob/x --max 3
+  refused 1 'container app has no cpu request' deploy/bare --max 3
+  refused 1 'is controlled by Deployment' "rs/$(field replicaset '.items[0].metadata.name')" --max 3
+  refused 2 'never wake' deploy/web --min 0 --target 5 --scrape 8080 --metric busy
+  refused 2 'needs a maximum' deploy/web --cpu 70%
+  refused 2 'minimum must be at least 1' deploy/web --min 0 --max 3 --cpu 70%
+  refused 2 'would mean 70 cores' deploy/web --max 3 --cpu 70
+  refused 2 'not on both' deploy/web --max 3 --cpu 70% --target 5
+  refused 2 "of the target's own pods" deploy/web --min 1 --target 5 --scrape 10.244.0.9:80/x --metric busy
+  refused 2 '--min does not go with --replicas' deploy/web --replicas 3 --min 1
+  refused 2 'say how to scale' deploy/web
+  assert_eq "$(writes)" ''
+}
+
+@test "the CRD refuses what the command refuses" {
+  install_policy_crd
+  says 'minReplicas is above maxReplicas' add_policy a '{minReplicas: 5, maxReplicas: 3}'
+  says 'needs maxReplicas' add_policy a '{cpu: "50%"}'
+  says 'at least 1' add_policy a '{minReplicas: 0, maxReplicas: 3}'
+  says 'spec.cpu' add_policy a '{maxReplicas: 3, cpu: "half"}'
+  says 'not on both' add_policy a '{cpu: "50%", load: {target: 1, query: "q"}}'
+  says 'one source' add_policy a '{load: {target: 1}}'
+  says 'never wake' add_policy a '{load: {target: 1, scrape: {port: 80, metric: "m"}}}'
+  add_policy a '{maxReplicas: 3}'
+  says 'cannot be changed' merge scalepolicy/a '{"spec": {"targetRef": {"name": "b"}}}'
+}

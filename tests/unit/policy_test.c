@@ -1,0 +1,177 @@
+/* What a ScalePolicy's spec means, the HPA that it asks for, and when its status is rewritten. */
+#include "expect.h"
+#include "horizontal/hpa.h"
+#include "json/writer.h"
+#include "json/yaml.h"
+
+static struct arena arena;
+
+static const struct json *yaml(const char *text) {
+    struct error err;
+    const struct json *value = yaml_parse(&arena, str_of(text), &err);
+    assert_non_null(value);
+    return value;
+}
+
+static const struct policy *policy_of(const char *fields) {
+    const struct cache_source source = policy_source(NULL);
+    return record_make(&source,
+                       yaml(arena_printf(&arena,
+                                         "{metadata: {name: web, namespace: shop}, spec: "
+                                         "{targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, %s}}",
+                                         fields)));
+}
+
+static bool resolve(const struct policy *policy, struct assignment setting, struct load_rules *rules,
+                    struct error *err) {
+    const struct settings *settings = settings_build(&(assignments){&setting, setting.name ? 1 : 0}, NULL, err);
+    assert_non_null(settings);
+    bool ok = policy_resolve(policy, settings, rules, err);
+    settings_release(settings);
+    return ok;
+}
+
+#define SCRAPE "load: {target: 1, scrape: {port: 80, metric: m}}"
+#define QUERY "load: {target: 1, query: q}"
+
+TEST(specs_are_resolved_or_refused) {
+    static const struct {
+        const char *spec;
+        enum policy_mode mode;
+        int64_t min, max;
+        const char *error;
+        struct assignment setting;
+    } cases[] = {
+        {"minReplicas: 3, maxReplicas: 3, cpu: 70%", MODE_FIXED, 3, 3},
+        {"maxReplicas: 1", MODE_FIXED, 1, 1},
+        {"minReplicas: 0, maxReplicas: 0", MODE_FIXED, 0, 0},
+        {"minReplicas: 2, maxReplicas: 2, " QUERY, MODE_FIXED, 2, 2},
+        {"maxReplicas: 5", MODE_RESOURCES, 1, 5},
+        {"minReplicas: 0, maxReplicas: 0, " QUERY, MODE_LOAD, 0, 0},
+        {"minReplicas: 4, maxReplicas: 0, " SCRAPE, MODE_LOAD, 4, 0},
+        {"wakeService: web, " SCRAPE, MODE_LOAD, 0, 0},
+        {QUERY, MODE_LOAD, 1, 0, .setting = {"enable-scale-to-zero", "false"}},
+        {QUERY, MODE_LOAD, 0, 0, .setting = {"trusted-namespaces", "a,shop"}},
+        {"minReplicas: 1, " SCRAPE, MODE_LOAD, 1, 0, .setting = {"trusted-namespaces", ""}},
+        {QUERY, .error = "may not query Prometheus", .setting = {"trusted-namespaces", "a"}},
+        {"wakeService: web, " SCRAPE, .error = "may not wake", .setting = {"trusted-namespaces", ""}},
+        {"minReplicas: 5, maxReplicas: 3", .error = "minimum 5 is above the maximum 3"},
+        {"minReplicas: 0, maxReplicas: 3", .error = "at least 1"},
+        {"minReplicas: 2", .error = "needs a maximum"},
+        {"maxReplicas: 3, cpu: 0%", .error = "neither a share"},
+        {"maxReplicas: 3, memory: lots", .error = "neither a share"},
+        {"maxReplicas: 3, wakeService: web", .error = "only a load policy"},
+        {"cpu: 50%, " QUERY, .error = "not on both"},
+        {SCRAPE, .error = "never wake"},
+        {"load: {query: q}", .error = "give --target"},
+        {"load: {target: 1}", .error = "one source"},
+        {"maxReplicas: 2, load: {target: 1, query: q, fallbackReplicas: 3}", .error = "above the maximum"},
+        {"load: {target: 1, query: q, stableWindow: 5s}", .error = "spec.load.stableWindow"},
+        {"load: {target: 1, query: q, stableWindow: 6500ms}", .error = "whole number of seconds"},
+        {"minReplicas: 1, load: {target: 1, scrape: {port: 70000, metric: m}}", .error = "port 70000"},
+        {"minReplicas: 1, load: {target: 1, scrape: {port: 80, metric: m, path: \"/ HTTP/1.1\\r\\n\"}}",
+         .error = "no spaces"},
+        {"minReplicas: 1, load: {target: 1, scrape: {port: 80, metric: m, path: 'http://a/'}}",
+         .error = "start with /"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct policy *policy = policy_of(cases[i].spec);
+        struct load_rules rules;
+        struct error err = {0};
+        expect_row(cases[i].spec, resolve(policy, cases[i].setting, &rules, &err) == !cases[i].error);
+        if (cases[i].error)
+            expect_contains(err.message, cases[i].error);
+        else
+            expect_row(cases[i].spec,
+                       policy_mode(policy) == cases[i].mode && rules.min == cases[i].min && rules.max == cases[i].max);
+        record_release(policy);
+    }
+}
+
+TEST(the_spec_wins_over_the_settings) {
+    const struct policy *policy = policy_of("load: {target: 5, query: q, stableWindow: 2m, maxScaleDownRate: 1.5}");
+    struct load_rules rules;
+    struct error err;
+    assert_true(resolve(policy, (struct assignment){"stable-window", "10s"}, &rules, &err));
+    assert_true(rules.stable_window == 2 * MINUTE && rules.max_down_rate == 1.5 && rules.utilization_percent == 70);
+    assert_true(resolve(policy, (struct assignment){"activation-scale", "4"}, &rules, &err));
+    assert_int_equal(rules.activation_scale, 4);
+    record_release(policy);
+}
+
+#define TARGET "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "
+#define METRIC(name, target) "metrics: [{type: Resource, resource: {name: " name ", target: {" target "}}}]"
+#define HALF_CPU METRIC("cpu", "averageUtilization: 50")
+#define DEFAULT_UP                                                                                                     \
+    "scaleUp: {stabilizationWindowSeconds: 0, selectPolicy: Max, policies: [{type: Pods, value: 4, periodSeconds: 15}, {type: Percent, value: 100, periodSeconds: 15}]}"
+
+TEST(drift_is_judged_by_value) {
+    static const struct {
+        const char *policy, *hpa;
+        bool drifts;
+    } cases[] = {
+        {"", TARGET "minReplicas: 1, maxReplicas: 5, " HALF_CPU, false},
+        {"", TARGET "minReplicas: 2, maxReplicas: 5, " HALF_CPU, true},
+        {"", TARGET "maxReplicas: 6, " HALF_CPU, true},
+        {"", "scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: web}, maxReplicas: 5, " HALF_CPU, true},
+        {"", TARGET "maxReplicas: 5, behavior: {}, " HALF_CPU, true},
+        {"cpu: 51%", TARGET "maxReplicas: 5, " HALF_CPU, true},
+        {"memory: 1.5Gi", TARGET "maxReplicas: 5, " METRIC("memory", "averageValue: 1536Mi"), false},
+        {"behavior: {scaleDown: {stabilizationWindowSeconds: 9}}",
+         TARGET "maxReplicas: 5, behavior: {" DEFAULT_UP ", scaleDown: {stabilizationWindowSeconds: 9}}, " HALF_CPU,
+         false},
+        {"behavior: {scaleDown: {}}",
+         TARGET "maxReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}, " HALF_CPU, true},
+    };
+    const struct cache_source source = hpa_source(NULL);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct policy *policy = policy_of(cases[i].policy);
+        const struct hpa *hpa = record_make(
+            &source,
+            yaml(arena_printf(
+                &arena, "{metadata: {labels: {team: a, app.kubernetes.io/managed-by: kubectl-autoscale}}, spec: {%s}}",
+                cases[i].hpa)));
+        const char *wanted =
+            hpa_wanted_spec(&arena, policy, &(struct load_rules){.min = 1, .max = 5}, &kube_deployments);
+        expect_row(cases[i].hpa, hpa_drifts(hpa, wanted) == cases[i].drifts);
+        record_release(policy);
+        record_release(hpa);
+    }
+}
+
+TEST(a_status_is_rewritten_only_when_it_matters) {
+    const struct json *object = yaml(
+        "{observedGeneration: 2, mode: Load, replicas: 3, readyReplicas: 3, desiredReplicas: 3,"
+        "conditions: [{type: Ready, status: 'True', reason: InForce, lastTransitionTime: '2026-01-01T00:00:00Z'}],"
+        "decision: {time: '2026-01-01T00:00:00Z', loadTime: '2026-01-01T00:00:00Z', limit: Panic, loadPerPod: 7, panicking: true,"
+        "load: 100, stableAverage: 90, panicAverage: 95}, changes: [{time: '2026-01-01T00:00:00Z', from: 1, to: 3, reason: Load}]}");
+    struct policy_status stored;
+    policy_status_decode(&arena, object, &stored);
+    struct buf text = {0};
+    policy_status_encode(&stored, &text);
+    assert_true(json_equal(yaml(arena_take(&arena, &text)), object));
+
+    struct policy_status status = stored;
+    status.decision.time = status.decision.load_time += HOUR;
+    status.decision.load = 109;
+    assert_int_equal(policy_status_compare(&status, &stored), STATUS_SAME);
+    status.decision.load = 111;
+    assert_int_equal(policy_status_compare(&status, &stored), STATUS_FIGURES_MOVED);
+    status.decision.limit = LIMIT_MAX;
+    assert_int_equal(policy_status_compare(&status, &stored), STATUS_CHANGED);
+}
+
+static int release_arena(UNUSED void **state) {
+    arena_release(&arena);
+    return 0;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(specs_are_resolved_or_refused),
+        cmocka_unit_test(the_spec_wins_over_the_settings),
+        cmocka_unit_test(drift_is_judged_by_value),
+        cmocka_unit_test(a_status_is_rewritten_only_when_it_matters),
+    };
+    return cmocka_run_group_tests(tests, NULL, release_arena);
+}
