@@ -1,0 +1,162 @@
+/* Showing, printing and writing plans. */
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/recommend.h"
+#include "cli/table.h"
+#include "cli/targets.h"
+
+static bool changes(const struct subject *subject) { return subject->plan && subject->plan->changed; }
+
+size_t recommend_count_changed(const struct study *study) {
+    size_t count = 0;
+    VEC_EACH (subject, &study->subjects) count += changes(*subject);
+    return count;
+}
+
+static bool is_held_back(enum bound bound) { return bound != BOUND_NONE && bound != BOUND_THRESHOLD; }
+
+static void add_pair(struct table *table, enum resource r, int64_t before, int64_t after) {
+    enum colour colour = after == before ? COLOUR_DIM : after < before ? COLOUR_GREEN : COLOUR_YELLOW;
+    table_add(table, before == AMOUNT_UNSET ? "" : amount_text(r, before).text);
+    table_add_coloured(table, colour, after == AMOUNT_UNSET ? "" : amount_text(r, after).text);
+}
+
+static void add_rows(struct table *table, struct arena *arena, const struct subject *subject) {
+    const struct plan *plan = subject->plan;
+    for (size_t i = 0; plan && i < plan->change.after.len; i++) {
+        struct sizes before = sizes_of(&plan->change.before.items[i]), after = sizes_of(&plan->change.after.items[i]);
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+            if (!sizes_differ(&before, &after, r) && !is_held_back(plan->bounds[i][r])) continue;
+            table_add(table, subject->namespace);
+            table_add(table, recommend_subject_name(arena, subject));
+            table_add(table, plan->change.after.items[i].name);
+            table_add(table, resource_name(r));
+            add_pair(table, r, before.requests[r], after.requests[r]);
+            add_pair(table, r, before.limits[r], after.limits[r]);
+            table_add(table, bound_phrase(plan->bounds[i][r]));
+        }
+    }
+}
+
+void recommend_print_changes(const struct invocation *call, const struct study *study) {
+    const struct column columns[] = {
+        {"NAMESPACE", .hidden = call->output != OUTPUT_CSV && !recommend_spans_namespaces(call, study)},
+        {"WORKLOAD"},
+        {"CONTAINER"},
+        {"RESOURCE"},
+        {"REQUEST", .right = true},
+        {"NEW-REQUEST", .right = true},
+        {"LIMIT", .right = true},
+        {"NEW-LIMIT", .right = true},
+        {"BOUND-BY"},
+    };
+    struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
+    struct arena arena = {0};
+    VEC_EACH (subject, &study->subjects) add_rows(&table, &arena, *subject);
+    if (table.cell_count) table_print(&table);
+    arena_release(&arena);
+}
+
+static void log_bounds(struct arena *arena, const struct subject *subject) {
+    const struct plan *plan = subject->plan;
+    for (size_t i = 0; plan && i < plan->change.after.len; i++) {
+        const struct container *after = &plan->change.after.items[i];
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+            if (is_held_back(plan->bounds[i][r]) && plan->bounds[i][r] != BOUND_HPA)
+                log_info("%s, container %s: %s is held at %s: %s", recommend_subject_name(arena, subject), after->name,
+                         resource_name(r), text_or(recommend_amount(r, after->requests[r]).text, "none"),
+                         bound_phrase(plan->bounds[i][r]));
+    }
+}
+
+void recommend_print_patches(const struct study *study, bool with_namespace) {
+    struct arena arena = {0};
+    struct buf separator = {0};
+    VEC_EACH (subject, &study->subjects) {
+        log_bounds(&arena, *subject);
+        if (!changes(*subject)) continue;
+        output_write(&separator);
+        output_document(OUTPUT_YAML, str_of(plan_patch(&arena, *subject, with_namespace)));
+        buf_add_text(&separator, "---\n");
+        arena_reset(&arena);
+    }
+    buf_release(&separator);
+    arena_release(&arena);
+}
+
+void recommend_print_advice(const struct study *study) {
+    struct arena arena = {0};
+    bool any_thin = false;
+    VEC_EACH (subject, &study->subjects) {
+        const struct plan *plan = (*subject)->plan;
+        VEC_EACH (advice, &(*subject)->advice) log_warning("%s: %s", recommend_subject_name(&arena, *subject), *advice);
+        for (size_t i = 0; plan && i < plan->change.after.len; i++)
+            any_thin |= plan->bounds[i][CPU] == BOUND_THIN || plan->bounds[i][MEMORY] == BOUND_THIN;
+    }
+    if (any_thin) log_warning("nothing is shrunk on thin history; add --force to do so all the same");
+    arena_release(&arena);
+}
+
+/* The API server lets nobody change a Job's template. */
+static bool is_writable(const struct subject *subject) { return changes(subject) && !text_equal(subject->kind, "Job"); }
+
+static size_t warn_before_writing(struct arena *arena, const struct study *study) {
+    size_t count = 0;
+    VEC_EACH (each, &study->subjects) {
+        const struct subject *subject = *each;
+        if (!changes(subject)) continue;
+        const char *name = recommend_subject_name(arena, subject);
+        count += is_writable(subject);
+        if (!is_writable(subject))
+            log_warning("%s is left alone, since a Job cannot be changed; -o patch gives the change for its manifest",
+                        name);
+        else if (subject->plan->manager)
+            log_warning(
+                "%s is managed by %s, which may set its resources back; change them at their source, with -o patch",
+                name, subject->plan->manager);
+        if (subject->vpa && !text_equal(subject->vpa->update_mode, "Off"))
+            log_warning("%s has a VPA in the mode %s, which sizes its pods too", name, subject->vpa->update_mode);
+    }
+    return count;
+}
+
+static bool ask(size_t count) {
+    char answer[16] = "";
+    fprintf(stderr, "Change %zu workload%s? Their pods will be replaced. [y/N] ", count, plural((int64_t)count));
+    struct str word = str_trim(str_of(fgets(answer, sizeof answer, stdin)));
+    return str_is_nocase(word, "y") || str_is_nocase(word, "yes");
+}
+
+static void report_written(struct invocation *call, const struct subject *subject) {
+    static const char *const modes[] = {"", [DRY_RUN_CLIENT] = " (dry run)", [DRY_RUN_SERVER] = " (server dry run)"};
+    struct buf line = {0};
+    buf_printf(&line, "%s %s%s",
+               target_full_name(&call->arena, subject->workload->resource->api_version, subject->kind, subject->name),
+               subject->plan->undo_note ? "patched" : "restored", modes[call->dry_run]);
+    if (call->output == OUTPUT_TABLE || call->output == OUTPUT_WIDE) {
+        buf_add_char(&line, '\n');
+        output_write(&line);
+    } else {
+        log_info("%s", line.ptr);
+    }
+    buf_release(&line);
+}
+
+bool recommend_write_plans(struct invocation *call, const struct study *study, bool confirmed, struct error *err) {
+    size_t count = warn_before_writing(&call->arena, study);
+    if (count && !confirmed && !ask(count)) return error_set(err, ERROR_FAILED, "cancelled; nothing was changed");
+    /* All is written before any is reported, so that a closed pipe cannot cut the work short. */
+    VEC(const struct subject *) written = {0};
+    VEC_EACH (subject, &study->subjects) {
+        if (!is_writable(*subject)) continue;
+        if (plan_write(study, *subject, err)) {
+            *VEC_PUSH(&call->arena, &written) = *subject;
+            continue;
+        }
+        log_error("%s: %s", recommend_subject_name(&call->arena, *subject), err->message);
+        call->status = EXIT_FAILED;
+    }
+    VEC_EACH (subject, &written) report_written(call, *subject);
+    return true;
+}

@@ -1,0 +1,178 @@
+#include "vertical/apply/guards.h"
+
+#include "vertical/apply/guard_records.h"
+
+void guards_open(struct guards *guards, enum guard_kind kind, struct kube *kube, const char *namespace, bool watch) {
+    struct cache_source source = guard_sources[kind];
+    source.query.namespace = kind == GUARD_NODES ? NULL : namespace;
+    guards->caches[kind] = cache_open(kube, &source, watch);
+}
+
+static void forget(struct guards *guards) {
+    for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
+        snapshot_release(&guards->seen[kind]);
+        guards->seen[kind] = (struct snapshot){0};
+    }
+    map_release(&guards->promised);
+    arena_release(&guards->arena);
+}
+
+bool guards_refresh(struct guards *guards, struct error *err) {
+    forget(guards);
+    for (size_t kind = 0; kind < GUARD_COUNT; kind++) {
+        if (!guards->caches[kind]) continue;
+        bool is_known = cache_ready(guards->caches[kind], err);
+        if (kind == GUARD_NODES) guards->nodes_are_hidden = !is_known && err->kind == ERROR_FORBIDDEN;
+        if (!is_known && !(kind == GUARD_NODES && guards->nodes_are_hidden))
+            return error_wrap(err, "a safe size depends on the %s", guard_sources[kind].query.resource->plural);
+        guards->seen[kind] = cache_snapshot(guards->caches[kind], NULL);
+    }
+    return true;
+}
+
+void guards_close(struct guards *guards) {
+    forget(guards);
+    for (size_t kind = 0; kind < GUARD_COUNT; kind++) cache_close(guards->caches[kind]);
+    *guards = (struct guards){0};
+}
+
+void facts_from_pod_spec(struct sizing_facts *facts, const struct json *pod_spec) {
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        facts->overhead[r] = MAX(MIN(json_amount(json_get(pod_spec, "overhead"), r), SHAPE_MAX_AMOUNT), 0);
+        facts->pod_level[r] = json_amount(json_at(pod_spec, "resources.requests"), r) >= 0 ||
+                              json_amount(json_at(pod_spec, "resources.limits"), r) >= 0;
+    }
+}
+
+struct wish wish_for(const struct recommendation *recommendation, const struct container_policy *policy) {
+    struct wish wish = {.requests_only = policy->requests_only};
+    for (enum resource r = CPU; r < RESOURCE_COUNT && !policy->off; r++) {
+        int64_t target = recommendation->amounts[TARGET][r];
+        if (policy->uncontrolled[r] || target <= 0) continue;
+        wish.target[r] = MAX(target, policy->min_allowed[r]);
+        wish.most[r] =
+            recommendation->limited_by[r] == LIMITED_BY_MAX_ALLOWED ? target : MAX(policy->max_allowed[r], 0);
+    }
+    return wish;
+}
+
+static const char *hold(const struct hpa_guard *hpa, const struct utilisation_target *target,
+                        const struct containers *containers, struct wish *wishes, struct arena *arena) {
+    enum resource r = target->resource;
+    int64_t requested = 0;
+    for (size_t i = 0; i < containers->len; i++) {
+        const struct container *container = &containers->items[i];
+        if (container->role == CONTAINER_INIT ||
+            !text_equal(text_or(target->container, container->name), container->name))
+            continue;
+        wishes[i].held_by_hpa[r] = true;
+        requested += MIN(MAX(container->requests[r], 0), SHAPE_MAX_AMOUNT);
+    }
+    int64_t absolute = whole_up(r, scale_up(requested, target->percent, 100));
+    return arena_printf(arena,
+                        "%s is left alone: HPA %s targets %ld%% of the request%s%s, so a new request would move its "
+                        "threshold; give it %s%s instead, an absolute target that is safe beside resizing",
+                        resource_name(r), hpa->meta.name, target->percent, *target->container ? " of " : "",
+                        target->container, absolute ? "averageValue " : "an averageValue",
+                        absolute ? amount_text(r, absolute).text : "");
+}
+
+text_list guards_hold_for_hpas(const struct guards *guards, const struct workload *workload,
+                               const struct containers *containers, struct wish *wishes, struct arena *arena) {
+    text_list advice = {0};
+    struct snapshot hpas = snapshot_namespace(&guards->seen[GUARD_HPAS], workload->meta.namespace);
+    SNAPSHOT_EACH (struct hpa_guard, hpa, &hpas) {
+        if (!text_equal(hpa->target.name, workload->meta.name) ||
+            !text_equal(hpa->target.kind, workload->resource->kind))
+            continue;
+        VEC_EACH (target, &hpa->targets) {
+            const char *line = hold(hpa, target, containers, wishes, arena);
+            *VEC_PUSH(arena, &advice) = line;
+        }
+    }
+    return advice;
+}
+
+void guards_ranges(const struct guards *guards, const char *namespace, struct sizing_facts *facts) {
+    struct snapshot ranges = snapshot_namespace(&guards->seen[GUARD_RANGES], namespace);
+    SNAPSHOT_EACH (struct range_guard, range, &ranges) {
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+            size_range_combine(&facts->container_range[r], &range->container[r]);
+            size_range_combine(&facts->pod_range[r], &range->pod[r]);
+        }
+    }
+}
+
+void guards_nodes(const struct guards *guards, const struct placement *placement, bool on_all,
+                  struct sizing_facts *facts, struct arena *arena) {
+    VEC(struct node_size) sizes = {0};
+    SNAPSHOT_EACH (struct node_guard, node, &guards->seen[GUARD_NODES]) {
+        if (!placement_allows(placement, node->meta.name, &node->meta.labels, &node->taints)) continue;
+        if (!on_all || !sizes.len) *VEC_PUSH(arena, &sizes) = node->size;
+        for (enum resource r = CPU; r < RESOURCE_COUNT && on_all; r++)
+            sizes.items[0].allocatable[r] = MIN(sizes.items[0].allocatable[r], node->size.allocatable[r]);
+    }
+    facts->nodes = sizes.items;
+    facts->node_count = sizes.len;
+}
+
+static int64_t add_amounts(int64_t a, int64_t b) { return MIN(a + b, SHAPE_MAX_AMOUNT); }
+
+void quota_claim_hold(struct quota_claim *claim, const struct containers *containers,
+                      const int64_t overhead[RESOURCE_COUNT]) {
+    struct sizes totals = shape_totals(containers), *held = &claim->held;
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        held->requests[r] = add_amounts(held->requests[r], totals.requests[r] + overhead[r]);
+        if (totals.limits[r]) held->limits[r] = add_amounts(held->limits[r], totals.limits[r] + overhead[r]);
+    }
+}
+
+static bool covers(const struct quota_guard *quota, const struct quota_claim *claim) {
+    struct label traits[] = {{claim->has_deadline ? "Terminating" : "NotTerminating", ""},
+                             {"PriorityClass", claim->priority_class}};
+    return selector_matches(&quota->scopes, &(struct labels){traits, text_empty(claim->priority_class) ? 1 : 2});
+}
+
+static void lower_ceiling(int64_t *ceiling, int64_t hard, int64_t used, int64_t held, int64_t promised, int64_t pods) {
+    if (hard == AMOUNT_UNSET) return;
+    int64_t each = MAX(hard - MAX(used - held, 0) - promised, 0) / pods;
+    if (*ceiling == AMOUNT_UNSET || each < *ceiling) *ceiling = each;
+}
+
+struct sizes guards_quota_ceiling(const struct guards *guards, const struct quota_claim *claim) {
+    static const struct sizes nothing = {0};
+    struct sizes ceiling = {{AMOUNT_UNSET, AMOUNT_UNSET}, {AMOUNT_UNSET, AMOUNT_UNSET}};
+    struct snapshot quotas = snapshot_namespace(&guards->seen[GUARD_QUOTAS], claim->namespace);
+    int64_t pods = MAX(claim->pods + claim->surge, 1);
+    SNAPSHOT_EACH (struct quota_guard, quota, &quotas) {
+        const struct sizes *promised = map_get(&guards->promised, quota->meta.key);
+        if (!promised) promised = &nothing;
+        for (enum resource r = CPU; r < RESOURCE_COUNT && covers(quota, claim); r++) {
+            lower_ceiling(&ceiling.requests[r], quota->hard.requests[r], quota->used.requests[r],
+                          claim->held.requests[r], promised->requests[r], pods);
+            lower_ceiling(&ceiling.limits[r], quota->hard.limits[r], quota->used.limits[r], claim->held.limits[r],
+                          promised->limits[r], pods);
+        }
+    }
+    return ceiling;
+}
+
+static void promise(int64_t *promised, int64_t each, int64_t pods, int64_t held) {
+    *promised = add_amounts(*promised, MAX(scale_down(each, pods, 1) - held, 0));
+}
+
+void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers,
+                    const int64_t overhead[RESOURCE_COUNT]) {
+    struct quota_claim one = {0};
+    quota_claim_hold(&one, containers, overhead);
+    struct snapshot quotas = snapshot_namespace(&guards->seen[GUARD_QUOTAS], claim->namespace);
+    SNAPSHOT_EACH (struct quota_guard, quota, &quotas) {
+        if (!covers(quota, claim)) continue;
+        struct sizes *promised = map_get(&guards->promised, quota->meta.key);
+        if (!promised) map_put(&guards->promised, quota->meta.key, promised = ARENA_NEW(&guards->arena, struct sizes));
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+            promise(&promised->requests[r], one.held.requests[r], claim->pods, claim->held.requests[r]);
+            promise(&promised->limits[r], one.held.limits[r], claim->pods, claim->held.limits[r]);
+        }
+    }
+}

@@ -1,0 +1,19 @@
+/* OOM kills, each with the memory that the container had. A pod's status does not say how much that was, so whoever
+ * changes the memory first notes it in an annotation, on the pod or on its workload. */
+#pragma once
+#include "json/json.h"
+
+#define OOM_ANNOTATION "kubectl-autoscale.dev/oom-kills"
+
+struct oom_kill {
+    const char *container;
+    int64_t time, level; /* the limit, else the request, else 0 */
+};
+typedef VEC(struct oom_kill) oom_kills;
+
+/* Those in the object's annotation and, for a pod, any later ones in its status. */
+oom_kills oom_kills_decode(struct arena *arena, const struct json *object);
+/* The container's kill at the highest level since that time; zero if it had none. */
+struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since);
+/* The annotation's value. */
+const char *oom_kills_text(struct arena *arena, const oom_kills *kills);
