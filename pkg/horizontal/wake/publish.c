@@ -51,13 +51,13 @@ static bool check_selection(struct round *round, struct route *route, const stru
 }
 
 static bool check_addresses(const struct waker *waker, const struct service *service, struct error *err) {
-    for
-        EACH_FAMILY(family)
-    if (service->families[family] && !*waker->addresses[family].text)
-        return error_set(err, ERROR_INVALID,
-                         "the controller has no %s address for Service %s to lead to; run it in a pod that has one, "
-                         "or give it --advertise-address",
-                         family_name(family), service->meta.name);
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+        if (service->families[family] && !*waker->addresses[family].text)
+            return error_set(
+                err, ERROR_INVALID,
+                "the controller has no %s address for Service %s to lead to; run it in a pod that has one, "
+                "or give it --advertise-address",
+                family_name(family), service->meta.name);
     return true;
 }
 
@@ -124,13 +124,11 @@ static bool publish_family(struct round *round, struct route *route, const struc
 static bool publish(struct round *round, struct route *route, const struct service *service, struct error *err) {
     bool usable = service_check(service, route->followed.service, err) && check_addresses(round->waker, service, err) &&
                   check_selection(round, route, service, err);
-    for
-        EACH_FAMILY(family)
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
         route->families[family] = (usable || err->kind != ERROR_INVALID) && service && service->families[family];
     if (!usable || !route->followed.route) return usable;
-    for
-        EACH_FAMILY(family)
-    if (route->families[family] && !publish_family(round, route, service, family, err)) return false;
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+        if (route->families[family] && !publish_family(round, route, service, family, err)) return false;
     route->must_write = false;
     return true;
 }

@@ -33,8 +33,7 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
             service->ports[service->port_count++] =
                 (struct service_port){json_copy(arena, port, "name"),
                                       json_copy(arena, port, json_get(port, "targetPort") ? "targetPort" : "port")};
-    for
-        EACH_FAMILY(family)
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
         service->families[family] = json_find(json_get(spec, "ipFamilies"), "", family_name(family)) != NULL;
     service->obstacle = find_obstacle(service, spec);
     return true;

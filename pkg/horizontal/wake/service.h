@@ -3,7 +3,6 @@
 #include "kube/workload.h"
 
 enum family { IPV4, IPV6, FAMILY_COUNT };
-#define EACH_FAMILY(f) (enum family f = IPV4; (f) < FAMILY_COUNT; (f)++)
 /* "IPv4" or "IPv6", as the API spells them. */
 const char *family_name(enum family family);
 static inline enum family family_of(const char *ip) { return strchr(ip, ':') ? IPV6 : IPV4; }

@@ -14,11 +14,10 @@ bool waker_leads_here(const struct waker *waker, const struct slice *slice) {
 
 static bool is_wanted_slice(struct round *round, const struct route *route, const struct slice *slice) {
     const struct wish *wish = &route->followed;
-    for
-        EACH_FAMILY(family)
-    if (wish->policy && route->families[family] &&
-        text_equal(slice->meta.name, slice_name(&round->arena, wish->service, wish->policy->name, family)))
-        return true;
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+        if (wish->policy && route->families[family] &&
+            text_equal(slice->meta.name, slice_name(&round->arena, wish->service, wish->policy->name, family)))
+            return true;
     return false;
 }
 
