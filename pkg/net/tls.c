@@ -182,6 +182,14 @@ static bool start_engine(struct layer *layer, const char *name, struct error *er
     return ok || error_set(err, ERROR_FAILED, "the server's name is too long");
 }
 
+/* A server that gives up while we are still writing makes the write fail, with its alert waiting unread. */
+static void hear_alert(int fd, struct layer *layer, int64_t deadline) {
+    br_ssl_engine_context *engine = &layer->client.eng;
+    struct error ignored;
+    for (size_t len; br_ssl_engine_sendrec_buf(engine, &len);) br_ssl_engine_sendrec_ack(engine, len);
+    run_until(fd, layer, BR_SSL_SENDAPP, deadline, &ignored);
+}
+
 static bool explain_handshake(int code, const struct tls_options *options, struct error *err) {
     switch (code) {
     case BR_ERR_OK: return error_wrap(err, "TLS handshake");
@@ -226,9 +234,9 @@ bool stream_start_tls(struct stream *stream, const char *host, const struct tls_
     br_ssl_engine_set_x509(engine, &verifier.vtable);
     br_ssl_engine_set_buffer(engine, layer->records, sizeof layer->records, true);
     if (identity) tls_identity_install(identity, &layer->client);
-    bool ok =
-        start_engine(layer, verifier.name, err) && (run_until_writable(stream->fd, layer, deadline, err) ||
-                                                    explain_handshake(br_ssl_engine_last_error(engine), options, err));
+    bool ok = start_engine(layer, verifier.name, err) && run_until_writable(stream->fd, layer, deadline, err);
+    if (!ok && err->kind == ERROR_NETWORK) hear_alert(stream->fd, layer, deadline);
+    if (!ok && err->kind != ERROR_FAILED) explain_handshake(br_ssl_engine_last_error(engine), options, err);
     if (verifier.refusal.kind) *err = verifier.refusal;
     br_ssl_engine_set_x509(engine, NULL);
     verifier_release(&verifier);
