@@ -66,6 +66,10 @@ $(BUILD)/bench/programs/%: $(BUILD)/obj/tests/bench/%.o $(libraries)
 	mkdir -p $(@D)
 	$(link) -o $@ $^ -lm -pthread
 
+$(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/%.o $(libraries)
+	mkdir -p $(@D)
+	$(link) -o $@ $^ -lm -pthread
+
 libraries: $(libraries)
 
 print-flags:

@@ -1,0 +1,30 @@
+/* The decoders of API objects take any JSON. */
+#include "fuzz.h"
+#include "horizontal/wake/slice.h"
+#include "vertical/checkpoint.h"
+#include "vertical/vpa.h"
+
+static void fuzz(struct arena *arena, struct str input, struct error *err) {
+    const struct json *object = json_parse(arena, input, err);
+    if (!object) return;
+    const struct cache_source sources[] = {
+        {.record_size = sizeof(struct pod), .decode = pod_decode},
+        {.record_size = sizeof(struct vpa), .decode = vpa_decode},
+        {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_deployments},
+        {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_cron_jobs},
+        service_source(NULL),
+        slice_source(NULL),
+    };
+    for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
+
+    static const struct settings *defaults;
+    if (!defaults) defaults = settings_build(NULL, NULL, err);
+    struct aggregate history = aggregate_new(defaults);
+    struct buf checkpoint = {0};
+    if (checkpoint_merge(&history, object, err)) {
+        checkpoint_write(&checkpoint, &history, 0);
+        MUST(json_parse(arena, buf_str(&checkpoint), err));
+    }
+    buf_release(&checkpoint);
+    aggregate_release(&history);
+}
