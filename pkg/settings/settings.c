@@ -3,16 +3,6 @@
 
 #include "settings/rules.h"
 
-static bool refuse_name(const char *name, struct error *err) {
-    const char *refusal = setting_refusal(name);
-    if (refusal) return error_set(err, ERROR_INVALID, "%s is not supported: %s", name, refusal);
-    struct suggestion nearest = {.typed = str_of(name)};
-    for (size_t id = 0; id < SETTING_COUNT; id++) suggestion_offer(&nearest, setting_table[id].name);
-    if (nearest.best)
-        return error_set(err, ERROR_INVALID, "unknown setting \"%s\"; did you mean %s?", name, nearest.best);
-    return error_set(err, ERROR_INVALID, "unknown setting \"%s\"; a key that begins with _ is a comment", name);
-}
-
 static bool assign(struct settings *settings, const struct setting *setting, const char *text,
                    enum setting_source source, struct error *err) {
     size_t id = (size_t)(setting - setting_table);
@@ -30,7 +20,7 @@ static bool assign_layer(struct settings *settings, const assignments *layer, en
         const struct assignment *assignment = &layer->items[i];
         if (source == FROM_CONFIGMAP && assignment_is_comment(assignment)) continue;
         const struct setting *setting = setting_find(assignment->name);
-        if (!setting) return refuse_name(assignment->name, err);
+        if (!setting) return setting_refuse_name(assignment->name, err);
         if (source == FROM_CONFIGMAP && setting->traits & FLAG_ONLY)
             return error_set(err, ERROR_INVALID, "%s cannot be set in the ConfigMap; give it to `run` as the flag --%s",
                              setting->name, setting->name);

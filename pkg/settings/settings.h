@@ -81,6 +81,10 @@ bool settings_equal(const struct settings *a, const struct settings *b);
 
 /* NULL if there is none of that name. */
 const struct setting *setting_find(const char *name);
+/* The name that was probably meant, or NULL. */
+const char *setting_nearest(const char *name);
+/* Fails with an ERROR_INVALID for a name that is not in the table. */
+bool setting_refuse_name(const char *name, struct error *err);
 /* Parses and range-checks one value into *value, a variable of the setting's type. Returns its canonical text, in the
  * arena, or NULL. For LINES it appends. Objects whose spec overrides a setting can validate it here too. */
 const char *setting_parse(const struct setting *setting, const char *text, struct arena *arena, void *value,

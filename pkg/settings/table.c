@@ -22,3 +22,16 @@ const char *setting_source_name(enum setting_source source) {
 const char *setting_shown(const struct settings *settings, enum setting_id id) {
     return setting_table[id].traits & SECRET && *settings->texts[id] ? SETTING_MASK : settings->texts[id];
 }
+
+const char *setting_nearest(const char *name) {
+    struct suggestion nearest = {.typed = str_of(name)};
+    for (size_t id = 0; id < SETTING_COUNT; id++) suggestion_offer(&nearest, setting_table[id].name);
+    return nearest.best;
+}
+
+bool setting_refuse_name(const char *name, struct error *err) {
+    const char *refusal = setting_refusal(name), *nearest = setting_nearest(name);
+    if (refusal) return error_set(err, ERROR_INVALID, "%s is not supported: %s", name, refusal);
+    if (nearest) return error_set(err, ERROR_INVALID, "unknown setting \"%s\" (did you mean %s?)", name, nearest);
+    return error_set(err, ERROR_INVALID, "unknown setting \"%s\" (a key that begins with _ is a comment)", name);
+}

@@ -1,0 +1,132 @@
+#include "controller/install.h"
+
+#include "base/clock.h"
+#include "base/task.h"
+#include "base/timestamp.h"
+#include "controller/engines.h"
+
+#define POLL_INTERVAL (SECOND / 10)
+#define ESTABLISH_TIMEOUT (30 * SECOND)
+
+static const char *path_of(const struct installer *installer, const struct manifest *manifest) {
+    return kube_path(installer->arena, manifest->resource, manifest->namespace, manifest->name, NULL);
+}
+
+/* *object is NULL if there is none. */
+static bool look_up(const struct installer *installer, const struct manifest *manifest, const struct json **object,
+                    struct error *err) {
+    *object = kube_get(installer->kube, installer->arena, path_of(installer, manifest), err);
+    return *object || err->kind == ERROR_NOT_FOUND;
+}
+
+static bool has_same_content(const struct json *before, const struct json *after) {
+    JSON_EACH (member, after)
+        if (!list_contains("metadata,status", member->key) && !json_equal(member, json_get(before, member->key)))
+            return false;
+    return json_equal(json_at(before, "metadata.labels"), json_at(after, "metadata.labels"));
+}
+
+static bool apply_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {
+    const struct json *before, *after = NULL;
+    if (!look_up(installer, manifest, &before, err)) return false;
+    if (before && manifest->only_if_absent) {
+        installer->report(installer->context, manifest, "left alone");
+        return true;
+    }
+    after = kube_patch(installer->kube, installer->arena,
+                       arena_printf(installer->arena, "%s?force=true", path_of(installer, manifest)), KUBE_APPLY_PATCH,
+                       manifest->json, err);
+    /* In a dry run the namespace has not really been made. */
+    if (!after && !(installer->dry_run && !before && err->kind == ERROR_NOT_FOUND)) return false;
+    installer->report(installer->context, manifest,
+                      !before                           ? "created"
+                      : has_same_content(before, after) ? "unchanged"
+                                                        : "configured");
+    return true;
+}
+
+static bool await_established(const struct installer *installer, const struct manifest *crd, struct error *err) {
+    for (int64_t deadline = clock_now() + ESTABLISH_TIMEOUT; clock_now() < deadline; task_sleep(POLL_INTERVAL)) {
+        const struct json *object;
+        if (!look_up(installer, crd, &object, err)) return false;
+        if (condition_status_in(json_at(object, "status.conditions"), "Established") == CONDITION_TRUE) return true;
+    }
+    return error_set(err, ERROR_TIMEOUT, "the server has not accepted the CRD %s; see `kubectl describe crd %s`",
+                     crd->name, crd->name);
+}
+
+bool install_apply(const struct installer *installer, const manifests *list, struct error *err) {
+    VEC_EACH (manifest, list)
+        if (!apply_one(installer, manifest, err)) return error_hint(err, "it is safe to run this again");
+    VEC_EACH (manifest, list)
+        if (manifest->resource == &kube_crds && !installer->dry_run && !await_established(installer, manifest, err))
+            return false;
+    return true;
+}
+
+bool install_would_displace(const struct installer *installer, const struct manifest *manifest) {
+    struct error unknown;
+    struct kube_request request = {.path = path_of(installer, manifest), .timeout = INSTALL_GLANCE_TIMEOUT};
+    const struct json *object = kube_call(installer->kube, installer->arena, &request, &unknown);
+    return object && !json_find(json_at(object, "metadata.managedFields"), "manager", KUBE_FIELD_MANAGER);
+}
+
+static bool remove_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {
+    const struct json *object;
+    if (!look_up(installer, manifest, &object, err)) return false;
+    if (!object) return true;
+    if (installer->dry_run != DRY_RUN_CLIENT &&
+        !kube_delete(installer->kube, path_of(installer, manifest), json_text(object, "metadata.uid"), err))
+        return false;
+    installer->report(installer->context, manifest, "deleted");
+    return true;
+}
+
+static bool count_pod(void *context, const struct json *pod, UNUSED struct error *err) {
+    *(size_t *)context += !list_contains("Succeeded,Failed", json_text(pod, "status.phase"));
+    return true;
+}
+
+/* They need their permissions until the end, to save state and undo their marks. */
+static bool await_pods_gone(const struct installer *installer, const struct controller_home *home, int64_t timeout,
+                            struct error *err) {
+    struct kube_query query = {&kube_pods, home->namespace,
+                               arena_printf(installer->arena,
+                                            "app.kubernetes.io/name=kubectl-autoscale,app.kubernetes.io/instance=%s",
+                                            home->name)};
+    for (int64_t deadline = clock_now() + timeout;; task_sleep(POLL_INTERVAL)) {
+        size_t running = 0;
+        if (!kube_list(installer->kube, &query, count_pod, &running, NULL, err)) return false;
+        if (!running) return true;
+        if (clock_now() >= deadline)
+            return error_set(err, ERROR_TIMEOUT,
+                             "the controller still has %zu pod%s after %s; run this again when they are gone", running,
+                             plural((int64_t)running), duration_text(timeout).text);
+    }
+}
+
+static bool undo_engines(const struct installer *installer, struct error *err) {
+    for (const struct engine *const *engine = engine_table; *engine; engine++)
+        if ((*engine)->uninstall && !(*engine)->uninstall(installer->kube, err) && err->kind != ERROR_NOT_FOUND)
+            return error_wrap(err, "cannot undo what the %s engine left", (*engine)->name);
+    return true;
+}
+
+bool install_remove(const struct installer *installer, const struct installation *installation, int64_t timeout,
+                    struct error *err) {
+    const struct controller_home *home = &installation->home;
+    manifests list = manifests_build(installer->arena, installation);
+    *VEC_PUSH(installer->arena, &list) =
+        (struct manifest){&kube_leases, home->namespace, text_or(installation->settings->lease_name, home->name)};
+    *VEC_PUSH(installer->arena, &list) = (struct manifest){&kube_config_maps, home->namespace, home->status_name};
+
+    VEC_EACH (manifest, &list)
+        if (manifest->resource == &kube_deployments && !remove_one(installer, manifest, err)) return false;
+    if (!installer->dry_run && !(await_pods_gone(installer, home, timeout, err) && undo_engines(installer, err)))
+        return false;
+    VEC_EACH (manifest, &list)
+        if (manifest->resource != &kube_deployments && !manifest->outlives_removal &&
+            !remove_one(installer, manifest, err))
+            return false;
+    return true;
+}
