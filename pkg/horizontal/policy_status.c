@@ -89,8 +89,11 @@ static bool conditions_differ(const struct policy_status *a, const struct policy
 /* Stored times have no fraction, and a deadline is worked out anew at each tick. */
 static bool times_differ(int64_t a, int64_t b) { return llabs(a - b) > TICK_SECONDS * SECOND; }
 
+/* Under noisy load the decider's own limits come and go from tick to tick. */
+static bool limits_differ(enum limit a, enum limit b) { return a != b && MAX(a, b) > LAST_DECIDER_LIMIT; }
+
 static bool decisions_differ(const struct decision_status *a, const struct decision_status *b) {
-    return !a->time != !b->time || !a->load_time != !b->load_time || a->limit != b->limit ||
+    return !a->time != !b->time || !a->load_time != !b->load_time || limits_differ(a->limit, b->limit) ||
            a->panicking != b->panicking || a->goal != b->goal || times_differ(a->zero_time, b->zero_time);
 }
 
@@ -104,9 +107,9 @@ enum status_difference policy_status_compare(const struct policy_status *status,
         !a->wake.held != !b->wake.held || !a->wake.refused != !b->wake.refused ||
         a->changes.items[0].time / SECOND != b->changes.items[0].time / SECOND)
         return STATUS_CHANGED;
-    if (moved(a->decision.load, b->decision.load) || moved(a->decision.stable, b->decision.stable) ||
-        moved(a->decision.panic, b->decision.panic) || a->wake.held != b->wake.held ||
-        a->wake.relayed != b->wake.relayed || a->wake.refused != b->wake.refused ||
+    if (a->decision.limit != b->decision.limit || moved(a->decision.load, b->decision.load) ||
+        moved(a->decision.stable, b->decision.stable) || moved(a->decision.panic, b->decision.panic) ||
+        a->wake.held != b->wake.held || a->wake.relayed != b->wake.relayed || a->wake.refused != b->wake.refused ||
         !conditions_equal(&a->conditions, &b->conditions))
         return STATUS_FIGURES_MOVED;
     return STATUS_SAME;

@@ -50,7 +50,11 @@ static void tick(struct tracker *tracker, int64_t now, bool may_shrink) {
         waker_wish(tracker->engine->waker,
                    &(struct wake_wish){&tracker->reviewed->meta, tracker->reviewed->wake_service,
                                        tracker->review.target, decision.wants_route});
-    if (!may_shrink && decision.replicas < seen.current) return;
+    if (!may_shrink && decision.replicas < seen.current) {
+        /* It still tempers a step down that has not been written yet. */
+        if (tracker->desired != REPLICAS_UNKNOWN) tracker->desired = MAX(tracker->desired, decision.replicas);
+        return;
+    }
     load->decision = decision;
     load->decided_at = now;
     tracker->desired = decision.replicas;
@@ -146,7 +150,7 @@ static void read_without_pods(struct tracker *tracker, int64_t now) {
         reject_reading(tracker, "ScrapeFailed", "no ready pod has an address and a port of that name");
     else if (tracker->load->wake.published)
         accept_reading(tracker, 0, now);
-    else
+    else if (pods->replicas > 0 || !wakes(tracker) || *tracker->load->wake.problem)
         reject_reading(tracker, "NoReadyPod", "there is no ready pod to scrape");
 }
 

@@ -1,0 +1,145 @@
+# Policies that own an HPA or hold a fixed count.
+load lib/all
+load lib/horizontal
+
+setup_file() {
+  cluster_up kcm kubelet metrics
+  install_policy_crd
+}
+setup() { use_namespace; }
+
+start_engine() { start_controller --engines horizontal -n "$NS"; }
+
+@test "Kubernetes' own controller scales a Deployment through our HPA, with no controller of ours" {
+  set_usage web total-cpu=320m
+  add_deployment web 0
+  ka scale deploy/web --min 2 --max 8 --cpu 70%
+  condition_is scalepolicy/web Running Unknown HorizontalPodAutoscalerCreated
+  eventually replicas_are web 5
+  ka scale deploy/web --max 3
+  condition_is scalepolicy/web Running Unknown HorizontalPodAutoscalerUpdated
+  eventually replicas_are web 3
+  ka scale deploy/web --off
+  is_gone hpa/web
+}
+
+# bats test_tags=tsan
+@test "the engine creates the HPA, repairs drift, removes duplicates and deletes it" {
+  add_deployment web 2
+  start_engine
+  add_policy web '{minReplicas: 2, maxReplicas: 5, behavior: {scaleDown: {selectPolicy: "Disabled"}}}'
+  eventually has_event HorizontalPodAutoscalerCreated
+  eventually condition_is scalepolicy/web Running True DeploymentReady
+  field_is hpa/web '[.spec.metrics[0].resource.target.averageUtilization, .spec.behavior.scaleDown.selectPolicy]' '[50,"Disabled"]'
+  not has_event HorizontalPodAutoscalerUpdated
+
+  merge hpa/web '{"metadata": {"labels": {"team": "a"}}, "spec": {"maxReplicas": 9, "scaleTargetRef": {"kind": "StatefulSet"}}}'
+  eventually field_is hpa/web '[.spec.maxReplicas, .spec.scaleTargetRef.kind, .metadata.labels.team]' '[5,"Deployment","a"]'
+  eventually has_event HorizontalPodAutoscalerUpdated
+  merge scalepolicy/web '{"spec": {"behavior": null, "memory": "1Gi"}}'
+  eventually field_is hpa/web '[.spec.behavior, .spec.metrics[].resource.target.averageValue]' '[null,"1Gi"]'
+
+  local uid
+  uid=$(field hpa/web .metadata.uid)
+  add_hpa web-copy web ".metadata.ownerReferences = $(field hpa/web .metadata.ownerReferences)"
+  eventually is_gone hpa/web-copy
+  field_is hpa/web .metadata.uid "$uid"
+  delete hpa/web
+  eventually exists hpa/web
+  assert_lacks "$(writes | grep "/$NS/")" /scale?
+
+  merge scalepolicy/web '{"spec": {"minReplicas": 4, "maxReplicas": 4}}'
+  eventually is_gone hpa/web
+  eventually replicas_are web 4
+  eventually has_event HorizontalPodAutoscalerDeleted
+}
+
+@test "somebody else's HPA is left untouched until it is adopted, and can be handed back" {
+  add_deployment web 1
+  add_hpa theirs web '.spec.metrics = [{type: "Resource", resource: {name: "memory", target: {type: "Utilization", averageUtilization: 90}}}]'
+  local uid
+  uid=$(field hpa/theirs .metadata.uid)
+  says 'HPA theirs scales deployment/web and will undo this' ka scale deploy/web --replicas 2
+  run -1 ka scale deploy/web --max 5
+  assert_contains "$output" --adopt
+  start_engine
+  add_policy web '{maxReplicas: 5}'
+  eventually condition_is scalepolicy/web Ready False HorizontalPodAutoscalerConflict
+  field_is hpa '[.items[] | .metadata.name, .spec.maxReplicas]' '["theirs",7]'
+  delete scalepolicy/web
+
+  ka scale deploy/web --adopt --min 2
+  field_is scalepolicy/theirs '.spec | del(.targetRef)' '{"maxReplicas":7,"memory":"90%","minReplicas":2}'
+  eventually condition_is scalepolicy/theirs Ready True
+  field_is hpa/theirs '[.metadata.uid, .spec.minReplicas, .metadata.ownerReferences[].kind]' "[\"$uid\",2,\"ScalePolicy\"]"
+  kubectl delete scalepolicy theirs --cascade=orphan
+  field_is hpa/theirs '[.metadata.uid, .metadata.ownerReferences]' "[\"$uid\",null]"
+
+  merge hpa/theirs '{"spec": {"metrics": [{"type": "Pods", "pods": {"metric": {"name": "m"}, "target": {"type": "AverageValue", "averageValue": "1"}}}]}}'
+  run -1 ka scale deploy/web --adopt
+  assert_contains "$output" 'cannot express'
+}
+
+@test "what cannot work is shown as a condition, and works once the cause is gone" {
+  add_deployment web 1
+  add_deployment bare 1 'del(.spec.template.spec.containers[0].resources)'
+  eventually field_is replicaset '.items | length' 2
+  add_policy web '{minReplicas: 2, maxReplicas: 2}'
+  add_policy web-second '{minReplicas: 3, maxReplicas: 3, targetRef: {kind: "Deployment", name: "web"}}'
+  add_policy bare '{maxReplicas: 3}'
+  add_policy late '{minReplicas: 2, maxReplicas: 2}'
+  add_policy owned "{minReplicas: 6, maxReplicas: 6, targetRef: {kind: \"ReplicaSet\", name: $(field replicaset '.items[0].metadata.name | tojson')}}"
+  add_policy secret '{maxReplicas: 3, targetRef: {apiVersion: "v1", kind: "Secret", name: "x"}}'
+  add_policy window '{load: {target: 1, query: "q", stableWindow: "1s"}}'
+  start_engine
+  eventually condition_is scalepolicy/web-second Ready False PolicyConflict
+  eventually condition_is scalepolicy/bare Ready False MissingRequest
+  eventually condition_is scalepolicy/late Ready False TargetNotFound
+  eventually condition_is scalepolicy/owned Ready False TargetControlled
+  eventually condition_is scalepolicy/secret Ready False TargetNotScalable
+  eventually condition_is scalepolicy/window Ready False InvalidSpec
+  eventually replicas_are web 2
+  assert_lacks "$(writes | grep "/$NS/")" /replicasets/
+  run -3 ka status --check
+  assert_contains "$output" 'the older ScalePolicy web has the same target'
+
+  add_deployment late 0
+  eventually replicas_are late 2
+  delete scalepolicy/web
+  eventually replicas_are web 3
+}
+
+# bats test_tags=tsan
+@test "another manager's resets are undone three times, and then it is named" {
+  add_deployment web 1
+  add_policy web '{minReplicas: 3, maxReplicas: 3}'
+  start_engine
+  for _ in 1 2 3; do
+    eventually condition_is scalepolicy/web Running True
+    eventually replicas_are web 3
+    set_replicas_as argocd-controller web 1
+  done
+  eventually replicas_are web 3
+  set_replicas_as argocd-controller web 1
+  eventually condition_is scalepolicy/web Ready False ReplicasConflict
+  replicas_are web 1
+  says 'argocd-controller keeps resetting the replicas' ka status deploy/web
+  ka scale deploy/web --min 2 --max 2
+  eventually condition_is scalepolicy/web Ready True
+  replicas_are web 2
+}
+
+@test "a single pass puts every policy in force, and a dry run writes nothing" {
+  add_widget_crd
+  add_widget w
+  add_deployment web 1
+  add_policy web '{maxReplicas: 4}'
+  add_policy w '{minReplicas: 3, maxReplicas: 3, targetRef: {apiVersion: "test.example/v1", kind: "Widget", name: "w"}}'
+  forget_requests
+  says 'scaled Widget w from 1 to 3' ka run --once --engines horizontal -n "$NS" --dry-run
+  assert_eq "$(writes)" ''
+  ka run --once --engines horizontal -n "$NS"
+  exists hpa/web
+  field_is "$(widgets)/w" .spec.size 3
+  condition_is scalepolicy/w Ready True
+}

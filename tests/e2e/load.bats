@@ -1,0 +1,168 @@
+# Policies that scale on load. Every stable window here is the shortest there can be, 6 s, and each pod carries 10.
+load lib/all
+load lib/horizontal
+
+setup_file() {
+  cluster_up kcm kubelet prometheus
+  install_policy_crd
+}
+setup() { use_namespace; }
+
+start_engine() {
+  start_controller --engines horizontal -n "$NS" --prometheus-address "$PROMETHEUS_URL" --stable-window 6s \
+    --scale-to-zero-grace-period 1s --target-utilization-percentage 100 --max-scale-down-rate 10 "$@"
+}
+
+# add_queried NAME REPLICAS [SPEC]: a Deployment that scales on the series load{app="NAME"}.
+add_queried() {
+  add_deployment "$1" "$2"
+  add_policy "$1" "({load: {target: 10, query: \"load{app='$NS-$1'}\"}} * ${3:-"{}"})"
+}
+set_load() { set_series "load{app=\"$NS-$1\"}" "${2:-}"; }
+
+# add_scraped NAME REPLICAS [SPEC]: one that scales on its pods' metric "busy".
+add_scraped() {
+  add_deployment "$1" "$2"
+  add_policy "$1" "({minReplicas: 1, load: {target: 10, scrape: {port: \"http\", metric: \"busy\"}}} * ${3:-"{}"})"
+}
+
+all_have() { field_is deploy '[.items[] | "\(.metadata.name)=\(.spec.replicas)"] | join(" ")' "$*"; }
+
+# bats test_tags=tsan
+@test "a burst is followed up and back down, from Prometheus to zero and back" {
+  set_load queried 5
+  set_pod_metrics gauge 'busy{pool="a"} share(5)'
+  set_pod_metrics counter 'busy count(5)'
+  add_queried queried 1
+  add_scraped gauge 1
+  add_scraped counter 1 '{maxReplicas: 4, load: {scrape: {rate: true}}}'
+  start_engine
+  eventually condition_is scalepolicy/counter LoadKnown True
+
+  set_pod_metrics gauge 'busy{pool="a"} share(40)' 'busy{pool="b"} share(35)'
+  set_pod_metrics counter 'busy count(95)'
+  set_load queried 60
+  eventually replicas_are queried 6
+  eventually field_is deploy/gauge '.spec.replicas >= 8' true
+  eventually limit_is counter MaxReplicas
+  replicas_are counter 4
+  eventually condition_is scalepolicy/queried Active True
+  run -0 ka status deploy/queried
+  assert_matches "$output" 'Load +60, read [0-9]+s ago.*Averages .* stable, .* panic.*Panic +yes.*Decision +6 replicas.*1 to 6'
+
+  set_pod_metrics gauge 'busy 0'
+  set_pod_metrics counter 'busy 0'
+  set_load queried 0
+  eventually all_have counter=1 gauge=1 queried=0
+  eventually condition_is scalepolicy/queried Active False NoTraffic
+  set_load queried 1
+  eventually replicas_are queried 1
+}
+
+@test "nothing shrinks while Prometheus gives nothing, NaN, several series or no answer, nor for a window after" {
+  set_load nan NaN
+  set_series "load{app=\"$NS-several\",pod=\"a\"}" 1
+  set_series "load{app=\"$NS-several\",pod=\"b\"}" 1
+  set_load down 25
+  add_queried empty 3
+  add_queried nan 3
+  add_queried several 3
+  add_queried down 3
+  add_queried fallback 0 '{load: {fallbackReplicas: 2}}'
+  start_engine
+  eventually condition_is scalepolicy/empty LoadKnown False NoData
+  eventually condition_is scalepolicy/nan LoadKnown False NotANumber
+  eventually condition_is scalepolicy/several LoadKnown False SeveralSeries
+  eventually condition_is scalepolicy/down LoadKnown True
+
+  stop prometheus
+  set_load down 5
+  eventually condition_is scalepolicy/down LoadKnown False QueryFailed
+  eventually replicas_are fallback 2
+  consistently all_have down=3 empty=3 fallback=2 nan=3 several=3 until elapsed 4
+  prometheus_up
+  eventually replicas_are down 1
+  all_have down=1 empty=3 fallback=2 nan=3 several=3
+  assert_json "$(field scalepolicy/down .status)" \
+    '(.changes[0].time | fromdate) - (.conditions[] | select(.type == "LoadKnown").lastTransitionTime | fromdate) >= 5'
+}
+
+@test "neither a failover, nor unready pods at the end of a panic, nor a rollout's surge moves the count" {
+  set_load busy 45
+  set_load misread 45
+  set_load rolling 45
+  set_load starting 50
+  add_queried busy 5
+  add_queried misread 5
+  add_queried starting 0
+  merge deploy/starting '{"spec": {"template": {"metadata": {"annotations": {"standin/ready-after": "never"}}}}}'
+  # The old pods stay for as long as the new ones are ready but not yet available, so ten are ready.
+  add_queried rolling 5 '{load: {maxScaleDownRate: 1.1}}'
+  merge deploy/rolling '{"spec": {"strategy": {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}}}'
+  eventually field_is deploy/rolling .status.availableReplicas 5
+  hold_rollout rolling
+  eventually ready_replicas_are rolling 10
+
+  local lease=(--leader-elect --leader-elect-resource-namespace "$NS" --leader-elect-lease-duration 2s
+    --leader-elect-renew-deadline 1500ms --leader-elect-retry-period 200ms)
+  CONTROLLER=first start_engine "${lease[@]}"
+  eventually replicas_are starting 5
+  CONTROLLER=first kill_controller
+  # The successor's readings are low from the first, and it must not believe them for a window.
+  set_load misread 1
+  local restarted=$EPOCHSECONDS
+  start_engine "${lease[@]}"
+  eventually field_is scalepolicy/misread .status.decision.load 1
+  eventually metric_reaches load_ticks_total 8
+  set_load starting 5
+  steady() { field_is deploy '[.items[] | select(.metadata.name != "misread").spec.replicas]' '[5,5,5]'; }
+  consistently steady until limit_is starting PodsStarting
+  eventually field_is scalepolicy/misread '.status.changes[0].to' 1
+  field_is scalepolicy/misread "(.status.changes[-1].time | fromdate) - $restarted >= 6" true
+  field_is scalepolicy '[.items[] | select(.metadata.name | test("busy|rolling")).status.changes[]]' '[]'
+}
+
+# hold_rollout DEPLOYMENT: starts a rollout whose new pods become ready but never count as available.
+hold_rollout() {
+  merge "deploy/$1" '{"spec": {"minReadySeconds": 500, "template": {"metadata": {"labels": {"version": "2"}}}}}'
+}
+
+@test "a scrape follows no redirect, and a pod that misbehaves shrinks nothing" {
+  set_pod_metrics moved '!status 302 /metrics-elsewhere'
+  set_pod_metrics endless '!endless'
+  set_pod_metrics stalled '!stall'
+  set_pod_metrics other 'idle 1'
+  local name
+  for name in moved endless stalled other; do add_scraped "$name" 2; done
+  start_engine --load-timeout 500ms
+  for name in moved endless stalled other; do
+    eventually condition_is "scalepolicy/$name" LoadKnown False ScrapeFailed
+  done
+  says 'redirects are not followed' ka status deploy/moved
+  says 'there is no metric busy' ka status deploy/other
+  assert_lacks "$(<"$LAB/pod-requests")" elsewhere
+  all_have endless=2 moved=2 other=2 stalled=2
+}
+
+# bats test_tags=tsan
+@test "a sleeping workload comes up when its policy is deleted, paused or no longer trusted, or the engine is turned off" {
+  local name
+  for name in deleted paused last; do
+    add_deployment "$name" 0
+    add_policy "$name" '{load: {target: 1, query: "vector(0)"}}'
+  done
+  start_engine --configmap "$NS/settings"
+  for name in deleted paused last; do eventually condition_is "scalepolicy/$name" Active False; done
+  delete scalepolicy/deleted
+  merge scalepolicy/paused '{"spec": {"paused": true}}'
+  eventually all_have deleted=1 last=0 paused=1
+
+  create configmap '{"metadata": {"name": "settings"}, "data": {"trusted-namespaces": "another"}}'
+  eventually condition_is scalepolicy/last Ready False NamespaceNotTrusted
+  replicas_are last 1
+  set_replicas_as test last 0
+  merge configmap/settings '{"data": {"trusted-namespaces": null}}'
+  eventually condition_is scalepolicy/last Active False
+  merge configmap/settings '{"data": {"engines": "vertical"}}'
+  eventually replicas_are last 1
+}
