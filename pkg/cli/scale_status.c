@@ -19,7 +19,7 @@ static void add_bounds(struct buf *out, const struct policy *policy) {
 const char *scale_policy_text(struct arena *arena, const struct policy *policy) {
     struct buf text = {0};
     add_bounds(&text, policy);
-    if (policy_mode(policy) == MODE_LOAD) buf_printf(&text, " at a load of %g each", policy->load_target);
+    if (policy_mode(policy) == MODE_LOAD) buf_printf(&text, " on load (target %g)", policy->load_target);
     const char *joint = "on";
     for (enum resource r = CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
         struct resource_goal goal = policy_resource_goal(policy, r);

@@ -242,6 +242,9 @@ static const struct permission permissions[] = {
     {"kubectl-autoscale.dev", "scalepolicies/status", "patch"},
     {"autoscaling", "horizontalpodautoscalers", "get,list,watch,create,patch,delete"},
     {"*", "*/scale", "get,patch"},
+    /* To name the manager that resets replicas. */
+    {"apps", "deployments,replicasets,statefulsets", "get"},
+    {"", "replicationcontrollers", "get"},
     {"", "services", "get,list,watch"},
     {"discovery.k8s.io", "endpointslices", "list,watch,create,patch,delete"},
     {0},

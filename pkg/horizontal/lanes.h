@@ -8,7 +8,7 @@ enum lane { LANE_QUERY, LANE_SCRAPE, LANE_REVIEW, LANE_SCALE, LANE_WAKE, LANE_ST
 /* The first member of a larger struct on the heap. */
 struct job {
     bool (*run)(struct job *job, struct error *err); /* on a worker: it touches nothing but the job */
-    void (*finish)(struct job *job);                 /* on the task that opened the lanes; the job is freed afterwards */
+    void (*finish)(struct job *job); /* on the task that opened the lanes; the job is freed afterwards */
     bool ok;
     struct error err;
     struct job *next;

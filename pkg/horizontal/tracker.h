@@ -2,8 +2,8 @@
  * carries its own inputs, and at most one job of each kind is out for a policy. */
 #pragma once
 #include "base/map.h"
-#include "horizontal/lanes.h"
 #include "horizontal/governor.h"
+#include "horizontal/lanes.h"
 #include "horizontal/review.h"
 #include "horizontal/wake/waker.h"
 #include "prometheus/client.h"

@@ -3,8 +3,12 @@ load lib/all
 load lib/horizontal
 
 setup_file() {
-  cluster_up kcm kubelet metrics
+  cluster_up kubelet metrics
   install_policy_crd
+  # The garbage collector looks for new kinds only every 30 s.
+  kcm_up
+  # From here on, controllers have the permissions of this engine alone.
+  controller_kubeconfig kubectl-autoscale/kubectl-autoscale horizontal >/dev/null
 }
 setup() { use_namespace; }
 
@@ -138,7 +142,7 @@ start_engine() { start_controller --engines horizontal -n "$NS"; }
   forget_requests
   says 'scaled Widget w from 1 to 3' ka run --once --engines horizontal -n "$NS" --dry-run
   assert_eq "$(writes)" ''
-  ka run --once --engines horizontal -n "$NS"
+  KUBECONFIG=$(controller_kubeconfig) ka run --once --engines horizontal -n "$NS"
   exists hpa/web
   field_is "$(widgets)/w" .spec.size 3
   condition_is scalepolicy/w Ready True

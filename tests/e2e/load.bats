@@ -103,7 +103,7 @@ all_have() { field_is deploy '[.items[] | "\(.metadata.name)=\(.spec.replicas)"]
   hold_rollout rolling
   eventually ready_replicas_are rolling 10
 
-  local lease=(--leader-elect --leader-elect-resource-namespace "$NS" --leader-elect-lease-duration 2s
+  local lease=(--leader-elect --leader-elect-lease-duration 2s
     --leader-elect-renew-deadline 1500ms --leader-elect-retry-period 200ms)
   CONTROLLER=first start_engine "${lease[@]}"
   eventually replicas_are starting 5

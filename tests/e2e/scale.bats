@@ -97,7 +97,7 @@ setup() { use_namespace; }
   install_policy_crd
   add_deployment web 1
   run -0 --separate-stderr ka scale deploy/web --min 2 --max 9 --target 5 --query q --stable-window 20s
-  assert_eq "$output" 'scalepolicy.kubectl-autoscale.dev/web created: 2 to 9 replicas at a load of 5 each'
+  assert_eq "$output" 'scalepolicy.kubectl-autoscale.dev/web created: 2 to 9 replicas on load (target 5)'
   assert_contains "$stderr" 'no controller is running'
   replicas_are web 2
   ka scale deploy/web --scrape http/stats --metric busy --rate
