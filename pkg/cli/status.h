@@ -22,6 +22,7 @@ struct status_report {
     const char *target_kind, *target_name; /* of the named workload, or NULL */
     const struct controller_state *controller;
     VEC(struct status_item) items;
+    bool has_in_place_vpas;
     struct error refusal; /* the first section that we may not read */
 };
 
@@ -37,6 +38,10 @@ struct kube_query status_query(const struct status_report *report, const struct 
 /* Each lists one kind, filtered by -l, and pushes its items. ERROR_NOT_FOUND (no such API) counts as none. */
 typedef bool status_section(struct status_report *report, struct error *err);
 status_section status_add_vpas, status_add_hpas, status_add_policies;
+
+/* For the VPAs: what their modes need, and then what becomes of the pods of those that resize in place. */
+void status_note_update_mode(struct status_report *report, struct status_item *item, const char *mode);
+status_section status_add_resizes;
 
 /* Runs every section, and sorts the items by target. */
 bool status_gather(struct status_report *report, struct error *err);

@@ -114,10 +114,11 @@ static bool add_vpa(void *context, const struct json *object, UNUSED struct erro
     if (recommendation->amounts[TARGET][r] != AMOUNT_UNSET)
         *VEC_PUSH(arena, &item->details) = explain_amount(arena, recommendation, r);
     *VEC_PUSH(arena, &item->details) = arena_printf(arena, "update mode: %s", vpa.update_mode);
+    status_note_update_mode(report, item, vpa.update_mode);
     return true;
 }
 
 bool status_add_vpas(struct status_report *report, struct error *err) {
     struct kube_query query = status_query(report, &kube_vpas);
-    return kube_list(report->kube, &query, add_vpa, report, NULL, err);
+    return kube_list(report->kube, &query, add_vpa, report, NULL, err) && status_add_resizes(report, err);
 }

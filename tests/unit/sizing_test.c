@@ -101,7 +101,7 @@ static const struct {
     {"the quota counts limits and overhead",
      SIZED(100, NO, 64 * MIB, 128 * MIB),
      {{900, GIB}},
-     {.quota = &small_quota, .overhead = {50}},
+     {.quota = &small_quota, .extras.overhead = {50}},
      SIZED(250, NO, 256 * MIB, 512 * MIB),
      {BOUND_QUOTA, BOUND_QUOTA}},
     {"one node must have both resources",
@@ -125,7 +125,7 @@ static const struct {
     {"pod-level resources are left alone",
      SIZED(100, NO, NO, NO),
      {{900}},
-     {.pod_level = {true}},
+     {.extras.pod_level = {true}},
      SIZED(100, NO, NO, NO),
      {BOUND_POD_LEVEL}},
 };
@@ -222,7 +222,7 @@ static void draw(struct trial *trial) {
     }
     struct sizes totals = shape_totals(&sizing->containers);
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
-        int64_t overhead = sizing->overhead[r] = one_in(4) ? some(r) / 10 : 0, least = INT64_MAX, most = 0;
+        int64_t overhead = sizing->extras.overhead[r] = one_in(4) ? some(r) / 10 : 0, least = INT64_MAX, most = 0;
         VEC_EACH (container, &sizing->containers)
             least = MIN(least, container->requests[r]), most = MAX(most, container->limits[r]);
         if (limited) sizing->container_range[r] = draw_range(least, most);
@@ -274,14 +274,14 @@ static void check_pod(int number, const struct sizing_facts *sizing, const struc
     if (sizing->keep_qos || qos == QOS_GUARANTEED) HOLDS(shape_qos(&sized->containers) == qos);
     bool fits = sizing->node_count == 0;
     for (size_t i = 0; i < sizing->node_count; i++)
-        fits |= totals.requests[CPU] + sizing->overhead[CPU] <= sizing->nodes[i].allocatable[CPU] &&
-                totals.requests[MEMORY] + sizing->overhead[MEMORY] <= sizing->nodes[i].allocatable[MEMORY];
+        fits |= totals.requests[CPU] + sizing->extras.overhead[CPU] <= sizing->nodes[i].allocatable[CPU] &&
+                totals.requests[MEMORY] + sizing->extras.overhead[MEMORY] <= sizing->nodes[i].allocatable[MEMORY];
     HOLDS(fits);
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
         const struct sizes *quota = sizing->quota;
         HOLDS(is_in_range(&sizing->pod_range[r], totals.requests[r], totals.limits[r]));
-        HOLDS(!quota || quota->requests[r] == NO || totals.requests[r] + sizing->overhead[r] <= quota->requests[r]);
-        HOLDS(!quota || quota->limits[r] == NO || totals.limits[r] + sizing->overhead[r] <= quota->limits[r]);
+        HOLDS(!quota || quota->requests[r] == NO || totals.requests[r] + sizing->extras.overhead[r] <= quota->requests[r]);
+        HOLDS(!quota || quota->limits[r] == NO || totals.limits[r] + sizing->extras.overhead[r] <= quota->limits[r]);
         for (size_t i = 0; i < sizing->containers.len; i++) check_container(number, sizing, sized, i, r);
     }
 }

@@ -36,14 +36,6 @@ void guards_close(struct guards *guards) {
     *guards = (struct guards){0};
 }
 
-void facts_from_pod_spec(struct sizing_facts *facts, const struct json *pod_spec) {
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
-        facts->overhead[r] = MAX(MIN(json_amount(json_get(pod_spec, "overhead"), r), SHAPE_MAX_AMOUNT), 0);
-        facts->pod_level[r] = json_amount(json_at(pod_spec, "resources.requests"), r) >= 0 ||
-                              json_amount(json_at(pod_spec, "resources.limits"), r) >= 0;
-    }
-}
-
 struct wish wish_for(const struct recommendation *recommendation, const struct container_policy *policy) {
     struct wish wish = {.requests_only = policy->requests_only};
     for (enum resource r = CPU; r < RESOURCE_COUNT && !policy->off; r++) {
@@ -116,11 +108,17 @@ void guards_nodes(const struct guards *guards, const struct placement *placement
     facts->node_count = sizes.len;
 }
 
+void guards_own_node(const struct guards *guards, const char *node_name, struct sizing_facts *facts) {
+    const struct node_guard *node = snapshot_find(&guards->seen[GUARD_NODES], "", node_name);
+    facts->nodes = node ? &node->size : NULL;
+    facts->node_count = node != NULL;
+}
+
 static int64_t add_amounts(int64_t a, int64_t b) { return MIN(a + b, SHAPE_MAX_AMOUNT); }
 
-void quota_claim_hold(struct quota_claim *claim, const struct containers *containers,
-                      const int64_t overhead[RESOURCE_COUNT]) {
+void quota_claim_hold(struct quota_claim *claim, const struct containers *containers) {
     struct sizes totals = shape_totals(containers), *held = &claim->held;
+    const int64_t *overhead = claim->extras->overhead;
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
         held->requests[r] = add_amounts(held->requests[r], totals.requests[r] + overhead[r]);
         if (totals.limits[r]) held->limits[r] = add_amounts(held->limits[r], totals.limits[r] + overhead[r]);
@@ -128,9 +126,10 @@ void quota_claim_hold(struct quota_claim *claim, const struct containers *contai
 }
 
 static bool covers(const struct quota_guard *quota, const struct quota_claim *claim) {
-    struct label traits[] = {{claim->has_deadline ? "Terminating" : "NotTerminating", ""},
-                             {"PriorityClass", claim->priority_class}};
-    return selector_matches(&quota->scopes, &(struct labels){traits, text_empty(claim->priority_class) ? 1 : 2});
+    struct label traits[] = {{claim->extras->has_deadline ? "Terminating" : "NotTerminating", ""},
+                             {"PriorityClass", claim->extras->priority_class}};
+    return selector_matches(&quota->scopes,
+                            &(struct labels){traits, text_empty(claim->extras->priority_class) ? 1 : 2});
 }
 
 static void lower_ceiling(int64_t *ceiling, int64_t hard, int64_t used, int64_t held, int64_t promised, int64_t pods) {
@@ -161,10 +160,9 @@ static void promise(int64_t *promised, int64_t each, int64_t pods, int64_t held)
     *promised = add_amounts(*promised, MAX(scale_down(each, pods, 1) - held, 0));
 }
 
-void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers,
-                    const int64_t overhead[RESOURCE_COUNT]) {
-    struct quota_claim one = {0};
-    quota_claim_hold(&one, containers, overhead);
+void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers) {
+    struct quota_claim one = {.extras = claim->extras};
+    quota_claim_hold(&one, containers);
     struct snapshot quotas = snapshot_namespace(&guards->seen[GUARD_QUOTAS], claim->namespace);
     SNAPSHOT_EACH (struct quota_guard, quota, &quotas) {
         if (!covers(quota, claim)) continue;

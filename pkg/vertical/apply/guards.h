@@ -23,8 +23,6 @@ void guards_open(struct guards *guards, enum guard_kind kind, struct kube *kube,
 bool guards_refresh(struct guards *guards, struct error *err);
 void guards_close(struct guards *guards);
 
-/* Reads what a pod's spec says beside its containers: overhead and pod-level resources. */
-void facts_from_pod_spec(struct sizing_facts *facts, const struct json *pod_spec);
 /* Sets the targets, and what the policy says. */
 struct wish wish_for(const struct recommendation *recommendation, const struct container_policy *policy);
 
@@ -37,19 +35,19 @@ void guards_ranges(const struct guards *guards, const char *namespace, struct si
 void guards_nodes(const struct guards *guards, const struct placement *placement, bool on_all,
                   struct sizing_facts *facts, struct arena *arena);
 
+/* The same for a pod that runs already. */
+void guards_own_node(const struct guards *guards, const char *node_name, struct sizing_facts *facts);
+
 /* A number of like pods, which replace some that the quotas count already. */
 struct quota_claim {
     const char *namespace;
-    const char *priority_class;
-    bool has_deadline;
+    const struct pod_extras *extras;
     int64_t pods, surge; /* the surge needs room too, but gives it back */
     struct sizes held;   /* by all the pods to be replaced, with their overhead */
 };
 /* Adds one pod to what is held. */
-void quota_claim_hold(struct quota_claim *claim, const struct containers *containers,
-                      const int64_t overhead[RESOURCE_COUNT]);
+void quota_claim_hold(struct quota_claim *claim, const struct containers *containers);
 /* The most that each of the pods may take. */
 struct sizes guards_quota_ceiling(const struct guards *guards, const struct quota_claim *claim);
 /* Sets aside the growth of such pods, so that the next claim cannot have the same room. */
-void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers,
-                    const int64_t overhead[RESOURCE_COUNT]);
+void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers);

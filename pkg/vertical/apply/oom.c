@@ -3,13 +3,17 @@
 #include "base/timestamp.h"
 #include "json/writer.h"
 
-static void add_noted(struct arena *arena, const char *annotation, oom_kills *kills) {
+oom_kills oom_kills_noted(struct arena *arena, const struct json *object) {
+    const struct json *annotation = json_get(json_at(object, "metadata.annotations"), OOM_ANNOTATION);
+    oom_kills kills = {0};
+    if (!annotation) return kills;
     struct arena scratch = {0};
     struct error ignored;
-    JSON_EACH (noted, json_parse(&scratch, str_of(annotation), &ignored))
-        *VEC_PUSH(arena, kills) = (struct oom_kill){json_copy(arena, noted, "container"), json_time(noted, "time"),
-                                                    MAX(json_amount(noted, MEMORY), 0)};
+    JSON_EACH (noted, json_parse(&scratch, str_of(annotation->text), &ignored))
+        *VEC_PUSH(arena, &kills) = (struct oom_kill){json_copy(arena, noted, "container"), json_time(noted, "time"),
+                                                     MAX(json_amount(noted, MEMORY), 0)};
     arena_release(&scratch);
+    return kills;
 }
 
 static void add_reported(struct arena *arena, const struct json *statuses, const struct json *specs, oom_kills *kills) {
@@ -30,14 +34,10 @@ static void add_reported(struct arena *arena, const struct json *statuses, const
     }
 }
 
-oom_kills oom_kills_decode(struct arena *arena, const struct json *object) {
-    oom_kills kills = {0};
-    const struct json *noted = json_get(json_at(object, "metadata.annotations"), OOM_ANNOTATION);
-    const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
-    if (noted) add_noted(arena, noted->text, &kills);
-    add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), &kills);
-    add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), &kills);
-    return kills;
+void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kills *kills) {
+    const struct json *spec = json_get(pod, "spec"), *status = json_get(pod, "status");
+    add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), kills);
+    add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), kills);
 }
 
 struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since) {

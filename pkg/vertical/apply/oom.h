@@ -11,8 +11,10 @@ struct oom_kill {
 };
 typedef VEC(struct oom_kill) oom_kills;
 
-/* Those in the object's annotation and, for a pod, any later ones in its status. */
-oom_kills oom_kills_decode(struct arena *arena, const struct json *object);
+/* Those in the object's annotation. */
+oom_kills oom_kills_noted(struct arena *arena, const struct json *object);
+/* Adds those in a pod's status that are not among them. */
+void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kills *kills);
 /* The container's kill at the highest level since that time; zero if it had none. */
 struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since);
 /* The annotation's value. */

@@ -70,6 +70,17 @@ void patch_write_containers(struct buf *out, const struct change *change) {
     write_list(out, change, "containers", NULL);
 }
 
+struct pod_extras pod_extras_decode(struct arena *arena, const struct json *pod_spec) {
+    struct pod_extras extras = {.has_deadline = json_get(pod_spec, "activeDeadlineSeconds") != NULL,
+                                .priority_class = json_copy(arena, pod_spec, "priorityClassName")};
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        extras.overhead[r] = MAX(MIN(json_amount(json_get(pod_spec, "overhead"), r), SHAPE_MAX_AMOUNT), 0);
+        extras.pod_level[r] = json_amount(json_at(pod_spec, "resources.requests"), r) >= 0 ||
+                              json_amount(json_at(pod_spec, "resources.limits"), r) >= 0;
+    }
+    return extras;
+}
+
 const struct json *template_spec(const char *kind, const struct json *object) {
     return json_at(object, text_equal(kind, "CronJob") ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec");
 }

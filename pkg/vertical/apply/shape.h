@@ -11,6 +11,14 @@ static inline bool sizes_differ(const struct sizes *a, const struct sizes *b, en
     return a->requests[r] != b->requests[r] || a->limits[r] != b->limits[r];
 }
 
+/* What a pod's spec says beside its containers. */
+struct pod_extras {
+    int64_t overhead[RESOURCE_COUNT];
+    bool pod_level[RESOURCE_COUNT]; /* it has spec.resources for that */
+    bool has_deadline;
+    const char *priority_class;
+};
+
 /* What the scheduler reserves for these containers, before overhead: the most that run together, at start or after. */
 struct sizes shape_totals(const struct containers *containers);
 

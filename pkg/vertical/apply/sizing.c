@@ -6,7 +6,9 @@
 
 #include "vertical/apply/span.h"
 
-enum { RATIO_ONE = 1000, MAX_ROUNDS = 16 };
+enum { RATIO_ONE = 1000, MAX_ROUNDS = 16, FEWEST_SAMPLES = 24 };
+/* A day of hourly samples spans 23 hours. */
+static const double nearly_all = 0.95;
 #define ALL_THE_WAY (INT64_C(1) << 30)
 
 struct move {
@@ -23,13 +25,17 @@ struct round {
     struct sized *result;
 };
 
+bool history_is_thin(int64_t span, int64_t samples, int64_t enough) {
+    return enough && (samples < FEWEST_SAMPLES || (double)span < nearly_all * (double)enough);
+}
+
 static bool is_worth_making(const struct sizing_facts *sizing, int64_t from, int64_t to) {
     return from <= 0 || fabs((double)(to - from)) >= sizing->threshold * (double)from;
 }
 
 static enum bound forbidden(const struct sizing_facts *sizing, size_t index, enum resource r) {
     if (sizing->wishes[index].held_by_hpa[r]) return BOUND_HPA;
-    if (sizing->pod_level[r]) return BOUND_POD_LEVEL;
+    if (sizing->extras.pod_level[r]) return BOUND_POD_LEVEL;
     if (shape_qos(&sizing->containers) != QOS_BEST_EFFORT) return BOUND_NONE;
     if (sizing->keep_qos) return BOUND_QOS;
     /* A quota that spares BestEffort pods would begin to demand the limits that this one lacks. */
@@ -74,7 +80,7 @@ static bool passes(int64_t before, int64_t after, int64_t ceiling) { return afte
 static enum bound broken_ceiling(const struct round *round, enum resource r) {
     const struct sizing_facts *sizing = round->sizing;
     struct sizes after = shape_totals(&round->result->containers);
-    int64_t request = after.requests[r], limit = after.limits[r], overhead = sizing->overhead[r];
+    int64_t request = after.requests[r], limit = after.limits[r], overhead = sizing->extras.overhead[r];
     int64_t old_request = round->before.requests[r], old_limit = round->before.limits[r],
             max = sizing->pod_range[r].max;
     const struct sizes *quota = sizing->quota;
@@ -158,7 +164,8 @@ static void fit_pod(const struct round *round, enum resource r) {
 static double room_on(const struct sizing_facts *sizing, const struct node_size *node, const struct sizes *totals) {
     double room = INFINITY;
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
-        room = fmin(room, (double)node->allocatable[r] / (double)MAX(totals->requests[r] + sizing->overhead[r], 1));
+        room =
+            fmin(room, (double)node->allocatable[r] / (double)MAX(totals->requests[r] + sizing->extras.overhead[r], 1));
     return room;
 }
 
@@ -193,7 +200,7 @@ static void stay_burstable(const struct round *round) {
     }
 }
 
-static bool is_sound(const struct round *round) {
+static bool still_fits_a_node(const struct round *round) {
     struct sizes after = shape_totals(&round->result->containers);
     bool fitted = false, fits = false;
     for (size_t i = 0; i < round->sizing->node_count; i++) {
@@ -218,7 +225,7 @@ static void play(struct round *round) {
         stay_burstable(round);
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
         if (broken_ceiling(round, r) || broken_floor(round, r)) abandon(round, r, BOUND_QOS);
-    if (is_sound(round)) return;
+    if (still_fits_a_node(round)) return;
     abandon(round, CPU, BOUND_NODE);
     abandon(round, MEMORY, BOUND_NODE);
 }

@@ -25,6 +25,9 @@ enum bound {
 const char *bound_name(enum bound bound);
 const char *bound_phrase(enum bound bound);
 
+/* Whether samples over this span are too few to shrink on. Nothing is, if `enough` is 0. */
+bool history_is_thin(int64_t span, int64_t samples, int64_t enough);
+
 /* What is wanted for one container. Zero wants nothing. */
 struct wish {
     int64_t target[RESOURCE_COUNT]; /* 0 leaves the resource alone */
@@ -43,8 +46,7 @@ struct node_size {
 struct sizing_facts {
     struct containers containers; /* as admitted */
     const struct wish *wishes;    /* one for each container */
-    int64_t overhead[RESOURCE_COUNT];
-    bool pod_level[RESOURCE_COUNT]; /* the pod has spec.resources for it */
+    struct pod_extras extras;
 
     struct size_range container_range[RESOURCE_COUNT], pod_range[RESOURCE_COUNT];
     const struct sizes *quota;     /* the most that one pod may take in all, AMOUNT_UNSET where untracked; or NULL */

@@ -13,7 +13,8 @@ struct sighted_pod {
 
 static bool decode_pod(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct sighted_pod *sighted = record;
-    sighted->kills = oom_kills_decode(arena, object);
+    sighted->kills = oom_kills_noted(arena, object);
+    oom_kills_add_reported(arena, object, &sighted->kills);
     return pod_decode(arena, object, &sighted->pod, NULL);
 }
 
@@ -77,7 +78,7 @@ bool study_add_object(struct study *study, const struct kube_api *api, const str
     }
     struct subject *subject = study_add(study, workload->meta.namespace, resource->kind, workload->meta.name);
     subject->workload = workload;
-    subject->kills = oom_kills_decode(&study->arena, object);
+    subject->kills = oom_kills_noted(&study->arena, object);
     if (study->keeps_manifests) subject->manifest = json_format(&study->arena, "%p", (const void *)object);
     add_containers(study, subject, &workload->containers, true);
     study->progress("Reading workloads", (int64_t)study->subjects.len, 0);

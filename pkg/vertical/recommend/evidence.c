@@ -3,10 +3,8 @@
 
 #include "vertical/recommend/study.h"
 
-enum { FEWEST_SAMPLES = 24, PEAK_LEAST_MILLICORES = 10, PEAK_LEAST_MIB = 16 };
+enum { PEAK_LEAST_MILLICORES = 10, PEAK_LEAST_MIB = 16 };
 static const double peak_percentile = 0.95;
-/* A day of hourly samples spans 23 hours. */
-static const double enough_of_history = 0.95;
 
 /* Reorders the values so that the one of this rank is in its sorted place, with no smaller one after it. */
 static void select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
@@ -106,8 +104,7 @@ static bool is_thin(const struct study *study, const struct subject *subject, co
     const struct settings *settings = study->settings;
     if (!evidence->samples || !settings->min_history) return false;
     bool is_stale = subject->source == SOURCE_CHECKPOINTS && evidence->last < study->now - settings->history_length;
-    return is_stale || evidence->samples < FEWEST_SAMPLES ||
-           (double)(evidence->last - evidence->first) < enough_of_history * (double)settings->min_history;
+    return is_stale || history_is_thin(evidence->last - evidence->first, evidence->samples, settings->min_history);
 }
 
 static struct recommendation estimate_peak(const struct studied *studied, const struct settings *settings) {

@@ -22,7 +22,7 @@ static void add_overhead(struct planning *planning) {
         study_warn(planning->study, "the overhead of %s's pods is not counted: %s", planning->subject->name,
                    err.message);
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
-        planning->facts.overhead[r] =
+        planning->facts.extras.overhead[r] =
             MAX(MIN(json_amount(json_at(class, "overhead.podFixed"), r), SHAPE_MAX_AMOUNT), 0);
 }
 
@@ -64,14 +64,13 @@ static int64_t surge_of(const struct json *object, int64_t pods) {
 
 static struct quota_claim make_claim(const struct planning *planning) {
     const struct subject *subject = planning->subject;
-    struct quota_claim claim = {subject->namespace, json_text(planning->pod_spec, "priorityClassName"),
-                                json_get(planning->pod_spec, "activeDeadlineSeconds") != NULL};
+    struct quota_claim claim = {subject->namespace, &planning->facts.extras};
     int64_t parallelism = json_int(planning->object, "spec.jobTemplate.spec.parallelism",
                                    json_int(planning->object, "spec.parallelism", 1));
     claim.pods = MAX(MAX(subject_replicas(subject), parallelism), 1);
     claim.surge = surge_of(planning->object, claim.pods);
     VEC_EACH (pod, &subject->pods)
-        if (!pod_finished(*pod)) quota_claim_hold(&claim, &(*pod)->containers, planning->facts.overhead);
+        if (!pod_finished(*pod)) quota_claim_hold(&claim, &(*pod)->containers);
     return claim;
 }
 
@@ -98,7 +97,7 @@ static void plan_subject(struct planning *planning) {
     struct subject *subject = planning->subject;
     struct placement placement = placement_decode(&planning->scratch, planning->pod_spec);
     *facts = (struct sizing_facts){.threshold = planning->options->threshold};
-    facts_from_pod_spec(facts, planning->pod_spec);
+    facts->extras = pod_extras_decode(&planning->scratch, planning->pod_spec);
     add_overhead(planning);
     guards_ranges(guards, subject->namespace, facts);
     guards_nodes(guards, &placement, text_equal(subject->kind, "DaemonSet"), facts, &planning->scratch);
@@ -110,7 +109,7 @@ static void plan_subject(struct planning *planning) {
     struct sized sized = sizing_decide(&planning->scratch, facts);
     facts->quota = NULL;
     /* A workload that is not running and does not change lays no claim to room. */
-    if (sized.changed || subject_replicas(subject)) guards_promise(guards, &claim, &sized.containers, facts->overhead);
+    if (sized.changed || subject_replicas(subject)) guards_promise(guards, &claim, &sized.containers);
     subject->plan = keep_plan(planning, &sized);
 }
 

@@ -1,0 +1,73 @@
+#include "vertical/resize/detail.h"
+
+#include "vertical/apply/patch.h"
+
+enum { LEAST_CPU_REQUEST = 2, LEAST_CPU_LIMIT = 10 };
+
+static struct sizes decode_sizes(const struct json *resources) {
+    const struct json *requests = json_get(resources, "requests"), *limits = json_get(resources, "limits");
+    return (struct sizes){{json_amount(requests, CPU), json_amount(requests, MEMORY)},
+                          {json_amount(limits, CPU), json_amount(limits, MEMORY)}};
+}
+
+static void decode_container(const struct json *spec, const struct json *status, struct container_detail *container,
+                             struct resize_detail *detail) {
+    struct sizes asked = decode_sizes(json_get(spec, "resources"));
+    const struct json *reported = json_get(status, "resources");
+    bool runs = json_at(status, "state.running") != NULL;
+    container->in_force = runs && json_count(reported) ? decode_sizes(reported) : asked;
+    if (runs && !reported) detail->unsupported = "its node does not support resizing in place";
+    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        const struct json *policy = json_find(json_get(spec, "resizePolicy"), "resourceName", resource_name(r));
+        container->restarts_for[r] = text_equal(json_text(policy, "restartPolicy"), "RestartContainer");
+    }
+    /* Runtimes report CPU as their cgroups hold it, so the least request shows as 2m and the least limit as 10m. */
+    struct sizes *in_force = &container->in_force;
+    if (asked.requests[CPU] <= LEAST_CPU_REQUEST && in_force->requests[CPU] <= LEAST_CPU_REQUEST)
+        in_force->requests[CPU] = asked.requests[CPU];
+    if (asked.limits[CPU] <= LEAST_CPU_LIMIT && in_force->limits[CPU] <= LEAST_CPU_LIMIT)
+        in_force->limits[CPU] = asked.limits[CPU];
+    if (sizes_differ(&asked, in_force, CPU) || sizes_differ(&asked, in_force, MEMORY))
+        detail->state = RESIZE_IN_PROGRESS;
+}
+
+static void decode_condition(struct arena *arena, const struct json *object, const char *type,
+                             struct resize_detail *detail) {
+    const struct json *condition = json_find(json_at(object, "status.conditions"), "type", type);
+    const char *reason = json_text(condition, "reason");
+    if (!text_equal(json_text(condition, "status"), "True")) return;
+    detail->state = text_equal(reason, "Infeasible") ? RESIZE_INFEASIBLE
+                    : text_equal(reason, "Deferred") ? RESIZE_DEFERRED
+                    : text_equal(reason, "Error")    ? RESIZE_FAILING
+                                                     : RESIZE_IN_PROGRESS;
+    detail->since = json_time(condition, "lastTransitionTime");
+    detail->message = json_copy(arena, condition, "message");
+}
+
+const void *resize_detail_decode(struct arena *arena, const struct json *object) {
+    static const char *const lists[][2] = {{"initContainers", "initContainerStatuses"},
+                                           {"containers", "containerStatuses"}};
+    const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
+    struct resize_detail *detail = ARENA_NEW(arena, struct resize_detail);
+    size_t count = json_count(json_get(spec, lists[0][0])) + json_count(json_get(spec, lists[1][0]));
+    struct container_detail *next = detail->containers = ARENA_ARRAY(arena, struct container_detail, count);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        JSON_EACH (container, json_get(spec, lists[i][0]))
+            decode_container(container, json_find(json_get(status, lists[i][1]), "name", json_text(container, "name")),
+                             next++, detail);
+    /* A kubelet that has seen the spec says in a condition whatever is still to do. */
+    if (json_int(status, "observedGeneration", 0) >= json_int(object, "metadata.generation", INT64_MAX))
+        detail->state = RESIZE_SETTLED;
+    detail->message = "";
+    decode_condition(arena, object, "PodResizeInProgress", detail);
+    decode_condition(arena, object, "PodResizePending", detail);
+    detail->extras = pod_extras_decode(arena, spec);
+    if (detail->extras.pod_level[CPU] || detail->extras.pod_level[MEMORY])
+        detail->unsupported = "it has pod-level resources, which cannot be resized in place";
+    if (text_equal(json_text(spec, "os.name"), "windows"))
+        detail->unsupported = "Windows pods cannot be resized in place";
+    detail->kills = oom_kills_noted(arena, object);
+    detail->noted_kills = detail->kills.len;
+    oom_kills_add_reported(arena, object, &detail->kills);
+    return detail;
+}
