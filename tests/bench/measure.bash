@@ -19,12 +19,13 @@ figure() {
 }
 
 # race ROUNDS RUNS COMMAND COMMAND: times two command lines by turns. Then `raced 0|1 wall|cpu` gives the median of
-# the rounds' means, in seconds.
+# the rounds' means, in seconds. $PREPARE runs, untimed, before each run.
 race() {
   local round
   rm -f "$LAB"/race.*.json
   for round in $(seq "$1"); do
-    hyperfine --shell none --style none --runs "$2" --export-json "$LAB/race.$round.json" "${@:3}" 2>"$LAB/race.log" ||
+    hyperfine --shell none --style none --runs "$2" ${PREPARE:+--prepare "$PREPARE"} \
+      --export-json "$LAB/race.$round.json" "${@:3}" 2>"$LAB/race.log" ||
       fail "$(<"$LAB/race.log")"
   done
 }

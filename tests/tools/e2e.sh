@@ -31,7 +31,7 @@ need bats
 need_programs
 need_declared "${files[@]}"
 # A line "# builds: VERB..." asks for what cannot be made inside the sandbox, which has no network.
-sed -n 's/^# builds: //p' "${files[@]}" | xargs -rn 1 ./build.sh >/dev/null
+sed -n 's/^# builds: //p' "${files[@]}" | xargs -n 1 | sort -u | xargs -rn 1 ./build.sh >/dev/null
 if [[ -z ${BINARY:-} ]]; then
   build "$variant"
   BINARY=$ROOT/build/${variant#static}/kubectl-autoscale
