@@ -108,7 +108,7 @@ static size_t edit_distance(struct str a, struct str b) {
 
 void suggestion_offer(struct suggestion *suggestion, const char *candidate) {
     struct str typed = suggestion->typed, word = str_of(candidate);
-    if (!typed.len || typed.len > MAX_WORD || word.len > MAX_WORD) return;
+    if (!typed.len || !word.len || typed.len > MAX_WORD || word.len > MAX_WORD) return;
     size_t distance = edit_distance(typed, word);
     bool is_part = typed.len >= 4 && memmem(word.ptr, word.len, typed.ptr, typed.len);
     if (!is_part && distance > MAX((size_t)2, typed.len / 4)) return;

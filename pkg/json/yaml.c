@@ -42,6 +42,10 @@ static bool advance(struct reader *reader) {
     if (parser->error == YAML_READER_ERROR)
         for (size_t i = 0; i < MIN(parser->problem_offset, reader->text.len); i++) line += reader->text.ptr[i] == '\n';
     error_set(reader->err, ERROR_INVALID, "line %zu: %s", line, text_or(parser->problem, "malformed YAML"));
+    char culprit = parser->buffer.pointer < parser->buffer.last ? (char)*parser->buffer.pointer : (char)0;
+    if (parser->error == YAML_SCANNER_ERROR && culprit == '\t')
+        return error_hint(reader->err, "indent with spaces, not tabs");
+    if (parser->error == YAML_SCANNER_ERROR && culprit == '`') return error_hint(reader->err, "remove the backticks");
     if (!parser->context) return false;
     return error_set(reader->err, ERROR_INVALID, "%s (%s on line %zu)", reader->err->message, parser->context,
                      parser->context_mark.line + 1);

@@ -40,6 +40,9 @@ TEST(the_nearest_word_is_suggested) {
     for (size_t i = 0; i < COUNT(words); i++) suggestion_offer(&near, words[i]), suggestion_offer(&far, words[i]);
     assert_string_equal(near.best, "recommend");
     assert_null(far.best);
+    struct suggestion brief = {.typed = str_of("ci")};
+    suggestion_offer(&brief, "");
+    assert_null(brief.best);
 }
 
 TEST(text_is_escaped_for_terminals_and_json) {

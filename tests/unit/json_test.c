@@ -126,11 +126,10 @@ TEST(yaml_is_read_as_kubectl_reads_it) {
 }
 
 TEST(broken_yaml_is_named_by_line) {
-    static const char *const cases[][2] = {{"a: 1\nb: [\n\tc: }", "line 3: "},
-                                           {"a: 1\nb: \xff\n", "line 2: "},
-                                           {"a:\n- &x [*x]", "line 2: an alias"},
-                                           {"<<: 1", "<< must be given"},
-                                           {"? [a]\n: b", "line 1: a key"}};
+    static const char *const cases[][2] = {
+        {"a: 1\nb: [\n\tc: }", "line 3: "},   {"a: 1\nb: \xff\n", "line 2: "}, {"a:\n- &x [*x]", "line 2: an alias"},
+        {"a:\n\tb: c", "indent with spaces"}, {"```yaml", "backticks"},        {"<<: 1", "<< must be given"},
+        {"? [a]\n: b", "line 1: a key"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         assert_null(yaml_parse(&arena, str_of(cases[i][0]), &err));
         expect_contains(err.message, cases[i][1]);
