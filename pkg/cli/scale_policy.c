@@ -207,6 +207,14 @@ static void stand_in_for_controller(struct edit *edit, const struct review *revi
                         &ignored);
 }
 
+/* In case no controller runs. Few people may delete EndpointSlices, and then it is left to the controller. */
+static void withdraw_route(struct scale_session *session, const struct policy *policy) {
+    struct error err;
+    if (*policy->wake_service && !wake_remove_routes(session->kube, policy->meta.namespace, policy->meta.name, &err) &&
+        err.kind != ERROR_FORBIDDEN)
+        log_warning("%s", err.message);
+}
+
 static bool reconcile(struct edit *edit, struct error *err) {
     struct reviewer *reviewer = &edit->session->reviewer;
     if (!reviewer->events) reviewer->events = events_open(edit->session->kube, KUBE_FIELD_MANAGER);
@@ -225,6 +233,7 @@ static bool reconcile(struct edit *edit, struct error *err) {
               enforce_bounds(edit, &review, err);
     if (ok && review.problem.reason && !edit->after->paused) log_warning("%s", review.problem.message);
     if (ok) stand_in_for_controller(edit, &review);
+    if (ok && edit->after->paused && edit->before && !edit->before->paused) withdraw_route(edit->session, edit->before);
     review_release(&review);
     return ok || error_wrap(err, "the policy is stored, but not yet in force");
 }
@@ -289,6 +298,7 @@ bool scale_remove_policy(struct scale_session *session, const struct scale_targe
     const struct hpa *hpa = cache_get(session->reviewer.hpas, target->namespace, policy->meta.name);
     if (ok && hpa && hpa_is_owned_by(hpa, policy)) ok = delete_object(session, &kube_hpas, &hpa->meta, err);
     if (ok && session->call->dry_run == DRY_RUN_NONE) ok = raise_sleeper(session->kube, target, err);
+    if (ok && session->call->dry_run == DRY_RUN_NONE) withdraw_route(session, policy);
     record_release(hpa);
     record_release(policy);
     return ok;

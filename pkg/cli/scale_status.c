@@ -120,7 +120,7 @@ static const char *state_of(const struct policy *policy) {
 }
 
 static const char *problem_of(const struct status_report *report, const struct policy *policy) {
-    static const char *const vital[] = {POLICY_READY, POLICY_LOAD_KNOWN, POLICY_WAKEABLE, POLICY_RUNNING};
+    static const char *const vital[] = {POLICY_READY, POLICY_WAKEABLE, POLICY_LOAD_KNOWN, POLICY_RUNNING};
     const struct controller_state *controller = report->controller;
     if (policy->paused) return NULL;
     if (policy_mode(policy) == MODE_LOAD && controller->presence != CONTROLLER_UNKNOWN &&

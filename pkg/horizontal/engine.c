@@ -237,15 +237,21 @@ static void finish(void *context) {
     free(state);
 }
 
+static bool uninstall(struct kube *kube, struct error *err) {
+    return raise_all_sleepers(kube, err) && wake_remove_routes(kube, NULL, NULL, err);
+}
+
 static const struct permission permissions[] = {
     {"kubectl-autoscale.dev", "scalepolicies", "get,list,watch"},
     {"kubectl-autoscale.dev", "scalepolicies/status", "patch"},
     {"autoscaling", "horizontalpodautoscalers", "get,list,watch,create,patch,delete"},
     {"*", "*/scale", "get,patch"},
-    /* To name the manager that resets replicas. */
+    /* To name the manager that resets replicas, and to see whether a wake Service selects the template. */
     {"apps", "deployments,replicasets,statefulsets", "get"},
     {"", "replicationcontrollers", "get"},
-    {"", "services", "get,list,watch"},
+    {"", "services", "list,watch"},
+    /* Our own, for its address of the other family. */
+    {"", "pods", "get"},
     {"discovery.k8s.io", "endpointslices", "list,watch,create,patch,delete"},
     {0},
 };
@@ -255,6 +261,6 @@ const struct engine horizontal_engine = {.name = HORIZONTAL,
                                          .pass = pass,
                                          .stop = stop,
                                          .finish = finish,
-                                         .uninstall = raise_all_sleepers,
+                                         .uninstall = uninstall,
                                          .permissions = permissions,
                                          .crds = scale_policy_crd};

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/task.h"
+#include "horizontal/policy.h"
 #include "horizontal/wake/waker_state.h"
 
 /* Past this many, the cause is not that the ports are taken. */
@@ -19,7 +20,11 @@ void route_announce(struct waker *waker, struct route *route, bool published, co
         memcpy(route->problem, text, sizeof text);
     }
     pthread_mutex_unlock(&waker->lock);
-    if (changed) waker_notify(waker, route->key);
+    if (!changed) return;
+    waker_notify(waker, route->key);
+    if (*problem)
+        events_post(waker->env->events, &kube_scale_policies, route->followed.policy, EVENT_WARNING, "NoWakeRoute",
+                    "%s", problem);
 }
 
 void round_use_port(struct round *round, int port) {

@@ -2,12 +2,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/task.h"
+#include "horizontal/policy.h"
 #include "horizontal/wake/waker_state.h"
 #include "net/socket.h"
 
 #define REPORT_INTERVAL (10 * SECOND)
-
-static const struct kube_resource policies = {"kubectl-autoscale.dev/v1alpha1", "scalepolicies", "ScalePolicy"};
 
 static void on_change(void *context, UNUSED const void *before, UNUSED const void *after) {
     struct waker *waker = context;
@@ -127,8 +126,9 @@ static void report_refusals(struct round *round, struct route *route) {
     struct gate_counts counts = gate_read(route->gate);
     for (size_t why = 0; why < REFUSAL_COUNT; why++) {
         if (counts.refused[why] > route->reported[why])
-            events_post(waker->env->events, &policies, route->followed.policy, EVENT_WARNING, "ConnectionsRefused",
-                        "closed connections to Service %s: %s", route->followed.service, causes[why]);
+            events_post(waker->env->events, &kube_scale_policies, route->followed.policy, EVENT_WARNING,
+                        "ConnectionsRefused", "closed connections to Service %s: %s", route->followed.service,
+                        causes[why]);
         route->reported[why] = counts.refused[why];
     }
 }
@@ -162,7 +162,7 @@ static bool follow_wishes(struct round *round, struct error *err) {
 static bool sweep_once(struct round *round, struct error *err) {
     struct waker *waker = round->waker;
     struct cache_source source = slice_source(waker->env->namespace);
-    struct cache *slices = cache_open(waker->env->kube, &source, false);
+    struct cache *slices = cache_list(waker->env->kube, &source);
     bool listed = cache_ready(slices, err);
     round->slices = cache_snapshot(slices, NULL);
     cache_close(slices);

@@ -2,7 +2,7 @@
  * the horizontal engine knows of it. The engine decides and writes replicas and statuses; the waker owns the listeners,
  * the EndpointSlices and the connections.
  *
- * Every function but wake_service_check is called on the engine's task, and none but waker_stop and waker_finish may
+ * Every waker_ function is called on the engine's task, and none but waker_stop and waker_finish may
  * wait for the network. A policy is known by its key, "namespace/name". */
 #pragma once
 #include "kube/engine.h"
@@ -53,3 +53,6 @@ void waker_finish(struct waker *waker);
 
 /* For `scale`, before it writes a policy: whether the Service exists, selects the target's pods and can be woken. */
 bool wake_service_check(struct kube *kube, const char *service, const struct workload *target, struct error *err);
+/* For commands, since no controller may be running to do it: deletes one policy's slices, or with NULL for both names
+ * every policy's, and brings up the workloads that sleep behind them. One failure does not stop the rest. */
+bool wake_remove_routes(struct kube *kube, const char *namespace, const char *policy, struct error *err);

@@ -51,14 +51,18 @@ static bool raise_orphan(struct kube *kube, const struct slice *slice, struct er
     return ok;
 }
 
+static bool remove_slice(struct kube *kube, const struct slice *slice, bool orphaned, struct error *err) {
+    return ((!orphaned || raise_orphan(kube, slice, err)) && slice_delete(kube, slice, err)) ||
+           error_wrap(err, "cannot withdraw EndpointSlice %s", slice->meta.key);
+}
+
 static bool withdraw(struct round *round, const struct slice *slice, struct error *err) {
     struct kube *kube = round->waker->env->kube;
     struct route *route =
         map_get(&round->routes, arena_printf(&round->arena, "%s/%s", slice->meta.namespace, slice->policy));
     if (slice->meta.deleted || (route ? is_needed(round, route, slice) : !round->may_sweep)) return true;
     if (route) route->must_write = true;
-    return ((route || raise_orphan(kube, slice, err)) && slice_delete(kube, slice, err)) ||
-           error_wrap(err, "cannot withdraw EndpointSlice %s", slice->meta.key);
+    return remove_slice(kube, slice, !route, err);
 }
 
 bool round_withdraw(struct round *round, struct error *err) {
@@ -69,5 +73,21 @@ bool round_withdraw(struct round *round, struct error *err) {
         *err = failure;
         ok = false;
     }
+    return ok;
+}
+
+bool wake_remove_routes(struct kube *kube, const char *namespace, const char *policy, struct error *err) {
+    struct cache_source source = slice_source(namespace);
+    struct cache *cache = cache_list(kube, &source);
+    struct snapshot slices = cache_snapshot(cache, NULL);
+    bool ok = cache_ready(cache, err);
+    SNAPSHOT_EACH (struct slice, slice, &slices) {
+        struct error failure;
+        if ((policy && !text_equal(slice->policy, policy)) || remove_slice(kube, slice, true, &failure)) continue;
+        *err = failure;
+        ok = false;
+    }
+    snapshot_release(&slices);
+    cache_close(cache);
     return ok;
 }
