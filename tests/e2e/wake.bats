@@ -1,0 +1,259 @@
+# Waking on the first connection, through a real kube-proxy.
+# shellcheck disable=SC2154 # bats' `run` sets stderr
+load lib/all
+load lib/wake
+
+setup_file() {
+  cluster_up kcm kubelet proxy faults
+  install_policy_crd
+}
+
+setup() { use_namespace; }
+
+@test "a request to a Deployment at zero is answered, and then the controller leaves the path" {
+  add_sleeper web
+  add_sleeper down
+  add_sleeper up
+  local name version
+  version=$(field service/web .metadata.resourceVersion)
+  start_waker --stable-window 60s
+  for name in web down up; do eventually is_routed "$name"; done
+  prints 1 wake_metric sleeping web
+  eventually says leeping ka status deploy/web
+
+  run -0 fetch "http://$(ip_of web)/"
+  assert_eq "$output" "$(pods_of web)"
+  eventually has_no_slice web
+  field_is service/web .metadata.resourceVersion "$version"
+  prints 0 wake_metric sleeping web
+  assert_between "$(wake_metric last_cold_start_seconds web)" 0.001 60
+  eventually says "cold start" ka status deploy/web
+
+  local stream=$BATS_TEST_TMPDIR/stream
+  yes 0123456789abcde | head -c 100000000 >"$stream"
+  fetch "http://$(ip_of down)/bytes/100000000" | cmp - "$stream"
+  assert_eq "$(fetch -X POST -T "$stream" "http://$(ip_of up)/x")  -" "$(sha256sum <"$stream")"
+  prints 1 wake_metric connections_total down
+}
+
+# bats test_tags=tsan
+@test "1,000 simultaneous first connections are held, count as load, and all succeed" {
+  add_sleeper web "$(pod_note ready-after never)" . '.maxReplicas = 2'
+  start_waker
+  eventually is_routed web
+  spawn burst "${CALLERS[@]}" burst "$(ip_of web)" 1000
+  eventually prints 1000 wake_metric held_connections web
+  prints 1 wake_metric waking web
+  eventually replicas_are web 2
+  let_pods_start web
+  eventually has_ended burst
+  assert_eq "$(exit_status_of burst)" 0
+  assert_json "$(tail -n 1 "$LAB/burst.log")" 'add == 1000'
+  eventually prints 0 wake_metric relayed_connections web
+}
+
+@test "each port and family wakes, also where the server speaks first, and only selected ready pods are used" {
+  add_sleeper dual . '.spec.ipFamilyPolicy = "RequireDualStack"'
+  add_sleeper web . . '.maxReplicas = 3 | .load.activationScale = 3'
+  add_deployment stranger
+  start_waker --stable-window 60s
+  eventually is_routed dual fd00..1
+  run -0 callers chat "$(ip_of dual 1)" 7 /
+  assert_eq "$output" "greeting $(pods_of dual)"$'\n'"echo goodbye"
+
+  # A port stays with its Service after the slice has gone, for connections that a slow node still sends there.
+  eventually is_routed web
+  local door unready
+  door=$(door_of web)
+  fetch "http://$(ip_of web)/"
+  eventually ready_replicas_are web 3
+  eventually has_no_slice web
+  unready=$(pods_of web | head -n 1)
+  merge "pod/$unready" '{"metadata": {"annotations": {"standin/ready-after": "never"}}}'
+  eventually ready_replicas_are web 2
+  answers() { for _ in 1 2 3 4; do fetch "http://$NODE_IP:$door/"; done | sort | uniq -c | xargs; }
+  prints "$(pods_of web | grep -vx "$unready" | sed 's/^/2 /' | xargs)" answers
+}
+
+@test "across sleeps no request is lost, an open connection keeps its workload awake, and one in the grace period cancels it" {
+  local name
+  for name in one two chatty; do add_sleeper "$name"; done
+  add_sleeper late '.spec.replicas = 1' . '.load.scaleToZeroGracePeriod = "1h"'
+  start_waker
+  for name in one two chatty; do eventually is_routed "$name"; done
+  spawn wander "${CALLERS[@]}" wander 1 2 "$(ip_of one)" "$(ip_of two)"
+  spawn chat "${CALLERS[@]}" chat "$(ip_of chatty)" 7 "$BATS_TEST_TMPDIR/cue"
+  eventually logged chat greeting
+
+  eventually condition_is scalepolicy/late Active False
+  eventually is_routed late
+  prints "$(pods_of late)" fetch "http://$NODE_IP:$(door_of late)/"
+  eventually condition_is scalepolicy/late Active True
+  eventually has_no_slice late
+
+  WITHIN=180 consistently replicas_are chatty 1 until has_ended wander
+  assert_json "$(tail -n 1 "$LAB/wander.log")" 'length == 4 and (keys | all(startswith("error") | not))'
+  has_no_slice chatty
+  touch "$BATS_TEST_TMPDIR/cue"
+  eventually logged chat "echo goodbye"
+}
+
+@test "connections past a bound are closed, counted and reported, and other Services go on" {
+  add_sleeper broken "$(pod_note ready-after never)"
+  add_sleeper web
+  start_waker --wake-max-connections-per-service 20 --configmap "$NS/settings"
+  eventually is_routed broken
+  eventually is_routed web
+  spawn flood "${CALLERS[@]}" burst "$(ip_of broken)" 50
+  eventually prints 30 wake_metric refused_connections_total broken service_limit
+  prints 20 wake_metric held_connections broken
+  fetch "http://$(ip_of web)/"
+  eventually says "raise wake-max-connections-per-service" field event '.items[].message'
+
+  create configmap '{"metadata": {"name": "settings"}, "data": {"wake-hold-timeout": "1s"}}'
+  eventually has_ended flood
+  assert_json "$(tail -n 1 "$LAB/flood.log")" '.["error: ConnectionResetError"] == 50'
+  prints 20 wake_metric refused_connections_total broken timeout
+}
+
+@test "a flood leaves descriptors for the controller and for another Service" {
+  add_sleeper broken "$(pod_note ready-after never)"
+  add_sleeper web
+  printf '#!/bin/sh\nexec prlimit --nofile=256 %q "$@"\n' "$BINARY" >"$BATS_TEST_TMPDIR/limited"
+  chmod +x "$BATS_TEST_TMPDIR/limited"
+  BINARY=$BATS_TEST_TMPDIR/limited start_waker --shutdown-grace-period 0s
+  eventually is_routed broken
+  eventually is_routed web
+  spawn flood "${CALLERS[@]}" burst "$(ip_of broken)" 400
+  eventually prints 400 wake_metric connections_total broken
+  assert_between "$(wake_metric held_connections broken)" 32 64
+  fetch "http://$(ip_of web)/"
+  stop flood
+}
+
+@test "a Service that cannot wake its workload is refused with the reason" {
+  add_deployment web 0 '.spec.template.metadata.labels.tier = "front"'
+  set_pod_metrics web "busy 0"
+  add_service headless '.spec.clusterIP = "None"'
+  add_service outside '.spec = {type: "ExternalName", externalName: "a.example"}'
+  add_service udp '.spec.ports[0].protocol = "UDP"'
+  add_service other
+  add_service front '.spec.selector = {tier: "front"}'
+  local case flags=(--min 0 --max 1 --target 10 --scrape http --metric busy)
+  for case in "headless:is headless" "outside:is an ExternalName" "udp:has no TCP port" "absent:does not exist" \
+    "other:does not select the pods of Deployment web"; do
+    run ! --separate-stderr ka scale deploy/web "${flags[@]}" --wake-service "${case%%:*}"
+    assert_contains "$stderr" "Service ${case/:/ }"
+  done
+  is_gone scalepolicy/web
+  ka scale deploy/web "${flags[@]}" --wake-service front
+
+  start_waker
+  eventually condition_is scalepolicy/web Wakeable True
+  merge service/front '{"spec": {"selector": {"tier": "back"}}}'
+  eventually says "Service front does not select" ka status deploy/web
+  eventually replicas_are web 1
+  eventually has_no_slice front
+  eventually has_event NoWakeRoute
+}
+
+@test "without a route there is always a pod" {
+  add_sleeper web
+  ADVERTISE="" start_waker
+  eventually says "or give it --advertise-address" ka status deploy/web
+  eventually replicas_are web 1
+  stop_controller
+
+  add_fault 403 "match=^PATCH .*endpointslices"
+  start_waker --server "$FAULT_PROXY"
+  eventually says "cannot lead Service web to the controller" ka status deploy/web
+  consistently replicas_are web 1 until fault_fired 5
+  clear_faults
+  eventually replicas_are web 0
+  prints 1 our_slices web length
+}
+
+# bats test_tags=tsan
+@test "a new leader republishes, while the old one finishes its relays" {
+  add_sleeper web
+  add_sleeper chatty
+  local election=(--leader-elect --leader-elect-retry-period 200ms)
+  start_waker "${election[@]}"
+  eventually is_routed web
+  eventually is_routed chatty
+  spawn chat "${CALLERS[@]}" chat "$(ip_of chatty)" 7 "$BATS_TEST_TMPDIR/cue"
+  eventually logged chat greeting
+  local old_door
+  old_door=$(door_of web)
+  CONTROLLER=second ADVERTISE=10.244.0.2 start_waker "${election[@]}"
+
+  signal controller TERM
+  eventually is_routed web 10.244.0.2
+  is_running controller
+  # A node that is behind still sends a connection to the old leader.
+  assert_eq "$(fetch "http://$NODE_IP:$old_door/")" "$(pods_of web)"
+  touch "$BATS_TEST_TMPDIR/cue"
+  eventually logged chat "echo goodbye"
+  eventually has_ended controller
+}
+
+@test "after a crash each Service keeps its port, a damaged slice is repaired, and an orphan is brought up" {
+  local name door
+  for name in web orphan; do add_sleeper "$name"; done
+  local few_ports=(--wake-first-port 21000 --wake-port-count 5)
+  start_waker "${few_ports[@]}"
+  for name in web orphan; do eventually is_routed "$name"; done
+  door=$(door_of web)
+  kill_controller
+  delete scalepolicy/orphan
+  add_sleeper new
+
+  start_waker "${few_ports[@]}"
+  eventually replicas_are orphan 1
+  eventually has_no_slice orphan
+  eventually says "no port from 21000 to 21004 is free" ka status deploy/new
+  has_no_slice new
+  prints "$door" door_of web
+  name=$(our_slices web '.[0].metadata.name')
+  merge "endpointslice/$name" '{"endpoints": []}'
+  eventually field_is "endpointslice/$name" '.endpoints[0].addresses[0]' "$NODE_IP"
+  delete "endpointslice/$name"
+  eventually is_routed web
+  replicas_are web 0
+}
+
+# bats test_tags=tsan
+@test "deleting, pausing or turning off leaves no slice, and nothing asleep" {
+  local name names=(deleted paused unserved disabled)
+  for name in "${names[@]}"; do add_sleeper "$name"; done
+  controller_kubeconfig "$NS/settings" horizontal >/dev/null
+  start_waker --configmap "$NS/settings"
+  for name in "${names[@]}"; do eventually is_routed "$name"; done
+
+  delete scalepolicy/deleted
+  merge scalepolicy/paused '{"spec": {"paused": true}}'
+  delete service/unserved
+  for name in deleted paused unserved; do eventually is_let_go "$name"; done
+  replicas_are disabled 0
+  create configmap '{"metadata": {"name": "settings"}, "data": {"engines": "vertical"}}'
+  eventually is_let_go disabled
+  field_is scalepolicy '[.items[].metadata.finalizers[]?]' '[]'
+}
+
+@test "commands let go of sleeping workloads while no controller runs" {
+  local name names=(off paused removed)
+  for name in "${names[@]}"; do add_sleeper "$name"; done
+  start_waker
+  for name in "${names[@]}"; do eventually is_routed "$name"; done
+  stop_controller
+
+  ka scale deploy/off --off
+  ka scale deploy/paused --pause
+  is_let_go off
+  is_let_go paused
+  is_routed removed
+  ka install --remove --configmap "$NS/unused"
+  is_let_go removed
+  ka run --once -n "$NS" --advertise-address "$NODE_IP"
+  is_let_go removed
+}
