@@ -152,6 +152,11 @@ static bool act(struct run *run, struct error *err) {
     else
         recommend_print_changes(call, study);
     recommend_print_advice(study);
+    bool has_usage = !study->subjects.len;
+    VEC_EACH (subject, &study->subjects) has_usage |= (*subject)->source != SOURCE_NONE;
+    if (!has_usage && !options->undo)
+        return error_set(err, ERROR_FAILED,
+                         "there is no usage to go by; check that the pods run, or give --prometheus or -f");
     if (!changed && options->undo && run->has_names)
         return error_set(err, ERROR_FAILED,
                          "there is nothing to undo; only the last --apply can be undone, and only once");

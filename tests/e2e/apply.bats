@@ -162,6 +162,8 @@ rolled_out() {
   run -3 --separate-stderr from_file --check -o json
   assert_json "$output" '.items[0].containerRecommendations[0].proposed.requests == {cpu: "296m", memory: "489Mi"}'
   run -2 from_file --check --tolerance 30
+  run -1 ka recommend --check
+  assert_contains "$output" "there is no usage to go by"
   prints "" writes
 }
 

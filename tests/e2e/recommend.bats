@@ -138,7 +138,7 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
 
 @test "a file needs no cluster, and the order of its rows does not matter" {
   { usage_rows web app 250m 400Mi 168 && usage_rows web app 0.5 1Gi 2 | sed s/web-0/web-1/ && usage_rows deploy/api app 1 600Mi 3; } | write_usage
-  KUBECONFIG=/nowhere
+  rm "$KUBECONFIG"
   prints $'api/app 1168m 764046746\nweb/app 296m 1238659775' targets -f "$USAGE"
   prints "$(ka recommend -f "$USAGE" -o json)" ka recommend -o json -f - < <(head -1 "$USAGE" && tail -n +2 "$USAGE" | shuf)
   prints "web/app 500m 1234803098" targets -f "$USAGE" --strategy peak deploy/web

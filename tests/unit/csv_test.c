@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "expect.h"
 
 #include "base/csv.h"
 
@@ -40,7 +35,7 @@ static void expect(const char *text, const char *want, bool whole) {
     }
 }
 
-static void test_files_as_people_save_them(UNUSED void **state) {
+TEST(test_files_as_people_save_them) {
     static const char *const files[] = {
         "time,name,cpu\n1767323040,a,250m\n",
         "\xEF\xBB\xBFTime,NAME,Cpu\r\n1767323040,a,0.25\r\n",
@@ -53,12 +48,12 @@ static void test_files_as_people_save_them(UNUSED void **state) {
     for (size_t i = 0; i < COUNT(files); i++) expect(files[i], "1767323040000 a 250;", true);
 }
 
-static void test_quotes_gaps_and_absent_columns(UNUSED void **state) {
+TEST(test_quotes_gaps_and_absent_columns) {
     expect("time,name,cpu\n1,\"a,\"\"b\"\"\nc\",1\n2,d,NaN\n3,e,\n", "1000 a,\"b\"\nc 1000;2000 d -1;3000 e -1;", true);
     expect("time,cpu\n1,1\n", "1000  1000;", true);
 }
 
-static void test_faults_name_the_line_and_the_cause(UNUSED void **state) {
+TEST(test_faults_name_the_line_and_the_cause) {
     static const char *const faults[][2] = {
         {"", "the file is empty"},
         {"title\ntime,name\n", "line 2: the header has no column named \"cpu\""},
@@ -75,7 +70,7 @@ static void test_faults_name_the_line_and_the_cause(UNUSED void **state) {
     for (size_t i = 0; i < COUNT(faults); i++) expect(faults[i][0], faults[i][1], false);
 }
 
-static void test_an_endless_row_is_refused(UNUSED void **state) {
+TEST(test_an_endless_row_is_refused) {
     struct buf text = {0}, got = {0};
     buf_printf(&text, "time,cpu\n\"%*s", 2 * CSV_MAX_ROW_BYTES, "");
     read_in_pieces(buf_str(&text), 4096, &got);
@@ -84,7 +79,7 @@ static void test_an_endless_row_is_refused(UNUSED void **state) {
     buf_release(&got);
 }
 
-static void test_written_cells_stay_text(UNUSED void **state) {
+TEST(test_written_cells_stay_text) {
     static const char *const cells[][2] = {
         {"web", "web"}, {"-1.5", "-1.5"}, {"=1+1", "'=1+1"}, {"a,\"b\"", "\"a,\"\"b\"\"\""}};
     for (size_t i = 0; i < COUNT(cells); i++) {

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "expect.h"
 
 #include "vertical/history_owner.h"
 
@@ -25,7 +20,7 @@ static const struct {
     {"Job", "x" FIFTY "-twins-two"},
 };
 
-static void test_pods_lead_to_their_workloads(UNUSED void **state) {
+TEST(test_pods_lead_to_their_workloads) {
     static const struct {
         const char *pod;
         int owner; /* an index of workloads, or -1 */

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "expect.h"
 
 #include "vertical/apply/sizing.h"
 
@@ -130,7 +125,7 @@ static const struct {
      {BOUND_POD_LEVEL}},
 };
 
-static void test_each_rule(UNUSED void **state) {
+TEST(test_each_rule) {
     struct arena arena = {0};
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct container now = cases[i].now;
@@ -147,7 +142,7 @@ static void test_each_rule(UNUSED void **state) {
     arena_release(&arena);
 }
 
-static void test_totals_count_sidecars_beside_later_init_containers(UNUSED void **state) {
+TEST(test_totals_count_sidecars_beside_later_init_containers) {
     struct container items[] = {{.role = CONTAINER_INIT, .requests = {700}},
                                 {.role = CONTAINER_SIDECAR, .requests = {100, 10}},
                                 {.role = CONTAINER_INIT, .requests = {650}},
@@ -157,7 +152,7 @@ static void test_totals_count_sidecars_beside_later_init_containers(UNUSED void 
     assert_int_equal(totals.requests[MEMORY], 30);
 }
 
-static void test_admission_fills_in_defaults(UNUSED void **state) {
+TEST(test_admission_fills_in_defaults) {
     struct arena arena = {0};
     struct container bare = SIZED(NO, 300, NO, NO);
     const struct size_range ranges[] = {{.default_request = 50}, {.default_request = MIB, .default_limit = GIB}};
@@ -280,13 +275,14 @@ static void check_pod(int number, const struct sizing_facts *sizing, const struc
     for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
         const struct sizes *quota = sizing->quota;
         HOLDS(is_in_range(&sizing->pod_range[r], totals.requests[r], totals.limits[r]));
-        HOLDS(!quota || quota->requests[r] == NO || totals.requests[r] + sizing->extras.overhead[r] <= quota->requests[r]);
+        HOLDS(!quota || quota->requests[r] == NO ||
+              totals.requests[r] + sizing->extras.overhead[r] <= quota->requests[r]);
         HOLDS(!quota || quota->limits[r] == NO || totals.limits[r] + sizing->extras.overhead[r] <= quota->limits[r]);
         for (size_t i = 0; i < sizing->containers.len; i++) check_container(number, sizing, sized, i, r);
     }
 }
 
-static void test_rules_hold_over_random_pods(UNUSED void **state) {
+TEST(test_rules_hold_over_random_pods) {
     struct arena arena = {0};
     int changed = 0;
     for (int number = 0; number < TRIALS; number++) {

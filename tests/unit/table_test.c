@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "expect.h"
 
 #include <math.h>
 
@@ -22,13 +17,13 @@ static void expect_table(enum output_format format, bool no_headers, const char 
     buf_release(&out);
 }
 
-static void test_columns_align_and_escape(UNUSED void **state) {
+TEST(test_columns_align_and_escape) {
     expect_table(OUTPUT_TABLE, false, "NAME   COUNT   NOTE\ncafé       7   a\\x1b[2Jb\na,b\n");
     expect_table(OUTPUT_WIDE, true, "café   7   w   a\\x1b[2Jb\na,b    -   w\n");
     expect_table(OUTPUT_CSV, false, "NAME,COUNT,WIDE,NOTE\ncafé,7,w,a\\x1b[2Jb\n\"a,b\",,w,\n");
 }
 
-static void test_a_chart_keeps_peaks_and_gaps(UNUSED void **state) {
+TEST(test_a_chart_keeps_peaks_and_gaps) {
     const double values[] = {1, 8, NAN, NAN, 0, 0, 2, 4};
     struct chart_series series = {"usage", values, COUNT(values)};
     struct chart_level level = {"request", 6, "-"};
@@ -42,7 +37,7 @@ static void test_a_chart_keeps_peaks_and_gaps(UNUSED void **state) {
     buf_release(&out);
 }
 
-static void test_formats_are_those_offered(UNUSED void **state) {
+TEST(test_formats_are_those_offered) {
     enum output_format format;
     struct error err;
     assert_true(output_format_parse("JSON", "wide,json", &format, &err));

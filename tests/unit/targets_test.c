@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "expect.h"
 
 #include "cli/targets.h"
 
@@ -27,7 +22,7 @@ static void expect(struct targets targets, const char *line, const char *want) {
     arena_release(&arena);
 }
 
-static void test_arguments(UNUSED void **state) {
+TEST(test_arguments) {
     struct targets plain = {0};
     expect(plain, "deploy/a sts/b deploy/a", ":deploy/a :sts/b ");
     expect(plain, "deploy a b", ":deploy/a :deploy/b ");
@@ -39,7 +34,7 @@ static void test_arguments(UNUSED void **state) {
     expect((struct targets){.all_namespaces = true}, "deploy/a", "with -n instead of -A");
 }
 
-static void test_standard_input(UNUSED void **state) {
+TEST(test_standard_input) {
     struct targets plain = {0};
     expect(plain,
            "\xEF\xBB\xBF"
