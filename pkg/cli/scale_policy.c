@@ -33,9 +33,10 @@ static bool list_policies(struct scale_session *session, const struct scale_targ
                      program_name());
 }
 
-static bool no_policy(const struct scale_target *target, struct error *err) {
-    return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s; make one with --min and --max",
-                     target->namespace);
+/* Among workloads chosen by a selector or --all, those without a policy are passed over. */
+static bool no_policy(const struct scale_session *session, const struct scale_target *target, struct error *err) {
+    if (session->options->all || !text_empty(session->call->shared.selector)) return true;
+    return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s", target->namespace);
 }
 
 /* The controller's settings decide what a policy may do, and what its defaults are. */
@@ -105,6 +106,8 @@ static bool compose(struct edit *edit, struct error *err) {
         name[strcspn(name, "/")] = '-';
         edit->name = name;
     }
+    /* A behavior is replaced whole. */
+    if (edit->session->options->behavior) edit->spec = scale_merge(&edit->arena, edit->spec, "{\"behavior\":null}");
     edit->spec = scale_merge(&edit->arena, edit->spec, edit->session->spec_patch);
     return true;
 }
@@ -257,7 +260,7 @@ static void report(struct edit *edit, bool changed) {
 static bool carry_out(struct edit *edit, struct error *err) {
     const struct scale_options *options = edit->session->options;
     enum dry_run dry_run = edit->session->call->dry_run;
-    if (!edit->before && (options->pause || options->resume)) return no_policy(edit->target, err);
+    if (!edit->before && (options->pause || options->resume)) return no_policy(edit->session, edit->target, err);
     if (!read_controller(edit->session, err) || !compose(edit, err)) return false;
     const char *identity = json_format(
         &edit->arena, "{'metadata':{'uid':%s,'creationTimestamp':%s}}", json_text(edit->stored, "metadata.uid"),
@@ -293,7 +296,7 @@ static bool delete_object(struct scale_session *session, const struct kube_resou
 bool scale_remove_policy(struct scale_session *session, const struct scale_target *target, struct error *err) {
     if (!list_policies(session, target, err)) return false;
     const struct policy *policy = scale_find_policy(session, target);
-    if (!policy) return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s", target->namespace);
+    if (!policy) return no_policy(session, target, err);
     bool ok = delete_object(session, &kube_scale_policies, &policy->meta, err);
     const struct hpa *hpa = cache_get(session->reviewer.hpas, target->namespace, policy->meta.name);
     if (ok && hpa && hpa_is_owned_by(hpa, policy)) ok = delete_object(session, &kube_hpas, &hpa->meta, err);

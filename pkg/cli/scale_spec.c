@@ -56,6 +56,20 @@ static bool write_goal(struct buf *out, enum resource resource, const char *text
     return true;
 }
 
+/* The server would refuse a misspelt field too, but buries its name under the whole object. */
+static bool check_behavior_fields(const struct json *value, size_t depth, struct error *err) {
+    static const char *const fields[] = {"scaleUp,scaleDown",
+                                         "stabilizationWindowSeconds,selectPolicy,tolerance,policies", "",
+                                         "type,value,periodSeconds"};
+    JSON_EACH (member, depth < COUNT(fields) ? value : NULL) {
+        if (*member->key && *fields[depth] && !list_contains(fields[depth], member->key))
+            return error_set(err, ERROR_USAGE, "--behavior has no field \"%s\" there; it takes %s", member->key,
+                             fields[depth]);
+        if (!check_behavior_fields(member, depth + 1, err)) return false;
+    }
+    return true;
+}
+
 static bool write_behavior(struct buf *out, struct arena *arena, const char *text, struct error *err) {
     if (!text) return true;
     const struct json *behavior = *text ? yaml_parse(arena, str_of(text), err) : NULL;
@@ -64,7 +78,7 @@ static bool write_behavior(struct buf *out, struct arena *arena, const char *tex
                          "--behavior takes an HPA's behavior as YAML or JSON, such as "
                          "'{scaleDown: {stabilizationWindowSeconds: 60}}'");
     json_write(out, "'behavior':%p", (const void *)behavior);
-    return true;
+    return check_behavior_fields(behavior, 0, err);
 }
 
 static void write_scrape(struct buf *out, const struct invocation *call) {

@@ -54,7 +54,9 @@ static void watch_surroundings(struct state *state) {
 static bool concerns(const struct tracker *tracker, const struct news *news) {
     const struct policy *policy = tracker->policy;
     const struct record *record = news->record;
-    if (news->kind == NEWS_POD && !tracker->review.counts_pods) return tracker->reviewing && !tracker->reviewed;
+    /* A review that is out may be the first to count pods. */
+    if (news->kind == NEWS_POD && !tracker->review.counts_pods)
+        return tracker->reviewing && !(tracker->review.target && tracker_is_current(tracker));
     if (!record) return true;
     if (!text_equal(record->namespace, policy->meta.namespace)) return false;
     if (news->kind == NEWS_POD) return selector_matches(&tracker->review.target->selector, &record->labels);

@@ -69,6 +69,11 @@ struct tracker {
     bool removed; /* it is freed when its last job is back */
 };
 
+/* Whether the last complete review was of the policy's present spec. */
+static inline bool tracker_is_current(const struct tracker *tracker) {
+    return tracker->reviewed && tracker->reviewed->meta.generation == tracker->policy->meta.generation;
+}
+
 /* tracker.c */
 struct tracker *tracker_open(struct horizontal *engine, const struct policy *policy);
 /* Takes in a newer record of the same policy. */

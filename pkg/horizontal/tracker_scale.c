@@ -89,8 +89,8 @@ void scaling_advance(struct tracker *tracker, int64_t now) {
     if (tracker->scaling || tracker->desired == tracker->announced) return;
     /* Growing can go by what was last known. Shrinking waits for facts that are current. */
     bool facts_are_current = !tracker->trouble.reason && !tracker->reviewing;
-    bool spec_is_current = tracker->reviewed->meta.generation == tracker->policy->meta.generation;
-    if (!spec_is_current || (tracker->desired < tracker->review.readiness.replicas && !facts_are_current)) return;
+    if (!tracker_is_current(tracker) || (tracker->desired < tracker->review.readiness.replicas && !facts_are_current))
+        return;
     int64_t not_before =
         scaling_is_contested(tracker, now) ? tracker->guard.restores[0] + SCALE_RESTORE_PERIOD : tracker->write_at;
     if (now < not_before)

@@ -144,7 +144,7 @@ static void start_report(struct tracker *tracker, const struct policy_status *st
 static bool has_news(const struct tracker *tracker) {
     if (tracker->reporting || tracker->scaling) return false;
     if (tracker->trouble.reason) return true;
-    if (!tracker->reviewed || tracker->reviewed->meta.generation != tracker->policy->meta.generation) return false;
+    if (!tracker_is_current(tracker)) return false;
     const struct load_state *load = tracker->load;
     return !load || (load->decided_at && !(load->tick_due && !load->read_at && !load->failure.reason));
 }

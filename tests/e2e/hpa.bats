@@ -12,7 +12,7 @@ setup_file() {
 }
 setup() { use_namespace; }
 
-start_engine() { start_controller --engines horizontal -n "$NS"; }
+start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
 
 @test "Kubernetes' own controller scales a Deployment through our HPA, with no controller of ours" {
   set_usage web total-cpu=320m
@@ -131,6 +131,24 @@ start_engine() { start_controller --engines horizontal -n "$NS"; }
   ka scale deploy/web --min 2 --max 2
   eventually condition_is scalepolicy/web Ready True
   replicas_are web 2
+}
+
+@test "a write that fails is reported and repeated, and one whose answer is lost is not taken for another's" {
+  faults_up
+  add_deployment web 1
+  add_policy web '{minReplicas: 3, maxReplicas: 3}'
+  add_fault 403 'match=^PATCH .*/scale\?'
+  start_engine --server "$FAULT_PROXY"
+  eventually condition_is scalepolicy/web Ready False ScaleFailed
+  clear_faults
+  eventually replicas_are web 3
+  add_fault lose 'match=^PATCH .*/scale\?'
+  for _ in 1 2 3 4; do
+    set_replicas_as kubectl-autoscale web 1
+    eventually replicas_are web 3
+  done
+  eventually condition_is scalepolicy/web Ready True
+  fault_fired 4
 }
 
 @test "a single pass puts every policy in force, and a dry run writes nothing" {

@@ -127,21 +127,30 @@ hold_rollout() {
   merge "deploy/$1" '{"spec": {"minReadySeconds": 500, "template": {"metadata": {"labels": {"version": "2"}}}}}'
 }
 
-@test "a scrape follows no redirect, and a pod that misbehaves shrinks nothing" {
+@test "a scrape follows no redirect, replaces a pod that fails, and shrinks nothing if too few answer" {
   set_pod_metrics moved '!status 302 /metrics-elsewhere'
   set_pod_metrics endless '!endless'
   set_pod_metrics stalled '!stall'
   set_pod_metrics other 'idle 1'
   local name
   for name in moved endless stalled other; do add_scraped "$name" 2; done
-  start_engine --load-timeout 500ms
+  set_pod_metrics sampled 'busy 7'
+  set_pod_metrics counted 'busy count(80)'
+  add_scraped sampled 8 '{minReplicas: 8, maxReplicas: 9}'
+  add_scraped counted 8 '{minReplicas: 8, maxReplicas: 9, load: {scrape: {rate: true}}}'
+  eventually ready_replicas_are sampled 8
+  eventually ready_replicas_are counted 8
+  for name in $(pods_of sampled | head -n 2); do set_pod_metrics "$name" '!status 500'; done
+  start_engine --load-timeout 1s
+  eventually field_is scalepolicy/sampled .status.decision.load 56
+  eventually field_is scalepolicy/counted '.status.decision.load | . > 60 and . < 100' true
   for name in moved endless stalled other; do
     eventually condition_is "scalepolicy/$name" LoadKnown False ScrapeFailed
   done
   says 'redirects are not followed' ka status deploy/moved
   says 'there is no metric busy' ka status deploy/other
   assert_lacks "$(<"$LAB/pod-requests")" elsewhere
-  all_have endless=2 moved=2 other=2 stalled=2
+  field_is deploy '[.items[] | select(.metadata.name | test("sampled|counted") | not).spec.replicas]' '[2,2,2,2]'
 }
 
 # bats test_tags=tsan

@@ -103,7 +103,10 @@ setup() { use_namespace; }
   ka scale deploy/web --scrape http/stats --metric busy --rate
   field_is scalepolicy/web .spec.load \
     '{"scrape":{"metric":"busy","path":"/stats","port":"http","rate":true},"stableWindow":"20s","target":5}'
-  ka scale deploy/web --memory 0.5Gi
+  ka scale deploy/web --behavior '{scaleDown: {selectPolicy: Min}}'
+  ka scale deploy/web --behavior '{scaleUp: {tolerance: 0.05}}'
+  field_is scalepolicy/web .spec.behavior '{"scaleUp":{"tolerance":0.05}}'
+  ka scale deploy/web --memory 0.5Gi --behavior ''
   field_is scalepolicy/web '.spec | del(.targetRef)' '{"maxReplicas":9,"memory":"512Mi","minReplicas":2}'
   forget_requests
   says unchanged ka scale deploy/web --max 9
@@ -128,6 +131,7 @@ setup() { use_namespace; }
   is_gone scalepolicy/web
   run -1 ka scale deploy/web --resume
   assert_contains "$output" 'has no ScalePolicy'
+  run -0 ka scale deploy --all --resume
 }
 
 @test "bad input is refused with its cause, and nothing is written" {
@@ -149,6 +153,7 @@ setup() { use_namespace; }
   refused 2 'needs a maximum' deploy/web --cpu 70%
   refused 2 'minimum must be at least 1' deploy/web --min 0 --max 3 --cpu 70%
   refused 2 'would mean 70 cores' deploy/web --max 3 --cpu 70
+  refused 2 'no field "window"' deploy/web --max 3 --behavior '{scaleUp: {window: 1}}'
   refused 2 'not on both' deploy/web --max 3 --cpu 70% --target 5
   refused 2 "of the target's own pods" deploy/web --min 1 --target 5 --scrape 10.244.0.9:80/x --metric busy
   refused 2 '--min does not go with --replicas' deploy/web --replicas 3 --min 1
