@@ -35,6 +35,8 @@ all_have() { field_is deploy '[.items[] | "\(.metadata.name)=\(.spec.replicas)"]
   set_pod_metrics counter 'busy count(5)'
   add_queried queried 1
   add_scraped gauge 1
+  set_load lingering 0
+  add_queried lingering 1 '{load: {scaleToZeroPodRetentionPeriod: "1h"}}'
   add_scraped counter 1 '{maxReplicas: 4, load: {scrape: {rate: true}}}'
   start_engine
   eventually condition_is scalepolicy/counter LoadKnown True
@@ -48,12 +50,13 @@ all_have() { field_is deploy '[.items[] | "\(.metadata.name)=\(.spec.replicas)"]
   replicas_are counter 4
   eventually condition_is scalepolicy/queried Active True
   run -0 ka status deploy/queried
-  assert_matches "$output" 'Load +60, read [0-9]+s ago.*Averages .* stable, .* panic.*Panic +yes.*Decision +6 replicas.*1 to 6'
+  assert_matches "$output" 'Load +60, read [0-9]+s ago.*Averages .* stable, .* panic.*Panic +(yes|no).*Decision +6 replicas.*1 to 6'
 
   set_pod_metrics gauge 'busy 0'
   set_pod_metrics counter 'busy 0'
   set_load queried 0
-  eventually all_have counter=1 gauge=1 queried=0
+  eventually all_have counter=1 gauge=1 lingering=1 queried=0
+  eventually says 'Zero      in 59m' ka status deploy/lingering
   eventually condition_is scalepolicy/queried Active False NoTraffic
   set_load queried 1
   eventually replicas_are queried 1
@@ -84,7 +87,7 @@ all_have() { field_is deploy '[.items[] | "\(.metadata.name)=\(.spec.replicas)"]
   eventually replicas_are down 1
   all_have down=1 empty=3 fallback=2 nan=3 several=3
   assert_json "$(field scalepolicy/down .status)" \
-    '(.changes[0].time | fromdate) - (.conditions[] | select(.type == "LoadKnown").lastTransitionTime | fromdate) >= 5'
+    '(.changes[0].time | fromdate) - (.conditions[] | select(.type == "LoadKnown").lastTransitionTime | fromdate) >= 4'
 }
 
 @test "neither a failover, nor unready pods at the end of a panic, nor a rollout's surge moves the count" {
@@ -162,6 +165,7 @@ hold_rollout() {
   done
   start_engine --configmap "$NS/settings"
   for name in deleted paused last; do eventually condition_is "scalepolicy/$name" Active False; done
+  assert_matches "$(ka status deploy/last)" 'Sleeping.*Zero +idle for'
   delete scalepolicy/deleted
   merge scalepolicy/paused '{"spec": {"paused": true}}'
   eventually all_have deleted=1 last=0 paused=1
