@@ -3,10 +3,12 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/reconfigure.h"
+#include "cli/reconfigure_nodes.h"
 #include "settings/edit.h"
 
 struct reconfigure_options {
     const char *file;
+    text_list nodes;
     bool replace, wait;
     int64_t timeout;
 };
@@ -15,6 +17,8 @@ struct reconfigure_options {
 static const struct flag flags[] = {
     {"filename", 'f', FLAG_TEXT, AT(file), "FILE", .complete = COMPLETE_FILES,
      .help = "take settings from a ConfigMap, a YAML mapping or KEY=VALUE lines; - is standard input"},
+    {"nodes", 0, FLAG_TEXTS, AT(nodes), "MIN:MAX:NAME",
+     .help = "set a node group's bounds; NAME- takes it off the list. May be repeated"},
     {"replace", 0, FLAG_BOOL, AT(replace), .help = "also remove every key that is not given"},
     {"wait", 0, FLAG_BOOL, AT(wait), .help = "wait until the controller has accepted or rejected the change"},
     {"timeout", 0, FLAG_DURATION, AT(timeout), "DURATION", .fallback = "30s", .help = "how long --wait waits"},
@@ -30,8 +34,10 @@ static bool only_names_settings(const text_list *arguments) {
 static bool collect_changes(struct invocation *call, assignments *changes, struct error *err) {
     const struct reconfigure_options *options = call->options;
     struct str text;
-    if (options->file && !file_read_argument(&call->arena, options->file, SETTINGS_FILE_MAX_BYTES, &text, err)) return false;
-    if (options->file && !changes_parse_file(&call->arena, text, changes, err)) return error_wrap(err, "%s", options->file);
+    if (options->file && !file_read_argument(&call->arena, options->file, SETTINGS_FILE_MAX_BYTES, &text, err))
+        return false;
+    if (options->file && !changes_parse_file(&call->arena, text, changes, err))
+        return error_wrap(err, "%s", options->file);
     VEC_EACH (word, &call->arguments) {
         if (changes_parse_word(&call->arena, str_of(*word), changes, err)) continue;
         const char *nearest = setting_nearest(*word);
@@ -49,13 +55,16 @@ static bool check_removals(const struct configuration *configuration, const assi
 
 static bool run(struct invocation *call, struct error *err) {
     const struct reconfigure_options *options = call->options;
-    bool edits = options->file || options->replace || !only_names_settings(&call->arguments);
+    bool edits = options->file || options->nodes.len || options->replace || !only_names_settings(&call->arguments);
     assignments changes = {0}, nothing = {0};
     struct configuration configuration;
-    if ((edits && !collect_changes(call, &changes, err)) || !configuration_read(&configuration, call, err)) return false;
+    if ((edits && !collect_changes(call, &changes, err)) || !configuration_read(&configuration, call, err))
+        return false;
     if (edits) {
         assignments data = changes_apply(&call->arena, options->replace ? &nothing : &configuration.data, &changes);
-        if (!check_removals(&configuration, &changes, err) || !configuration_write(&configuration, &data, err)) return false;
+        if (!reconfigure_nodes(&configuration, &options->nodes, &data, err)) return false;
+        if (!check_removals(&configuration, &changes, err) || !configuration_write(&configuration, &data, err))
+            return false;
     } else if (!options->wait) {
         return configuration_show(&configuration, &call->arguments, err);
     }
@@ -70,7 +79,7 @@ const struct command reconfigure_command = {
     .name = "reconfigure",
     .summary = "Show or change the controller's settings, with no restart",
     .usage = "reconfigure [KEY...]\n"
-             "reconfigure [KEY=VALUE...] [KEY-...] [-f FILE] [--wait]",
+             "reconfigure [KEY=VALUE...] [KEY-...] [-f FILE] [--nodes MIN:MAX:NAME] [--wait]",
     .about = "With no changes, show each setting's value in force and where it came from; -o wide adds what it\n"
              "means. Changes are checked with the controller's own code and written to its ConfigMap, which it\n"
              "reloads between passes. KEY- takes a key out again.",
@@ -80,6 +89,8 @@ const struct command reconfigure_command = {
                 "$0 reconfigure recommendation-margin-fraction=0.3 --wait\n\n"
                 "# Back to the flag or the default\n"
                 "$0 reconfigure recommendation-margin-fraction-\n\n"
+                "# Let a node group grow to 20\n"
+                "$0 reconfigure --nodes 1:20:workers\n\n"
                 "# Check a file in CI, and see what it would change\n"
                 "$0 reconfigure -f settings.yaml --replace --dry-run\n",
     .flags = flags,

@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include "cli/status.h"
+#include "cli/status_nodes.h"
 #include "cli/targets.h"
 
 struct status_options {
@@ -33,6 +34,8 @@ static bool name_target(void *context, const struct kube_api *api, const struct 
 static bool run(struct invocation *call, struct error *err) {
     const struct status_options *options = call->options;
     if (options->watch && options->check) return error_set(err, ERROR_USAGE, "give --watch or --check, not both");
+    if (call->arguments.len && list_contains("nodes,node,no", call->arguments.items[0]))
+        return status_nodes(call, options->watch, options->check, err);
     struct targets targets = {.selector = call->shared.selector, .all_namespaces = call->shared.all_namespaces};
     if (!targets_parse(&call->arena, &call->arguments, &targets, err)) return false;
     if (targets.given && (targets.list.len != 1 || !*targets.list.items[0].name))
@@ -59,6 +62,8 @@ const struct command status_command = {
                 "$0 status -A\n\n"
                 "# Why this Deployment has the replicas and requests that it has\n"
                 "$0 status deploy/web\n\n"
+                "# Why each node stays, and why each pending pod does or does not get a new one\n"
+                "$0 status nodes\n\n"
                 "# In a pipeline: exit with 3 if something needs attention\n"
                 "$0 status -A --check\n",
     .flags = flags,

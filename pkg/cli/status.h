@@ -55,6 +55,9 @@ bool status_needs_attention(const struct status_report *report);
 void status_render_controller(const struct controller_state *state, struct buf *out);
 const char *status_controller_problem(const struct status_report *report);
 
+/* Whether a report with this hash is to be printed, after the one in *shown (0 at first). If so, prints what goes between
+ * them, or clears a terminal. */
+bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news);
 /* Prints the report once, or with `watch` again whenever it changes. The report has all but its arena, controller and
  * items filled in. */
 bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err);

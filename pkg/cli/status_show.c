@@ -30,24 +30,31 @@ static uint64_t hash_of_news(const struct status_report *report) {
 }
 
 struct display {
-    bool redraws;
+    bool watch;
     uint64_t shown; /* the hash of the last report printed, or 0 */
     bool needs_attention;
 };
 
-static void print_if_news(const struct status_report *report, struct display *display) {
-    uint64_t news = hash_of_news(report);
-    if (news == display->shown && !display->redraws) return;
+bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news) {
+    bool redraws = watch && output_is_lively(STDOUT_FILENO) && (format == OUTPUT_TABLE || format == OUTPUT_WIDE);
+    if (news == *shown && !redraws) return false;
     struct buf text = {0};
-    enum output_format format = report->call->output;
-    if (display->redraws)
+    if (redraws)
         buf_add_text(&text, CLEAR_SCREEN);
-    else if (display->shown && format != OUTPUT_JSON)
+    else if (*shown && format != OUTPUT_JSON)
         buf_add_text(&text, format == OUTPUT_YAML ? "---\n" : "\n");
+    output_write(&text);
+    buf_release(&text);
+    *shown = news;
+    return true;
+}
+
+static void print_if_news(const struct status_report *report, struct display *display) {
+    if (!status_begin_frame(report->call->output, display->watch, &display->shown, hash_of_news(report))) return;
+    struct buf text = {0};
     status_render(report, &text);
     output_write(&text);
     buf_release(&text);
-    display->shown = news;
     display->needs_attention = status_needs_attention(report);
 }
 
@@ -93,9 +100,7 @@ static bool follow(const struct status_report *scope, struct display *display, s
 }
 
 bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err) {
-    enum output_format format = scope->call->output;
-    struct display display = {.redraws = watch && output_is_lively(STDOUT_FILENO) &&
-                                         (format == OUTPUT_TABLE || format == OUTPUT_WIDE)};
+    struct display display = {watch};
     bool shown = show_once(scope, &display, err) && (!watch || follow(scope, &display, err));
     *needs_attention = display.needs_attention;
     return shown;

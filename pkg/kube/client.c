@@ -60,5 +60,6 @@ void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst) {
 }
 
 void kube_fence_writes(struct kube *kube, int64_t deadline) { kube->fence = deadline; }
+int64_t kube_fence(const struct kube *kube) { return kube->fence; }
 
 void kube_set_dry_run(struct kube *kube, enum dry_run mode) { kube->dry_run = mode; }

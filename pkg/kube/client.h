@@ -27,6 +27,7 @@ void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst);
 /* After this clock_now() value, writes that are not `unfenced` fail with ERROR_STOPPED, and none in flight is waited
  * for. It starts as NEVER. This is how a leader that cannot renew its Lease stops acting. */
 void kube_fence_writes(struct kube *kube, int64_t deadline);
+int64_t kube_fence(const struct kube *kube);
 
 enum dry_run { DRY_RUN_NONE, DRY_RUN_CLIENT, DRY_RUN_SERVER };
 /* CLIENT logs each write ("would PATCH path: body") and answers it with its own body. SERVER adds dryRun=All. */

@@ -23,6 +23,7 @@ bool settings_check_whole(const struct settings *settings, struct error *err) {
     static bool (*const rules[])(const struct settings *, struct error *) = {
         check_lease_timing,
         check_vpa_namespaces,
+        check_node_groups_in_force,
     };
     for (size_t i = 0; i < COUNT(rules); i++)
         if (!rules[i](settings, err)) return false;

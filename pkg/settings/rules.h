@@ -1,5 +1,6 @@
 /* Checks that a range cannot express. */
 #pragma once
+#include "settings/node_groups.h"
 #include "settings/settings.h"
 
 /* Whether the settings agree with one another. */

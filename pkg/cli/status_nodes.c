@@ -1,0 +1,158 @@
+#include "cli/status_nodes.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/task.h"
+#include "cli/status.h"
+#include "kube/pod.h"
+#include "nodes/decode.h"
+#include "nodes/memory_text.h"
+#include "nodes/observer.h"
+
+#define WATCH_INTERVAL SECOND
+
+static bool is_given(const struct invocation *call, const char *name) {
+    return invocation_has(call, name) || (text_equal(name, "settings") && invocation_has(call, "nodes"));
+}
+
+/* With no controller to say what is in force, the ConfigMap says what would be. */
+static assignments configured_data(struct invocation *call, struct arena *arena,
+                                   const struct controller_state *controller) {
+    if (controller->presence == CONTROLLER_RUNNING) return controller->last_good;
+    assignments data = {0};
+    struct controller_home home;
+    struct error unreadable;
+    if (!controller_home_parse(arena, call->shared.configmap, &home, &unreadable)) return data;
+    const struct json *map =
+        kube_get(call->kube, arena, kube_path(arena, &kube_config_maps, home.namespace, home.name, NULL), &unreadable);
+    JSON_EACH (entry, json_get(map, "data")) *VEC_PUSH(arena, &data) = (struct assignment){entry->key, entry->text};
+    return data;
+}
+
+/* The controller's settings, with the flags of this command laid over them. Its paths mean nothing on this machine. */
+static const struct settings *settings_to_use(struct invocation *call, struct arena *arena,
+                                              const struct controller_state *controller, struct nodes_report *report) {
+    assignments flags = {0}, data = {0}, configured = configured_data(call, arena, controller);
+    VEC_EACH (flag, &controller->flags)
+        if (controller->presence == CONTROLLER_RUNNING && !is_given(call, flag->name) &&
+            !text_equal(flag->name, "cloud-config"))
+            *VEC_PUSH(arena, &flags) = *flag;
+    VEC_EACH (flag, &call->setting_flags) *VEC_PUSH(arena, &flags) = *flag;
+    VEC_EACH (entry, &configured)
+        if (!is_given(call, entry->name)) *VEC_PUSH(arena, &data) = *entry;
+    struct error err;
+    const struct settings *settings = settings_build(&flags, &data, &err);
+    if (settings) return settings;
+    *VEC_PUSH(arena, &report->problems) =
+        arena_printf(arena, "the configured settings are ignored here: %s", err.message);
+    return settings_retain(call->settings);
+}
+
+static void gather_findings(struct arena *arena, const struct controller_state *controller,
+                            struct nodes_report *report) {
+    const struct engine_state *engine = controller_state_engine(controller, "nodes");
+    const struct plan *plan = report->plan;
+    VEC_EACH (gap, &report->world->gaps) *VEC_PUSH(arena, &report->notes) = *gap;
+    if (!engine && plan->groups.len)
+        *VEC_PUSH(arena, &report->notes) =
+            controller->presence == CONTROLLER_UNKNOWN
+                ? "you may not read the controller's state, so its timers and settings are not shown"
+                : "the nodes engine is not running, so this is only what it would do";
+    VEC_EACH (problem, &report->world->problems) *VEC_PUSH(arena, &report->problems) = *problem;
+    if (plan->halted)
+        *VEC_PUSH(arena, &report->problems) = arena_printf(arena, "nodes are not scaled: %s", plan->halted);
+    else if (engine && *engine->error)
+        *VEC_PUSH(arena, &report->problems) =
+            arena_printf(arena, "the controller's last pass failed: %s", engine->error);
+}
+
+static bool needs_attention(const struct nodes_report *report, int64_t now) {
+    VEC_EACH (group, &report->plan->groups)
+        if (group->memory->backoff.until > now || group->unfulfilled) return true;
+    VEC_EACH (pod, &report->plan->pods)
+        if (pod->outcome == POD_STUCK) return true;
+    return report->problems.len > 0;
+}
+
+/* Leaves out reasons, whose ages change by themselves. */
+static uint64_t hash_of_news(const struct nodes_report *report) {
+    uint64_t hash = id_mix(report->problems.len, report->notes.len);
+    VEC_EACH (plan, &report->plan->groups) {
+        const int64_t counts[] = {plan->group->size, plan->group->min, plan->group->max, plan->ready,
+                                  !plan->cannot_grow};
+        for (size_t i = 0; i < COUNT(counts); i++) hash = id_mix(hash, (uint64_t)counts[i]);
+    }
+    VEC_EACH (pod, &report->plan->pods) hash = id_mix(id_mix_text(hash, pod->pod->meta->uid), pod->outcome);
+    VEC_EACH (node, &report->plan->nodes)
+        hash = id_mix(id_mix(id_mix_text(hash, node->node->uid), node->outcome), node->pods.len);
+    return hash;
+}
+
+struct viewer {
+    struct invocation *call;
+    bool watch, needs_attention;
+    struct selector wanted_nodes;
+    struct cache *pods;
+    struct observer *observer;
+    uint64_t shown; /* the hash of the last report printed, or 0 */
+};
+
+static bool show_plan(struct viewer *viewer, struct arena *arena, const struct settings *settings,
+                      const struct controller_state *controller, struct nodes_report *report, struct error *err) {
+    if (!viewer->observer)
+        viewer->observer = observer_open(viewer->call->kube, viewer->pods, settings,
+                                         (struct observer_mode){viewer->watch, .reporting = true}, err);
+    struct world *world = ARENA_NEW(arena, struct world);
+    if (!viewer->observer || !observer_look(viewer->observer, arena, settings, clock_wall(), world, err)) return false;
+    struct node_memory memory = {0};
+    const struct engine_state *engine = controller_state_engine(controller, "nodes");
+    if (engine) world->leader_node = memory_decode(arena, &memory, controller_state_memory(controller, "nodes"));
+    const struct plan_request request = {world, settings, &memory, clock_wall(), .explain = true};
+    report->world = world;
+    report->plan = plan_make(arena, &request);
+    gather_findings(arena, controller, report);
+    uint64_t news = hash_of_news(report);
+    if (status_begin_frame(viewer->call->output, viewer->watch, &viewer->shown, news))
+        status_nodes_print(viewer->call, report);
+    viewer->needs_attention = needs_attention(report, request.now);
+    memory_release(&memory);
+    return true;
+}
+
+static bool show(struct viewer *viewer, struct error *err) {
+    struct arena arena = {0};
+    struct controller_state controller;
+    struct nodes_report report = {.wanted_nodes = viewer->wanted_nodes};
+    bool ok = controller_state_read(viewer->call->kube, &arena, viewer->call->shared.configmap, &controller, err);
+    const struct settings *settings = ok ? settings_to_use(viewer->call, &arena, &controller, &report) : NULL;
+    ok = ok && show_plan(viewer, &arena, settings, &controller, &report, err);
+    if (viewer->observer) observer_look_away(viewer->observer);
+    settings_release(settings);
+    arena_release(&arena);
+    return ok;
+}
+
+bool status_nodes(struct invocation *call, bool watch, bool check, struct error *err) {
+    struct viewer viewer = {call, watch};
+    if (call->arguments.len > 1)
+        return error_set(err, ERROR_USAGE,
+                         "status nodes takes no names; choose nodes with -l, as in -l " HOSTNAME_LABEL "=%s",
+                         call->arguments.items[1]);
+    if (!selector_parse(&call->arena, str_of(call->shared.selector), &viewer.wanted_nodes, err))
+        return error_set(err, ERROR_USAGE, "-l: %s", arena_text(&call->arena, err->message));
+    if (!invocation_kube(call, err)) return false;
+    struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_facts_decode};
+    viewer.pods =
+        cache_open(call->kube, &(struct cache_source){{&kube_pods}, sizeof(struct pod), pod_decode, &decoders}, watch);
+    bool ok = show(&viewer, err);
+    for (uint64_t last_logged = 0; ok && watch && task_sleep(WATCH_INTERVAL);) {
+        if (show(&viewer, err))
+            last_logged = 0;
+        else
+            log_once(&last_logged, "%s", err->message);
+    }
+    if (check && viewer.needs_attention) call->status = EXIT_FOUND;
+    if (viewer.observer) observer_close(viewer.observer);
+    cache_close(viewer.pods);
+    return ok;
+}

@@ -1,0 +1,189 @@
+#include "base/timestamp.h"
+#include "nodes/decode.h"
+
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define LONGEST_WAIT (365 * DAY)
+enum { DEFAULT_GRACE_SECONDS = 30 };
+
+uint64_t id_mix_json(uint64_t id, const struct json *value) {
+    if (!value) return id_mix(id, 0);
+    id = id_mix(id_mix_text(id_mix_text(id, value->key), value->text), value->count);
+    JSON_EACH (part, value) id = id_mix_json(id, part);
+    return id;
+}
+
+const char *annotation_of(const struct json *object, const char *key) {
+    return json_text(json_get(json_at(object, "metadata.annotations"), key), "");
+}
+
+static enum choice choice_of(const struct json *pod, const char *key) {
+    const char *value = annotation_of(pod, key);
+    if (text_equal(value, "true")) return CHOICE_YES;
+    return text_equal(value, "false") ? CHOICE_NO : CHOICE_UNSET;
+}
+
+/* Newer API servers merge these keys into the selector themselves, and doing it twice changes nothing. */
+static void add_label_keys(struct arena *arena, struct pod_term *term, const struct json *pod, const struct json *keys,
+                           enum selector_operator op) {
+    JSON_EACH (key, keys) {
+        const struct json *own = json_get(json_at(pod, "metadata.labels"), key->text);
+        if (!own) continue;
+        const char **value = ARENA_NEW(arena, const char *);
+        *value = arena_text(arena, own->text);
+        VEC(struct requirement) all = {term->pods.items, term->pods.len, term->pods.len};
+        *VEC_PUSH(arena, &all) = (struct requirement){arena_text(arena, key->text), op, value, 1};
+        term->pods.items = all.items;
+        term->pods.len = all.len;
+        term->id = id_mix_json(term->id, own);
+    }
+}
+
+static struct pod_term term_decode(struct arena *arena, const struct json *json, const struct json *pod,
+                                   const char *namespace) {
+    struct pod_term term = {.pods = selector_decode(arena, json_get(json, "labelSelector")),
+                            .topology_key = json_copy(arena, json, "topologyKey"),
+                            .id = id_mix_json(id_mix_text(0, namespace), json)};
+    add_label_keys(arena, &term, pod, json_get(json, "matchLabelKeys"), SELECT_IN);
+    add_label_keys(arena, &term, pod, json_get(json, "mismatchLabelKeys"), SELECT_NOT_IN);
+    JSON_EACH (name, json_get(json, "namespaces")) *VEC_PUSH(arena, &term.namespaces) = arena_text(arena, name->text);
+    if (json_get(json, "namespaceSelector")) {
+        term.namespace_selector = ARENA_NEW(arena, struct selector);
+        *term.namespace_selector = selector_decode(arena, json_get(json, "namespaceSelector"));
+    } else if (!term.namespaces.len) {
+        *VEC_PUSH(arena, &term.namespaces) = arena_text(arena, namespace);
+    }
+    return term;
+}
+
+static void decode_peer_rules(struct arena *arena, const struct json *pod, const char *namespace,
+                              struct pod_rules *rules) {
+    JSON_EACH (term, json_at(pod, "spec.affinity.podAffinity." REQUIRED))
+        *VEC_PUSH(arena, &rules->affinity) = term_decode(arena, term, pod, namespace);
+    JSON_EACH (term, json_at(pod, "spec.affinity.podAntiAffinity." REQUIRED))
+        *VEC_PUSH(arena, &rules->anti_affinity) = term_decode(arena, term, pod, namespace);
+    JSON_EACH (constraint, json_at(pod, "spec.topologySpreadConstraints")) {
+        if (!text_equal(json_text(constraint, "whenUnsatisfiable"), "DoNotSchedule")) continue;
+        struct spread *spread = VEC_PUSH(arena, &rules->spreads);
+        *spread =
+            (struct spread){term_decode(arena, constraint, pod, namespace), json_int(constraint, "maxSkew", 1),
+                            json_int(constraint, "minDomains", 1),
+                            .honours_affinity = !text_equal(json_text(constraint, "nodeAffinityPolicy"), "Ignore"),
+                            .honours_taints = text_equal(json_text(constraint, "nodeTaintsPolicy"), "Honor")};
+        spread->term.pods.matches_nothing |= !spread->term.pods.len; /* the scheduler counts no pod for an empty one */
+    }
+}
+
+static void decode_ports(struct arena *arena, const struct json *spec, const struct json *container,
+                         struct pod_rules *rules) {
+    JSON_EACH (port, json_get(container, "ports")) {
+        int64_t number =
+            json_int(port, "hostPort", json_bool(spec, "hostNetwork") ? json_int(port, "containerPort", 0) : 0);
+        if (number <= 0) continue;
+        const char *address = json_text(port, "hostIP");
+        *VEC_PUSH(arena, &rules->ports) =
+            (struct host_port){text_equal(address, "0.0.0.0") ? "" : arena_text(arena, address),
+                               text_or(json_copy(arena, port, "protocol"), "TCP"), number};
+    }
+}
+
+static bool is_local(const struct json *volume) {
+    const struct json *empty_dir = json_get(volume, "emptyDir");
+    return json_get(volume, "hostPath") || (empty_dir && !text_equal(json_text(empty_dir, "medium"), "Memory"));
+}
+
+static void decode_volumes(struct arena *arena, const struct json *pod, struct pod_facts *facts,
+                           struct pod_rules *rules) {
+    const char *expendable = annotation_of(pod, UPSTREAM_PREFIX "safe-to-evict-local-volumes");
+    const char *pod_name = json_text(pod, "metadata.name");
+    JSON_EACH (volume, json_at(pod, "spec.volumes")) {
+        const char *name = json_text(volume, "name");
+        if (is_local(volume) && !list_contains(expendable, name)) facts->local_volume = arena_text(arena, name);
+        if (json_get(volume, "persistentVolumeClaim"))
+            *VEC_PUSH(arena, &rules->claims) = json_copy(arena, volume, "persistentVolumeClaim.claimName");
+        if (json_get(volume, "ephemeral") && *pod_name)
+            *VEC_PUSH(arena, &rules->claims) = arena_printf(arena, "%s-%s", pod_name, name);
+        JSON_EACH (source, volume)
+            if (list_contains(
+                    "awsElasticBlockStore,gcePersistentDisk,azureDisk,cinder,vsphereVolume,portworxVolume,rbd,iscsi",
+                    source->key))
+                facts->unknown = arena_printf(arena, "its inline %s volume", source->key);
+    }
+}
+
+static const struct pod_rules *rules_decode(struct arena *arena, const struct json *pod, const char *namespace,
+                                            struct pod_facts *facts) {
+    static const struct pod_rules none = {0};
+    const struct json *spec = json_get(pod, "spec");
+    struct pod_rules rules = {0};
+    decode_peer_rules(arena, pod, namespace, &rules);
+    decode_volumes(arena, pod, facts, &rules);
+    JSON_EACH (container, json_get(spec, "containers")) decode_ports(arena, spec, container, &rules);
+    JSON_EACH (container, json_get(spec, "initContainers"))
+        if (text_equal(json_text(container, "restartPolicy"), "Always")) decode_ports(arena, spec, container, &rules);
+    if (!(rules.ports.len || rules.affinity.len || rules.anti_affinity.len || rules.spreads.len || rules.claims.len))
+        return &none;
+    return memcpy(ARENA_NEW(arena, struct pod_rules), &rules, sizeof rules);
+}
+
+static void identify(struct pod_facts *facts, const struct json *pod, const char *namespace) {
+    static const char *const targets[] = {"spec.tolerations", "spec.nodeSelector",
+                                          "spec.affinity.nodeAffinity." REQUIRED};
+    static const char *const peers[] = {"metadata.labels", "metadata.deletionTimestamp",
+                                        "spec.topologySpreadConstraints", "spec.affinity.podAffinity." REQUIRED,
+                                        "spec.affinity.podAntiAffinity." REQUIRED};
+    for (size_t i = 0; i < COUNT(targets); i++)
+        facts->targets_id = id_mix_json(facts->targets_id, json_at(pod, targets[i]));
+    facts->peers_id = id_mix_text(0, namespace);
+    for (size_t i = 0; i < COUNT(peers); i++) facts->peers_id = id_mix_json(facts->peers_id, json_at(pod, peers[i]));
+    uint64_t id = 0;
+    for
+        EACH_RESOURCE(r) id = id_mix(id, (uint64_t)facts->requests.of[r]);
+    VEC_EACH (other, &facts->requests.others) id = id_mix(id_mix_text(id, other->name), (uint64_t)other->amount);
+    VEC_EACH (port, &facts->rules->ports)
+        id = id_mix(id_mix_text(id_mix_text(id, port->address), port->protocol), (uint64_t)port->port);
+    facts->size_id = id;
+}
+
+struct pod_facts *pod_template_decode(struct arena *arena, const struct json *template, const char *namespace) {
+    const struct json *spec = json_get(template, "spec");
+    struct pod_facts *facts = ARENA_NEW(arena, struct pod_facts);
+    *facts = (struct pod_facts){.nominated_node = json_copy(arena, template, "status.nominatedNodeName"),
+                                .priority = json_int(spec, "priority", 0),
+                                .requests = effective_requests(arena, template),
+                                .placement = placement_decode(arena, spec)};
+    facts->rules = rules_decode(arena, template, namespace, facts);
+    const char *scheduler = text_or(json_text(spec, "schedulerName"), "default-scheduler");
+    if (!text_equal(scheduler, "default-scheduler"))
+        facts->unknown = arena_printf(arena, "the rules of scheduler %s", scheduler);
+    if (json_count(json_get(spec, "resourceClaims"))) facts->unknown = "its resource claims";
+    identify(facts, template, namespace);
+    return facts;
+}
+
+static enum pod_stage stage_of(const struct json *pod) {
+    if (list_contains("Succeeded,Failed", json_text(pod, "status.phase"))) return POD_INERT;
+    if (*json_text(pod, "spec.nodeName")) return POD_BOUND;
+    if (json_at(pod, "metadata.deletionTimestamp") || json_count(json_at(pod, "spec.schedulingGates")))
+        return POD_INERT;
+    const struct json *scheduled = json_find(json_at(pod, "status.conditions"), "type", "PodScheduled");
+    bool refused = text_equal(json_text(scheduled, "status"), "False") &&
+                   text_equal(json_text(scheduled, "reason"), "Unschedulable");
+    return refused ? POD_UNSCHEDULABLE : POD_NEW;
+}
+
+const void *pod_facts_decode(struct arena *arena, const struct json *pod) {
+    struct pod_facts *facts = pod_template_decode(arena, pod, json_text(pod, "metadata.namespace"));
+    facts->stage = stage_of(pod);
+    facts->mirror = *annotation_of(pod, "kubernetes.io/config.mirror");
+    facts->daemon = json_find(json_at(pod, "metadata.ownerReferences"), "kind", "DaemonSet") ||
+                    choice_of(pod, UPSTREAM_PREFIX "daemonset-pod") == CHOICE_YES;
+    facts->safe_to_evict = choice_of(pod, UPSTREAM_PREFIX "safe-to-evict");
+    facts->evict_daemon = choice_of(pod, UPSTREAM_PREFIX "enable-ds-eviction");
+    int64_t grace = json_int(pod, "spec.terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS);
+    grace = json_int(pod, "metadata.deletionGracePeriodSeconds", grace);
+    facts->grace = MIN(MAX(grace, 0), LONGEST_WAIT / SECOND) * SECOND;
+    int64_t delay;
+    if (duration_parse(str_of(annotation_of(pod, UPSTREAM_PREFIX "pod-scale-up-delay")), &delay))
+        facts->scale_up_delay = MIN(delay, LONGEST_WAIT);
+    return facts;
+}

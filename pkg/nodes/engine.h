@@ -1,0 +1,8 @@
+/* The engine that adds and removes nodes. */
+#pragma once
+#include "kube/engine.h"
+
+extern const struct engine nodes_engine;
+
+/* Concludes the removals that a controller left half done. */
+bool nodes_uninstall(struct kube *kube, struct error *err);

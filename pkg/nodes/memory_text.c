@@ -1,0 +1,55 @@
+#include "nodes/memory_text.h"
+
+#include "json/writer.h"
+
+/* Times are kept within this, so that no sum of them can overflow. */
+#define LATEST_TIME (INT64_C(1) << 48)
+
+void memory_encode(const struct node_memory *memory, const char *leader_node, struct buf *out) {
+    json_write(out, "{'lastAdd':%ld,'lastRemoval':%ld,'lastFailure':%ld,'groups':{", memory->last_add,
+               memory->last_removal, memory->last_failure);
+    MAP_EACH (entry, &memory->groups) {
+        const struct group_memory *group = entry->value;
+        json_write(out, "%s:{'backoffUntil':%ld,'backoffLength':%ld,'failed':%ld,'newestFailure':%ld,'shortSince':%ld",
+                   group->id, group->backoff.until, group->backoff.length, group->backoff.failed, group->newest_failure,
+                   group->short_since);
+        for
+            EACH_RESOURCE(r)
+        json_write(out, "%s:{'described':%ld,'allocatable':%ld}", resource_name(r), group->described[r],
+                   group->allocatable[r]);
+        json_write(out, "}");
+    }
+    json_write(out, "},'unneededSince':{");
+    size_t written = 0;
+    MAP_EACH (entry, &memory->unneeded)
+        if (written++ < MEMORY_TEXT_MAX_NODES)
+            json_write(out, "%s:%ld", entry->key, ((const struct unneeded_node *)entry->value)->since);
+    json_write(out, "},'leaderNode':%s}", leader_node);
+}
+
+static int64_t number(const struct json *object, const char *path) {
+    return MIN(MAX(json_int(object, path, 0), 0), LATEST_TIME);
+}
+
+const char *memory_decode(struct arena *arena, struct node_memory *memory, const char *text) {
+    struct error ignored;
+    const struct json *json = json_parse(arena, str_of(text), &ignored);
+    memory->last_add = number(json, "lastAdd");
+    memory->last_removal = number(json, "lastRemoval");
+    memory->last_failure = number(json, "lastFailure");
+    JSON_EACH (entry, json_get(json, "groups")) {
+        struct group_memory *group = memory_group(memory, entry->key);
+        group->backoff =
+            (struct backoff){number(entry, "backoffUntil"), number(entry, "backoffLength"), number(entry, "failed")};
+        group->newest_failure = number(entry, "newestFailure");
+        group->short_since = number(entry, "shortSince");
+        for
+            EACH_RESOURCE(r) {
+                group->described[r] = number(json_get(entry, resource_name(r)), "described");
+                group->allocatable[r] = number(json_get(entry, resource_name(r)), "allocatable");
+            }
+    }
+    JSON_EACH (entry, json_get(json, "unneededSince")) memory_unneeded(memory, entry->key, number(entry, ""));
+    memory_sweep(memory); /* so that the next plan forgets what it does not confirm */
+    return json_text(json, "leaderNode");
+}

@@ -1,0 +1,134 @@
+/* Times plan_make on a made-up cluster: nodes SCENARIO NODES. Prints the best of three runs in CPU seconds, then the
+ * nodes to add and to remove. There are 30 pods to a node, in Deployments of 10 whose requests all differ. A fifth of
+ * them spread over three zones, a tenth avoid their own kind, and a tenth have a disruption budget. */
+#include <stdio.h>
+#include <time.h>
+
+#include "kube/pod.h"
+#include "nodes/decode.h"
+#include "nodes/plan.h"
+#include "json/writer.h"
+
+enum { PODS_PER_NODE = 30, REPLICAS = 10, ZONES = 3, RUNS = 3, STRIDE = 7 };
+
+struct cluster {
+    struct arena arena, scratch;
+    struct world world;
+    const char *scenario;
+    int64_t nodes;
+};
+
+static const void *make(struct cluster *cluster, struct cache_source source, struct buf *text) {
+    struct error err;
+    const void *record = record_make(&source, json_parse(&cluster->scratch, buf_str(text), &err));
+    arena_reset(&cluster->scratch);
+    buf_release(text);
+    return record;
+}
+
+static const struct node_facts *make_node(struct cluster *cluster, int64_t number) {
+    struct buf text = {0};
+    struct short_text name = short_printf("node-%ld", number);
+    json_write(
+        &text,
+        "{'metadata':{'name':%s,'labels':{%s:%s,'zone':%s}},'status':{'conditions':[{'type':'Ready','status':'True'}],"
+        "'allocatable':{'cpu':'16','memory':'64Gi','pods':'110'}}}",
+        name.text, HOSTNAME_LABEL, name.text, short_printf("zone-%ld", number % ZONES).text);
+    const struct node_record *node = make(cluster, (struct cache_source){{0}, sizeof *node, node_decode}, &text);
+    return &node->facts;
+}
+
+/* `node` is -1 for an unschedulable pod. */
+static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64_t millicores, bool has_port) {
+    static struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_facts_decode};
+    int64_t workload = number / REPLICAS;
+    struct short_text app = short_printf("app-%ld", workload);
+    struct buf text = {0};
+    json_write(&text,
+               "{'metadata':{'namespace':'default','name':%s,'labels':{'app':%s,'tier':'web'},'ownerReferences':"
+               "[{'apiVersion':'apps/v1','kind':'ReplicaSet','uid':%s,'controller':true}]}",
+               short_printf("pod-%ld", number).text, app.text, app.text);
+    json_write(
+        &text,
+        "'spec':{'nodeName':%s,'containers':[{'ports':[{'hostPort':%d}],'resources':{'requests':{'cpu':%s,'memory':%ld}}}]",
+        node < 0 ? "" : short_printf("node-%ld", node).text, has_port,
+        short_printf("%ldm", millicores + workload % 100).text, (256 + workload * 37 % 512) * MIB + workload);
+    if (workload % 5 == 1)
+        json_write(&text,
+                   "'topologySpreadConstraints':[{'maxSkew':1,'topologyKey':'zone','whenUnsatisfiable':'DoNotSchedule',"
+                   "'labelSelector':{'matchLabels':{'app':%s}}}]",
+                   app.text);
+    if (workload % 10 == 2)
+        json_write(&text,
+                   "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{'topologyKey':%s,"
+                   "'labelSelector':{'matchLabels':{'app':%s}}}]}}",
+                   HOSTNAME_LABEL, app.text);
+    json_write(&text, "},'status':{'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]}}");
+    const struct pod *pod = make(cluster, (struct cache_source){{0}, sizeof *pod, pod_decode, &decoders}, &text);
+    *VEC_PUSH(&cluster->arena, &cluster->world.pods) = (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
+
+    static struct pod_owner owner = {REPLICAS};
+    id_map_at(&cluster->arena, &cluster->world.owners, world_key("", app.text))->value = &owner;
+    if (number % (INT64_C(10) * REPLICAS)) return;
+    json_write(&text,
+               "{'metadata':{'namespace':'default','name':%s},'spec':{'selector':{'matchLabels':{'app':%s}}},"
+               "'status':{'disruptionsAllowed':%d}}",
+               app.text, app.text, REPLICAS);
+    const struct budget_record *budget =
+        make(cluster, (struct cache_source){{0}, sizeof *budget, budget_decode}, &text);
+    *VEC_PUSH(&cluster->arena, &cluster->world.budgets) = &budget->budget;
+}
+
+static void add_groups(struct cluster *cluster, int64_t nodes) {
+    for (int64_t zone = 0; zone < ZONES; zone++) {
+        const char *name = arena_printf(&cluster->arena, "zone-%ld", zone);
+        struct node_group group = {name, name, .max = 2 * cluster->nodes, .description = make_node(cluster, zone),
+                                   .overrides = {-1, -1, 0, 0, -1}};
+        for (int64_t number = zone; number < nodes; number += ZONES, group.size++) {
+            const struct node_facts *node = *VEC_PUSH(&cluster->arena, &cluster->world.nodes) =
+                make_node(cluster, number);
+            *VEC_PUSH(&cluster->arena, &group.machines) = (struct machine){node->name, node};
+        }
+        *VEC_PUSH(&cluster->arena, &cluster->world.groups) = group;
+    }
+}
+
+static void populate(struct cluster *cluster) {
+    int64_t nodes = cluster->nodes, pods = nodes * PODS_PER_NODE;
+    bool burst = text_equal(cluster->scenario, "burst"), full = text_equal(cluster->scenario, "full");
+    add_groups(cluster, burst ? 0 : nodes);
+    for (int64_t i = 0; i < pods; i++)
+        add_pod(cluster, i, burst ? -1 : i * STRIDE % nodes, burst || full ? 450 : 100,
+                text_equal(cluster->scenario, "pinned") && i < nodes);
+    for (int64_t i = 0; full && i < nodes; i++) {
+        add_pod(cluster, pods + i, -1, 2000, false);
+        add_pod(cluster, pods + nodes + i, -1, 20000, false);
+    }
+}
+
+int main(int count, char **words) {
+    static struct cluster cluster;
+    if (count != 3 || !str_to_int(str_of(words[2]), &cluster.nodes)) return 2;
+    cluster.scenario = words[1];
+    populate(&cluster);
+    struct error err;
+    struct assignment unlimited = {"max-nodes-per-scaleup", "100000"};
+    const struct settings *settings = settings_build(&(assignments){&unlimited, 1}, NULL, &err);
+    double best = 0;
+    int64_t added = 0, removed = 0;
+    for (int run = 0; run < RUNS; run++) {
+        struct arena arena = {0};
+        struct node_memory memory = {0};
+        clock_t began = clock();
+        const struct plan *plan = plan_make(&arena, &(struct plan_request){&cluster.world, settings, &memory, DAY});
+        double took = (double)(clock() - began) / CLOCKS_PER_SEC;
+        best = run ? MIN(best, took) : took;
+        added = removed = 0;
+        VEC_EACH (group, &plan->groups) added += group->increase;
+        VEC_EACH (node, &plan->nodes) removed += node->outcome == NODE_UNNEEDED || node->outcome == NODE_REMOVE;
+        memory_release(&memory);
+        arena_release(&arena);
+    }
+    printf("%f %ld %ld\n", best, added, removed);
+    return 0;
+}

@@ -1,0 +1,51 @@
+# `status nodes` and the fit check, on a cluster with the real scheduler and no Cluster API.
+load lib/all
+
+setup_file() { cluster_up scheduler; }
+
+@test "the fit check agrees with the scheduler on random pods and nodes" {
+  run -0 python3 "$STANDINS/fit_oracle.py" --seeds "${FIT_SEEDS:-2}"
+  echo "# $output" >&3
+  assert_json "$output" '.placed >= 30 and .refused >= 30'
+  local obstacle
+  for obstacle in "too little cpu" "taint team" "its node selector or affinity" "its volume's node affinity" \
+    "its pod affinity" "its pod anti-affinity" "another pod's anti-affinity" "its topology spread"; do
+    assert_json "$output" "has(\"$obstacle\")"
+  done
+}
+
+@test "status nodes shows utilisation with no controller and no Cluster API, and only reads" {
+  add_node a 4 16Gi '.metadata.labels.tier = "x"'
+  add_node b 4 16Gi
+  create pod '{"metadata": {"name": "p"}, "spec": {"nodeName": "a",
+    "containers": [{"name": "app", "image": "app", "resources": {"requests": {"cpu": "1", "memory": "12Gi"}}}]}}'
+  forget_requests
+  run -0 --separate-stderr ka status nodes --check
+  assert_matches "$output" 'a +- +25% +75% +1 +Unmanaged +in no node group'
+  assert_contains "${stderr:?}" "Cluster API is not installed"
+  assert_eq "$(writes)" ""
+  prints node/a ka status nodes -l tier=x -o name
+  assert_json "$(ka status nodes -o json)" '.nodes[0] | .utilization == 0.75 and .requested.memory == "12Gi"'
+  says "a,,25%,75%,1," ka status nodes -o csv
+  run -2 ka status nodes a
+
+  create /apis/rbac.authorization.k8s.io/v1/clusterroles '{"metadata": {"name": "reader"}, "rules": [{"verbs": ["list"],
+    "apiGroups": ["", "apps", "batch", "policy"], "resources": ["nodes", "pods", "replicasets", "replicationcontrollers",
+    "statefulsets", "daemonsets", "jobs", "poddisruptionbudgets"]}]}'
+  kubectl create clusterrolebinding reader --clusterrole reader --user reader
+  eventually says "you may not list namespaces" ka status nodes --as reader
+  run -0 ka status nodes --as reader
+  run -1 ka status nodes --as nobody
+  assert_contains "$output" forbidden
+
+  spawn watcher "$BINARY" status nodes --watch
+  eventually logged watcher '^b '
+  add_node c
+  eventually logged watcher '^c '
+  stop watcher
+}
+
+@test "the engine says when Cluster API is missing" {
+  start_controller --engines nodes
+  eventually controller_logged "Cluster API is not installed .* give --cloud-config"
+}
