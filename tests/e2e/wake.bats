@@ -56,7 +56,11 @@ setup() { use_namespace; }
   add_sleeper dual . '.spec.ipFamilyPolicy = "RequireDualStack"'
   add_sleeper web . . '.maxReplicas = 3 | .load.activationScale = 3'
   add_deployment stranger
-  start_waker --stable-window 60s
+  # In a pod, the controller finds its own addresses.
+  create pod '{"metadata": {"name": "self", "annotations": {"standin/ignore": "true"}},
+    "spec": {"containers": [{"name": "a", "image": "a"}]}}'
+  report_running self "$NODE_IP" fd00::1
+  POD_NAMESPACE=$NS POD_NAME=self POD_IP=$NODE_IP ADVERTISE="" start_waker --stable-window 60s
   eventually is_routed dual fd00..1
   run -0 callers chat "$(ip_of dual 1)" 7 /
   assert_eq "$output" "greeting $(pods_of dual)"$'\n'"echo goodbye"
@@ -73,6 +77,23 @@ setup() { use_namespace; }
   eventually ready_replicas_are web 2
   answers() { for _ in 1 2 3 4; do fetch "http://$NODE_IP:$door/"; done | sort | uniq -c | xargs; }
   prints "$(pods_of web | grep -vx "$unready" | sed 's/^/2 /' | xargs)" answers
+}
+
+@test "a connection waits on while a ready pod refuses it" {
+  add_sleeper web "$(pod_note ignore true)"
+  start_waker
+  eventually is_routed web
+  spawn caller curl -fsS "http://$(ip_of web)/"
+  eventually says web- pods_of web
+  report_running "$(pods_of web)" 10.244.255.2
+  eventually metric_reaches wake_last_cold_start_seconds 0.001
+  prints 1 wake_metric held_connections web
+  spawn late python3 -m http.server --bind 10.244.255.2 --directory "$BATS_TEST_TMPDIR" 8080
+  eventually has_ended caller
+  assert_eq "$(exit_status_of caller)" 0
+  # The pod is on no node, so Kubernetes' own slice leaves it out, and ours is still the only way to it.
+  is_routed web
+  stop late
 }
 
 @test "across sleeps no request is lost, an open connection keeps its workload awake, and one in the grace period cancels it" {
@@ -211,7 +232,7 @@ setup() { use_namespace; }
   start_waker "${few_ports[@]}"
   eventually replicas_are orphan 1
   eventually has_no_slice orphan
-  eventually says "no port from 21000 to 21004 is free" ka status deploy/new
+  eventually says "no port from 21000 to 21004 is free" field event '.items[].message'
   has_no_slice new
   prints "$door" door_of web
   name=$(our_slices web '.[0].metadata.name')

@@ -1,5 +1,6 @@
 /* The decoders of API objects take any JSON. */
 #include "fuzz.h"
+#include "horizontal/policy.h"
 #include "horizontal/wake/slice.h"
 #include "vertical/checkpoint.h"
 #include "vertical/vpa.h"
@@ -12,6 +13,7 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         {.record_size = sizeof(struct vpa), .decode = vpa_decode},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_deployments},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_cron_jobs},
+        policy_source(NULL),
         service_source(NULL),
         slice_source(NULL),
     };

@@ -52,3 +52,9 @@ let_pods_start() {
 }
 
 is_let_go() { replicas_are "$1" 1 && has_no_slice "$1"; } # NAME
+
+# report_running POD IP...: for a pod that the kubelet stand-in ignores.
+report_running() {
+  merge "pod/$1/status" "$(jq -n '{status: {phase: "Running", conditions: [{type: "Ready", status: "True"}],
+    podIP: $ARGS.positional[0], podIPs: [{ip: $ARGS.positional[]}]}}' --args "${@:2}")"
+}
