@@ -1,0 +1,217 @@
+# The controller in production: installing it, leadership, signals, probes and a bare container.
+
+load lib/all
+load lib/vertical
+
+setup_file() {
+  cluster_up kcm kubelet metrics faults
+  install_vpa_crds
+}
+
+setup() { use_namespace; }
+
+at_home() { ka "$@" --configmap "$NS/settings"; }
+leads() { CONTROLLER=$1 prints 1 controller_metric '^kubectl_autoscale_leader'; }
+writes_of() { CONTROLLER=$1 controller_metric 'api_requests_total.*method="(PATCH|POST|PUT|DELETE)",code="2'; }
+
+start_replica() { # NAME FLAG...
+  CONTROLLER=$1 start_controller --configmap "$NS/settings" -n "$NS" --engines vertical --leader-elect \
+    --recommender-interval 300ms --checkpoints-interval 0 "${@:2}"
+}
+SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s --leader-elect-retry-period 200ms)
+
+@test "install makes a restricted Deployment, leaves VPA CRDs alone, repeats safely, and comes off again" {
+  add_checkpoint web app
+  add_vpa web
+  crd_version=$(field crd/verticalpodautoscalers.autoscaling.k8s.io .metadata.generation)
+  install=(install --image images.example/autoscale:1 --configmap system/main --stable-window 30s)
+  run -0 --separate-stderr ka "${install[@]}" --dry-run=server
+  assert_contains "$output" "deployment.apps/main created (dry run)"
+  is_gone namespace/system
+
+  run -0 ka "${install[@]}"
+  assert_contains "$output" "verticalpodautoscalers.autoscaling.k8s.io left alone"
+  field_is crd/verticalpodautoscalers.autoscaling.k8s.io .metadata.generation "$crd_version"
+  field_is namespace/system '.metadata.labels["pod-security.kubernetes.io/enforce"]' restricted
+  NS=system eventually ready_replicas_are main 2
+  NS=system field_is deploy/main '.spec.template.spec.containers[0].args | join(" ")' \
+    "run --leader-elect --configmap=system/main --stable-window=30s"
+  NS=system eventually field_is pdb/main .status.disruptionsAllowed 1
+  run -0 --separate-stderr ka "${install[@]}"
+  assert_eq "$(grep -cvE ' (unchanged|left alone)$' <<<"$output")" 0
+  printed=$(ka "${install[@]}" --dry-run=client -o yaml)
+  assert_lacks "$printed" "name: verticalpodautoscalers.autoscaling.k8s.io"
+  kubectl diff --server-side --field-manager kubectl-autoscale -f - <<<"$printed"
+
+  ka reconfigure --configmap system/main log-level=debug
+  ka install --remove --configmap system/main
+  NS=system field_is pod .items '[]'
+  assert_lacks "$(kubectl get -n system deploy,pdb,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding -o name)" main
+  NS=system exists configmap/main
+  exists vpa/web
+  has_samples web-app 10000
+  prints "" ka install --remove --configmap system/main
+}
+
+@test "install prints everything with no cluster, and refuses what it should" {
+  run -0 --separate-stderr env KUBECONFIG=/dev/null "$BINARY" install --image x --dry-run=client -o json
+  assert_json "$output" '[.items[].kind] | unique == ["ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition",
+    "Deployment", "Namespace", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount"]'
+  run -2 ka install
+  assert_contains "$output" "give one of --image IMAGE, --crds-only or --remove"
+  run -2 ka install --image x --password hunter2
+  assert_lacks "$output" hunter2
+}
+
+can() { kubectl auth can-i --quiet --as "$@"; }
+
+@test "permissions follow the engines, and users' roles gain our resources" {
+  account=system:serviceaccount:$NS:settings
+  at_home install --image x --engines vertical --replicas 1
+  eventually can "$account" list pods -A
+  for forbidden in "patch deployments --subresource scale" "create horizontalpodautoscalers" "patch nodes" "get secrets" \
+    "patch configmaps/settings" "create pods --subresource eviction" "patch verticalpodautoscalers"; do
+    read -r -a words <<<"$forbidden"
+    not can "$account" "${words[@]}"
+  done
+  at_home reconfigure engines=horizontal
+  at_home install --image x --replicas 1
+  eventually can "$account" create horizontalpodautoscalers
+  not can "$account" list verticalpodautoscalercheckpoints
+
+  kubectl create rolebinding viewer --clusterrole view --user viewer
+  kubectl create rolebinding editor --clusterrole edit --user editor
+  eventually can viewer list scalepolicies
+  eventually can editor create verticalpodautoscalers
+  not can viewer create scalepolicies
+}
+
+# bats test_tags=tsan
+@test "of two replicas one writes, and on SIGTERM the other takes over without waiting for the Lease to lapse" {
+  add_busy_app web
+  long_lease=(--leader-elect-lease-duration 1h)
+  start_replica a "${long_lease[@]}"
+  eventually leads a
+  start_replica b "${long_lease[@]}"
+  CONTROLLER=b eventually controller_logged "standing by"
+  CONTROLLER=b eventually controller_get /readyz
+  eventually has_samples web-app 4
+  prints 0 writes_of b
+
+  CONTROLLER=a stop_controller
+  saved=$(samples_in web-app)
+  eventually leads b
+  eventually has_samples web-app $((saved + 1))
+  eventually says "leader $(field lease/settings .spec.holderIdentity)," at_home status
+  CONTROLLER=b stop_controller
+  field_is lease/settings '.spec | "\(.holderIdentity)/\(.leaseTransitions)"' /1
+  says "no controller is running; the last one stopped" at_home status
+}
+
+@test "after kill -9 the other replica takes over when the Lease lapses" {
+  start_replica a "${SHORT_LEASE[@]}"
+  eventually leads a
+  start_replica b "${SHORT_LEASE[@]}"
+  CONTROLLER=a kill_controller
+  eventually leads b
+}
+
+# bats test_tags=tsan
+@test "a leader that cannot renew stops writing before the other starts" {
+  add_busy_app web
+  start_replica a "${SHORT_LEASE[@]}" --server "$FAULT_PROXY"
+  eventually has_samples web-app 2
+  start_replica b "${SHORT_LEASE[@]}"
+  CONTROLLER=b eventually controller_logged "standing by"
+  forget_requests
+  add_fault stall 'match=PATCH .*/leases/'
+  eventually leads b
+  CONTROLLER=a eventually controller_logged "lost the Lease"
+  CONTROLLER=b eventually metric_reaches 'decisions_total.*checkpoint_written' 1
+  # In the server's log, the last write before the Lease changed hands precedes that by most of the safety gap.
+  gap=$(jq -Rn --arg acquired "$(field lease/settings .spec.acquireTime)" '
+    def seconds: (.[:19] + "Z" | fromdate) + (.[19:26] | "0" + . | tonumber);
+    ($acquired | seconds) as $at | [inputs | fromjson? | select(.verb == "patch" and (.requestURI | test("checkpoints")))
+      | .requestReceivedTimestamp | seconds | select(. < $at)] | $at - (max // 0)' "$LAB/audit.log")
+  assert_between "$gap" 1 1e10
+  clear_faults
+  written=$(writes_of a)
+  CONTROLLER=b after_passes 3
+  prints "$written" writes_of a
+}
+
+# bats test_tags=tsan
+@test "probes and metrics answer past idle clients, and /healthz fails while an engine is stuck" {
+  add_busy_app web
+  start_controller --configmap "$NS/settings" -n "$NS" --server "$FAULT_PROXY" --recommender-interval 300ms --max-inactivity 2s
+  eventually target_is web "$BUSY_TARGET"
+  address=$(controller_address)
+  for _ in {1..100}; do
+    exec {idle}<>"/dev/tcp/${address%:*}/${address#*:}"
+    printf 'GET /hea' >&"$idle"
+  done
+  prints ok controller_get /readyz
+  eventually prints ok controller_get /health-check
+  not controller_get /nothing
+  page=$(controller_get /metrics)
+  promtool check metrics <<<"$page"
+  for series in 'last_activity_timestamp_seconds{engine="controller",step="reconfigure"}' 'errors_total{engine="vertical"}' \
+    'step_duration_seconds_count{engine="vertical",step="load_metrics"}' 'api_requests_total{method="GET",code="200"}' \
+    'decisions_total{engine="vertical",decision="status_written"}'; do
+    assert_contains "$page" "kubectl_autoscale_$series"
+  done
+  run -1 at_home run --address "$address"
+  assert_contains "$output" "choose another with --address"
+
+  add_fault stall match=metrics.k8s.io
+  eventually says "the vertical engine is stuck" controller_get /healthz
+  clear_faults
+  eventually controller_get /healthz
+}
+
+@test "SIGTERM ends a controller whose server has stalled" {
+  add_busy_app web
+  start_replica a --server "$FAULT_PROXY" --request-timeout 1h
+  eventually target_is web "$BUSY_TARGET"
+  add_fault stall
+  eventually fault_fired
+  CONTROLLER=a stop_controller
+}
+
+# A root that holds the binary and the service account's files, read-only, with the binary as PID 1 and not as root.
+@test "it runs alone in a read-only root, survives a token rotation, and stops as PID 1" {
+  add_busy_app web
+  controller_kubeconfig "$NS/settings" vertical
+  root=$LAB/root
+  secrets=$root/var/run/secrets/kubernetes.io/serviceaccount
+  mkdir -p "$secrets"
+  cp "$BINARY" "$root/kubectl-autoscale"
+  cp "$LAB/ca.crt" "$secrets"
+  echo -n "$NS" >"$secrets/namespace"
+  service_account_token "$NS/settings" >"$secrets/token"
+  chmod -R a+rX "$root"
+  # shellcheck disable=SC2016 # for the inner shell
+  spawn bare unshare --mount sh -c 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" &&
+    exec env -i KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 \
+      "$(command -v unshare)" --pid --kill-child --map-user 65532 --map-group 65532 --root "$0" /kubectl-autoscale "$@"' \
+    "$root" run --leader-elect --configmap "$NS/settings" --engines vertical --recommender-interval 300ms --checkpoints-interval 24h
+  eventually target_is web "$BUSY_TARGET"
+  pid=$(pgrep -P "$(pid_of bare)")
+  assert_matches "$(grep NSpid "/proc/$pid/status")" '[[:space:]]1$'
+  assert_matches "$(<"/proc/$pid/uid_map")" '^ *65532 '
+
+  # Making the account anew revokes the old token, once the server's ten-second cache lets go of it.
+  old_token=$(<"$secrets/token")
+  delete serviceaccount/settings
+  create serviceaccount '{"metadata": {"name": "settings"}}'
+  service_account_token "$NS/settings" | replace_file "$secrets/token"
+  eventually not api_allows "$old_token" /api/v1/pods
+  merge vpa/web '{"spec": {"resourcePolicy": {"containerPolicies": [{"containerName": "*", "minAllowed": {"cpu": "2"}}]}}}'
+  eventually target_is web "app 2 380258472"
+
+  kill -TERM "$pid"
+  eventually has_ended bare
+  prints 0 exit_status_of bare
+  has_samples web-app 4
+  field_is lease/settings .spec.holderIdentity ""
+}

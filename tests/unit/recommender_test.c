@@ -1,0 +1,211 @@
+/* The vertical engine's decisions, beyond what upstream's cases cover. */
+#include "fixtures.h"
+
+#include "vertical/recommender/oom.h"
+#include "vertical/recommender/verdict.h"
+
+#define NOON (INT64_C(1780000000) * SECOND)
+
+static const struct vpa *vpa_of(const char *text) { return fixture_record(sizeof(struct vpa), vpa_decode, NULL, text); }
+
+static struct container_history *idle_container(struct vpa_history *history, const char *name,
+                                                const struct settings *settings) {
+    struct container_history *container = vpa_history_container(history, name, settings, 1);
+    struct usage_state state = {0};
+    struct memory_rules rules = memory_rules_of(settings);
+    usage_add_cpu(&container->aggregate, &state, NOON, 1, 1);
+    usage_add_memory(&container->aggregate, &state, &rules, NOON, MIB);
+    container->present = true;
+    return container;
+}
+
+TEST(sidecars_get_a_floor_share_and_vanished_containers_none) {
+    const struct settings *settings = fixture_settings("");
+    struct vpa_history *history = vpa_history_new("");
+    idle_container(history, "proxy", settings);
+    idle_container(history, "mesh", settings)->is_sidecar = true;
+    idle_container(history, "gone", settings)->present = false;
+    idle_container(history, "app", settings);
+    struct vpa_status status =
+        vpa_status_decide(&fixtures, &(struct vpa_facts){vpa_of("{}"), history, .has_pods = true}, settings, NOON);
+    static const char *const names[] = {"app", "mesh", "proxy"};
+    assert_int_equal(status.containers.len, COUNT(names));
+    for (size_t i = 0; i < COUNT(names); i++) {
+        assert_string_equal(status.containers.items[i].container, names[i]);
+        assert_int_equal(status.containers.items[i].amounts[TARGET][MEMORY], 125 * MIB);
+        assert_int_equal(status.containers.items[i].limited_by[MEMORY], LIMITED_BY_FLOOR);
+    }
+    vpa_history_free(history);
+}
+
+TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
+    static const char *const cases[][3] = {
+        {"'minAllowed':{'memory':'1000M'}", "", "1G"},
+        {"'minAllowed':{'memory':'1.5Gi'}", "", "1536Mi"},
+        {"'minAllowed':{'memory':'2Gi'},'maxAllowed':{'memory':'512M'}", "", "512M"},
+        {"'maxAllowed':{'memory':'0'}", "", "250Mi"},
+        {"'mode':'Auto'", "container-recommendation-max-allowed-memory=100M", "100M"},
+        {"'maxAllowed':{'memory':'200Mi'}", "container-recommendation-max-allowed-memory=100M", "200Mi"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct vpa *vpa = vpa_of(arena_printf(
+            &fixtures, "{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'*',%s}]}}}", cases[i][0]));
+        struct recommendation result = {0};
+        recommendation_constrain(&result, &(struct sizing){container_policy_for(&vpa->policies, "app"), 1},
+                                 fixture_settings(cases[i][1]));
+        assert_string_equal(recommendation_text(&result, TARGET, MEMORY).text, cases[i][2]);
+        assert_string_equal(recommendation_text(&result, UNCAPPED_TARGET, MEMORY).text, "250Mi");
+    }
+}
+
+TEST(conditions_keep_their_time_and_their_neighbours) {
+    const struct vpa *vpa =
+        vpa_of("{'status':{'conditions':["
+               "{'type':'Theirs','status':'True','lastTransitionTime':'2020-01-01T00:00:00Z'},"
+               "{'type':'ConfigDeprecated','status':'True'},{'type':'NoPodsMatched','status':'True'},"
+               "{'type':'RecommendationProvided','status':'False','lastTransitionTime':'2021-01-01T00:00:00Z'}]}}");
+    struct vpa_history *history = vpa_history_new("");
+    struct vpa_status status =
+        vpa_status_decide(&fixtures, &(struct vpa_facts){vpa, history, .has_pods = true}, fixture_settings(""), NOON);
+    struct buf text = {0};
+    conditions_write(&text, &status.conditions);
+    assert_string_equal(
+        arena_take(&fixtures, &text),
+        "\"conditions\":[{\"type\":\"RecommendationProvided\",\"status\":\"False\",\"lastTransitionTime\":\"2021-01-01T00:00:00Z\"},"
+        "{\"type\":\"Theirs\",\"status\":\"True\",\"lastTransitionTime\":\"2020-01-01T00:00:00Z\"}]");
+    vpa_history_free(history);
+}
+
+TEST(only_a_notable_change_is_worth_a_write) {
+    static const struct {
+        const char *row;
+        enum estimate estimate;
+        int64_t amount;
+        enum status_change change;
+    } cases[] = {
+        {"nothing moved", TARGET, 1000, STATUS_SAME},
+        {"any move of the target", TARGET, 1001, STATUS_CHANGED},
+        {"or of the uncapped one", UNCAPPED_TARGET, 999, STATUS_CHANGED},
+        {"a bound just under 5%", UPPER_BOUND, 951, STATUS_DRIFTED},
+        {"a bound by 5%", LOWER_BOUND, 1050, STATUS_CHANGED},
+        {"a resource dropped", LOWER_BOUND, AMOUNT_UNSET, STATUS_CHANGED},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct recommendation before = {"app", {{1000, 1}, {1000, 1}, {1000, 1}, {1000, 1}}}, after = before;
+        after.amounts[cases[i].estimate][CPU] = cases[i].amount;
+        expect_row(cases[i].row, vpa_status_compare(&(struct vpa_status){{&before, 1}},
+                                                    &(struct vpa_status){{&after, 1}}) == cases[i].change);
+    }
+    assert_int_equal(vpa_status_compare(&(struct vpa_status){0}, &(struct vpa_status){.observed_generation = 1}),
+                     STATUS_CHANGED);
+}
+
+TEST(which_vpas_are_ours) {
+    static const struct {
+        const char *recommenders, *flags;
+        bool served;
+    } cases[] = {
+        {"", "", true},
+        {"{'name':'default'}", "", true},
+        {"{'name':'other'}", "", false},
+        {"", "recommender-name=other", false},
+        {"{'name':'a'},{'name':'other'}", "recommender-name=other", true},
+        {"", "vpa-object-namespace=shop", true},
+        {"", "vpa-object-namespace=shops", false},
+        {"", "ignored-vpa-object-namespaces=a,shop", false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const char *text = arena_printf(&fixtures, "{'metadata':{'namespace':'shop'},'spec':{'recommenders':[%s]}}",
+                                        cases[i].recommenders);
+        expect_row(text, vpa_is_served(vpa_of(text), fixture_settings(cases[i].flags)) == cases[i].served);
+    }
+}
+
+TEST(a_policys_memory_rules_need_the_gate) {
+    const struct vpa *vpa = vpa_of("{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'app',"
+                                   "'oomBumpUpRatio':'1.5','memoryAggregationIntervalSeconds':60}]}}}");
+    const struct container_policy *policy = container_policy_for(&vpa->policies, "app");
+    assert_int_equal(memory_rules_for(fixture_settings(""), policy).interval, DAY);
+    struct memory_rules rules =
+        memory_rules_for(fixture_settings("feature-gates=InPlace=true,PerVPAConfig=true"), policy);
+    assert_true(rules.interval == MINUTE && rules.interval_count == 8 && rules.oom_bump_ratio == 1.5 &&
+                rules.oom_min_bump == 100 * MIB);
+}
+
+TEST(only_a_new_kill_counts) {
+    static const struct {
+        const char *row;
+        struct container before, after;
+        bool counts;
+    } cases[] = {
+        {"killed", {.running = true}, {.terminated = true, .oom_killed = true}, true},
+        {"ended otherwise", {.running = true}, {.terminated = true}, false},
+        {"still the same kill",
+         {.terminated = true, .oom_killed = true},
+         {.terminated = true, .oom_killed = true},
+         false},
+        {"killed again", {.terminated = true}, {.terminated = true, .oom_killed = true, .restarts = 1}, true},
+        {"restarted between two updates",
+         {.running = true},
+         {.running = true, .oom_killed = true, .restarts = 1},
+         true},
+        {"restart after a kill already seen",
+         {.terminated = true},
+         {.running = true, .oom_killed = true, .restarts = 1},
+         false},
+        {"an old kill", {.running = true, .restarts = 1}, {.running = true, .oom_killed = true, .restarts = 1}, false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        expect_row(cases[i].row, oom_kill_between(&cases[i].before, &cases[i].after) == cases[i].counts);
+}
+
+TEST(history_expires_after_its_span) {
+    static const struct {
+        const char *row;
+        bool present, fed;
+        int64_t age;
+        bool expired;
+    } cases[] = {
+        {"just within the span", true, true, 8 * DAY - 1, false},
+        {"at its end", true, true, 8 * DAY, true},
+        {"stored history of a container still wanted", true, false, 80 * DAY, false},
+        {"of a vanished one, for a while", false, false, DAY, false},
+        {"but not for ever", false, false, 8 * DAY, true},
+    };
+    const struct settings *settings = fixture_settings("");
+    struct memory_rules rules = memory_rules_of(settings);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct vpa_history *history = vpa_history_new("");
+        struct container_history *container = idle_container(history, "app", settings);
+        container->present = cases[i].present;
+        container->fed_at = cases[i].fed;
+        expect_row(cases[i].row, container_history_expired(container, &rules, 1 + cases[i].age) == cases[i].expired);
+        vpa_history_free(history);
+    }
+}
+
+TEST(history_follows_the_target_and_outlasts_a_brief_absence) {
+    struct ledger ledger = {0};
+    idle_container(ledger_open(&ledger, "shop/web", "web", true, 10), "app", fixture_settings(""));
+    ledger_forget(&ledger, 10);
+    assert_non_null(ledger_open(&ledger, "shop/web", "web", true, 20)->containers);
+    assert_null(ledger_open(&ledger, "shop/web", "api", true, 30)->containers);
+    ledger_forget(&ledger, 31);
+    assert_int_equal(ledger.vpas.len, 0);
+    ledger_release(&ledger);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sidecars_get_a_floor_share_and_vanished_containers_none),
+        cmocka_unit_test(a_cap_keeps_its_spelling_and_the_maximum_wins),
+        cmocka_unit_test(conditions_keep_their_time_and_their_neighbours),
+        cmocka_unit_test(only_a_notable_change_is_worth_a_write),
+        cmocka_unit_test(which_vpas_are_ours),
+        cmocka_unit_test(a_policys_memory_rules_need_the_gate),
+        cmocka_unit_test(only_a_new_kill_counts),
+        cmocka_unit_test(history_expires_after_its_span),
+        cmocka_unit_test(history_follows_the_target_and_outlasts_a_brief_absence),
+    };
+    return cmocka_run_group_tests(tests, NULL, fixtures_release);
+}

@@ -1,0 +1,174 @@
+/* The VPA recommender's own answers to series of samples, in tests/cases/vpa. */
+#include "fixtures.h"
+
+#include <glob.h>
+#include <math.h>
+
+#include "base/file.h"
+#include "vertical/checkpoint.h"
+#include "vertical/recommender/verdict.h"
+#include "json/writer.h"
+
+struct replay {
+    const struct json *file;
+    const struct settings *settings;
+    struct vpa_history *history;
+};
+
+static void feed_container(const struct replay *replay, const char *pod, const struct json *series) {
+    struct container_history *container =
+        vpa_history_container(replay->history, json_text(series, "name"), replay->settings, 1);
+    struct usage_state *state = container_history_pod(container, pod);
+    struct memory_rules rules = memory_rules_of(replay->settings);
+    container->present = true;
+    JSON_EACH (event, json_get(series, "events")) {
+        const struct json *time = json_first(event), *cores = time->next;
+        int64_t at = json_int(time, "", 0) * SECOND, millicores;
+        if (text_equal(cores->text, "oom")) {
+            usage_add_oom(&container->aggregate, state, &rules, at, json_amount(json_get(series, "requests"), MEMORY));
+            continue;
+        }
+        assert_true(quantity_parse_milli(str_of(cores->text), &millicores));
+        usage_add_cpu(&container->aggregate, state, at, millicores, 1);
+        usage_add_memory(&container->aggregate, state, &rules, at, json_int(cores->next, "", 0));
+    }
+}
+
+static struct replay replay_file(const char *path) {
+    struct error err;
+    struct str text;
+    assert_true(file_read(&fixtures, path, JSON_MAX_BYTES, &text, &err));
+    struct replay replay = {.file = json_parse(&fixtures, text, &err), .history = vpa_history_new("")};
+    struct buf flags = {0};
+    JSON_EACH (flag, json_get(replay.file, "flags")) buf_printf(&flags, "%s ", flag->text);
+    replay.settings = fixture_settings(arena_take(&fixtures, &flags));
+    JSON_EACH (pod, json_get(replay.file, "pods"))
+        JSON_EACH (series, json_get(pod, "containers")) feed_container(&replay, json_text(pod, "name"), series);
+    return replay;
+}
+
+static void expect_same(const char *path, const struct json *actual, const struct json *wanted) {
+    if (!json_equal(actual, wanted))
+        fail_msg("%s:\n%s\nis not\n%s", path, json_format(&fixtures, "%p", actual),
+                 json_format(&fixtures, "%p", wanted));
+}
+
+static const struct json *recommendation_of(const struct replay *replay) {
+    struct vpa_facts facts = {.vpa = fixture_record(sizeof(struct vpa), vpa_decode, NULL,
+                                                    json_format(&fixtures, "{'spec':{'resourcePolicy':%p}}",
+                                                                json_get(replay->file, "resourcePolicy"))),
+                              .history = replay->history,
+                              .has_pods = true};
+    struct vpa_status status = vpa_status_decide(&fixtures, &facts, replay->settings, 1);
+    struct buf text = {0};
+    vpa_status_write(&text, &status);
+    return json_get(fixture_json(arena_take(&fixtures, &text)), "recommendation");
+}
+
+static const struct json *checkpoint_of(const struct aggregate *aggregate) {
+    struct buf text = {0};
+    checkpoint_write(&text, aggregate, 1);
+    return fixture_json(arena_take(&fixtures, &text));
+}
+
+/* Upstream leaves the open peaks out of its checkpoints, and we do not. */
+static void take_out_open_peaks(struct container_history *container, int64_t now) {
+    MAP_EACH (pod, &container->pods) {
+        const struct usage_state *state = container_history_pod(container, pod->key);
+        if (state->has_memory && now < state->window_end)
+            histogram_subtract(&container->aggregate.histograms[MEMORY], (double)MAX(state->peak, state->oom_peak), 1,
+                               state->window_end);
+    }
+}
+
+static void expect_checkpoint(const char *path, const struct json *actual, const struct json *wanted) {
+    static const char *const exact[] = {"version",
+                                        "firstSampleStart",
+                                        "lastSampleStart",
+                                        "totalSamplesCount",
+                                        "cpuHistogram.referenceTimestamp",
+                                        "cpuHistogram.bucketWeights",
+                                        "memoryHistogram.referenceTimestamp",
+                                        "memoryHistogram.bucketWeights"};
+    static const char *const totals[] = {"cpuHistogram.totalWeight", "memoryHistogram.totalWeight"};
+    for (size_t i = 0; i < COUNT(exact); i++) expect_same(path, json_at(actual, exact[i]), json_at(wanted, exact[i]));
+    for (size_t i = 0; i < COUNT(totals); i++) {
+        double total = json_double(wanted, totals[i], 0);
+        expect_row(path, fabs(json_double(actual, totals[i], 0) - total) <= total * 1e-9);
+    }
+}
+
+static void for_each_series(void (*check)(const char *path, struct replay *replay)) {
+    glob_t found;
+    assert_int_equal(glob("tests/cases/vpa/series-*.json", 0, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 16);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct replay replay = replay_file(found.gl_pathv[i]);
+        check(found.gl_pathv[i], &replay);
+        vpa_history_free(replay.history);
+    }
+    globfree(&found);
+}
+
+static void check_recommendation(const char *path, struct replay *replay) {
+    /* Upstream offers the floor where there are no samples. */
+    bool differs_on_purpose = strstr(path, "no-samples") != NULL;
+    expect_same(path, recommendation_of(replay),
+                differs_on_purpose ? fixture_json("{}") : json_at(replay->file, "expect.recommendation"));
+}
+
+static void check_checkpoints(const char *path, struct replay *replay) {
+    JSON_EACH (wanted, json_at(replay->file, "expect.checkpoints")) {
+        struct container_history *container = vpa_history_container(replay->history, wanted->key, replay->settings, 1);
+        take_out_open_peaks(container, json_int(replay->file, "now", 0) * SECOND);
+        expect_checkpoint(path, checkpoint_of(&container->aggregate), wanted);
+    }
+}
+
+static void check_restart(const char *path, struct replay *replay) {
+    const struct json *before = recommendation_of(replay);
+    for (struct container_history *each = replay->history->containers; each; each = each->next) {
+        const struct json *checkpoint = checkpoint_of(&each->aggregate);
+        struct error err;
+        aggregate_release(&each->aggregate);
+        assert_true(checkpoint_merge(&each->aggregate, checkpoint, &err));
+    }
+    const struct json *after = json_first(json_get(recommendation_of(replay), "containerRecommendations"));
+    JSON_EACH (container, json_get(before, "containerRecommendations")) {
+        expect_same(path, json_get(after, "target"), json_get(container, "target"));
+        after = after->next;
+    }
+}
+
+TEST(every_series_gives_upstreams_recommendation) { for_each_series(check_recommendation); }
+TEST(every_series_gives_upstreams_checkpoints) { for_each_series(check_checkpoints); }
+TEST(every_target_survives_a_checkpoint) { for_each_series(check_restart); }
+
+TEST(a_flawed_checkpoint_changes_nothing) {
+    static const char *const cases[][2] = {
+        {"{'version':'v2'}", "not v3"},
+        {"{}", "not v3"},
+        {"{'version':'v3','cpuHistogram':{'totalWeight':-1}}", "cpuHistogram: totalWeight is -1"},
+        {"{'version':'v3','cpuHistogram':{'totalWeight':1,'bucketWeights':{'3':1}},'memoryHistogram':{'bucketWeights':{'176':1}}}",
+         "memoryHistogram: there is no bucket 176"},
+        {"{'version':'v3','cpuHistogram':{'bucketWeights':{'x':1}}}", "no bucket x"},
+        {"{'version':'v3','cpuHistogram':{'bucketWeights':{'1':'heavy'}}}", "has the weight heavy"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct aggregate aggregate = aggregate_new(fixture_settings(""));
+        struct error err;
+        assert_false(checkpoint_merge(&aggregate, fixture_json(cases[i][0]), &err));
+        expect_contains(err.message, cases[i][1]);
+        assert_false(aggregate_has_samples(&aggregate));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_series_gives_upstreams_recommendation),
+        cmocka_unit_test(every_series_gives_upstreams_checkpoints),
+        cmocka_unit_test(every_target_survives_a_checkpoint),
+        cmocka_unit_test(a_flawed_checkpoint_changes_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, fixtures_release);
+}
