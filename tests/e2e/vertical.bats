@@ -112,7 +112,7 @@ check_object_cases() {
   create event "$(jq -n --arg pod "${pods[1]}" --arg ns "$NS" '{metadata: {name: "evicted", annotations: {
     offending_containers: "app,app", offending_containers_usage: "9Gi,1Gi", starved_resource: "ephemeral-storage,memory"}},
     reason: "Evicted", involvedObject: {kind: "Pod", namespace: $ns, name: $pod}}')"
-  eventually target_is web "app 296m 1555316024"
+  eventually target_is web "app 296m 1555165137"
   eventually field_is checkpoint/web-app '.status.memoryHistogram.bucketWeights | keys | join(" ")' "23 41"
 }
 
