@@ -16,7 +16,8 @@ bool configuration_read(struct configuration *configuration, struct invocation *
         !controller_state_read(call->kube, arena, call->shared.configmap, &configuration->controller, err))
         return false;
     configuration->version = object ? json_text(object, "metadata.resourceVersion") : NULL;
-    configuration->data = object ? assignments_decode(arena, json_get(object, "data")) : configuration->controller.last_good;
+    configuration->data =
+        object ? assignments_decode(arena, json_get(object, "data")) : configuration->controller.last_good;
     return true;
 }
 
@@ -29,16 +30,22 @@ static const struct settings *settings_in_force(const struct configuration *conf
         return controller_state_settings(controller, err);
     }
     log_warning("%s; these are the settings that one would start with",
-                controller->presence == CONTROLLER_ABSENT ? "no controller is running" : "you may not read the controller's state");
+                controller->presence == CONTROLLER_ABSENT ? "no controller is running"
+                                                          : "you may not read the controller's state");
     const struct settings *settings = settings_build(&controller->flags, &configuration->data, err);
     if (settings) return settings;
     log_warning("the ConfigMap is bad, and is left out: %s", err->message);
     return controller_state_settings(controller, err);
 }
 
+static bool is_held_back(const struct configuration *configuration, const struct setting *setting) {
+    const struct controller_state *controller = &configuration->controller;
+    return controller->presence == CONTROLLER_RUNNING && assignments_get(&controller->held_back, setting->name);
+}
+
 static const char *note_on(const struct configuration *configuration, const struct setting *setting) {
     const struct controller_state *controller = &configuration->controller;
-    if (controller->presence == CONTROLLER_RUNNING && assignments_get(&controller->held_back, setting->name)) {
+    if (is_held_back(configuration, setting)) {
         const char *next = assignments_get(&controller->last_good, setting->name);
         if (!next) next = text_or(assignments_get(&controller->flags, setting->name), setting->fallback);
         return arena_printf(&configuration->call->arena, "becomes \"%s\" at the next start", next);
@@ -54,8 +61,8 @@ static bool is_asked_for(const struct settings *settings, enum setting_id id, co
 
 static void print_settings(const struct configuration *configuration, const struct settings *settings,
                            const text_list *names) {
-    static const struct column columns[] = {{"SETTING"}, {"VALUE"}, {"SOURCE"}, {"NOTE"}, {"DEFAULT", .wide_only = true},
-                                            {"MEANING", .wide_only = true}};
+    static const struct column columns[] = {
+        {"SETTING"}, {"VALUE"}, {"SOURCE"}, {"NOTE"}, {"DEFAULT", .wide_only = true}, {"MEANING", .wide_only = true}};
     struct invocation *call = configuration->call;
     bool as_items = call->output == OUTPUT_JSON || call->output == OUTPUT_YAML;
     struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
@@ -65,9 +72,11 @@ static void print_settings(const struct configuration *configuration, const stru
         const struct setting *setting = &setting_table[id];
         const char *value = setting_shown(settings, id), *source = setting_source_name(settings->sources[id]);
         const char *note = note_on(configuration, setting);
+        if (is_held_back(configuration, setting)) source = "start";
         if (as_items) {
-            item_printer_add(&printer, str_of(json_format(&call->arena, "{'name':%s,'value':%s,'source':%s,'note':%s,'default':%s}",
-                                                          setting->name, value, source, note, setting->fallback)));
+            item_printer_add(
+                &printer, str_of(json_format(&call->arena, "{'name':%s,'value':%s,'source':%s,'note':%s,'default':%s}",
+                                             setting->name, value, source, note, setting->fallback)));
             continue;
         }
         const char *const cells[] = {setting->name, value, source, note, setting->fallback, setting->help};

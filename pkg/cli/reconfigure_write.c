@@ -6,9 +6,9 @@
 #include "base/program.h"
 #include "base/task.h"
 #include "base/timestamp.h"
-#include "json/writer.h"
 #include "kube/namespace.h"
 #include "settings/edit.h"
+#include "json/writer.h"
 
 enum { MAX_ATTEMPTS = 8 };
 #define POLL_INTERVAL (SECOND / 20)
@@ -22,7 +22,8 @@ static bool validate(const struct configuration *configuration, const assignment
     struct error before = {0};
     settings_release(settings_build(&configuration->controller.flags, &configuration->data, &before));
     if (text_equal(before.message, err->message))
-        return error_hint(err, "the ConfigMap holds that already, so correct it or remove it (KEY-) in the same command");
+        return error_hint(err,
+                          "the ConfigMap holds that already, so correct it or remove it (KEY-) in the same command");
     return error_hint(err, "nothing was changed");
 }
 
@@ -86,7 +87,8 @@ static void print_difference(const struct configuration *configuration, const as
         const char *old = value_under(configuration, &configuration->data, change->name, &old_source);
         const char *new = value_under(configuration, data, change->name, &new_source);
         if (as_items) {
-            item_printer_add(&printer, str_of(json_format(&call->arena, "{'name':%s,'before':%s,'after':%s}", change->name, old, new)));
+            item_printer_add(&printer, str_of(json_format(&call->arena, "{'name':%s,'before':%s,'after':%s}",
+                                                          change->name, old, new)));
             continue;
         }
         buf_add_printable(&out, str_of(change->name));
@@ -108,12 +110,13 @@ static void advise(const struct configuration *configuration, const assignments 
         if (setting && setting->traits & START_ONLY)
             log_warning("%s is read at start, so this takes effect when the controller restarts", setting->name);
     }
-    struct str engines = str_of(assignments_get(changes, "engines"));
-    for (struct str name; controller->presence == CONTROLLER_RUNNING && str_next(&engines, ',', &name);) {
-        const char *engine = arena_str(&configuration->call->arena, str_trim(name));
-        if (*engine && !controller_state_engine(controller, engine))
-            log_info("if the controller lacks the %s engine's permissions, run `%s install` again", engine, program_name());
-    }
+    bool adds_engine = false;
+    for (struct str rest = str_of(assignments_get(changes, "engines")), name; str_next(&rest, ',', &name);)
+        adds_engine |=
+            name.len && !controller_state_engine(controller, short_printf("%.*s", STR_ARG(str_trim(name))).text);
+    if (adds_engine && controller->presence == CONTROLLER_RUNNING)
+        log_info("an engine that is new to an installed controller needs its permissions: run `%s install` again",
+                 program_name());
 }
 
 bool configuration_write(struct configuration *configuration, const assignments *wanted, struct error *err) {
@@ -132,7 +135,10 @@ bool configuration_write(struct configuration *configuration, const assignments 
     print_difference(configuration, &data, &changes);
     advise(configuration, &changes);
     log_info("ConfigMap %s/%s %s%s", configuration->home.namespace, configuration->home.name,
-             !changes.len && !sends ? "unchanged" : configuration->version ? "updated" : "created", call->dry_run ? " (dry run)" : "");
+             !changes.len && !sends   ? "unchanged"
+             : configuration->version ? "updated"
+                                      : "created",
+             call->dry_run ? " (dry run)" : "");
     configuration->data = data;
     if (written) configuration->version = json_text(written, "metadata.resourceVersion");
     return true;
@@ -146,8 +152,8 @@ static bool read_verdict(const struct configuration *configuration, const struct
     str_to_int(str_of(controller->seen_version), &seen);
     if (controller->presence != CONTROLLER_RUNNING || seen < ours) return false;
     if (ours && !text_equal(controller->seen_digest, assignments_digest(&configuration->data).text))
-        return error_set(err, ERROR_CONFLICT, "a later edit replaced this one; see what is in force with `%s reconfigure`",
-                         program_name());
+        return error_set(err, ERROR_CONFLICT,
+                         "a later edit replaced this one; see what is in force with `%s reconfigure`", program_name());
     if (*controller->rejection)
         return error_set(err, ERROR_INVALID, "the controller rejected it, and keeps its last good settings: %s",
                          controller->rejection);
@@ -169,7 +175,8 @@ bool configuration_await(const struct configuration *configuration, int64_t time
         if (controller.presence == CONTROLLER_ABSENT && waited >= MIN(timeout, ABSENCE_PATIENCE))
             return error_set(err, ERROR_FAILED, "the change is saved, but no controller is running to take it");
         if (waited >= timeout)
-            return error_set(err, ERROR_TIMEOUT, "the change is saved, but the controller has not answered in %s; see `%s status`",
+            return error_set(err, ERROR_TIMEOUT,
+                             "the change is saved, but the controller has not answered in %s; see `%s status`",
                              duration_text(timeout).text, program_name());
     }
 }

@@ -194,7 +194,8 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   spawn bare unshare --mount sh -c 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" &&
     exec env -i KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 \
       "$(command -v unshare)" --pid --kill-child --map-user 65532 --map-group 65532 --root "$0" /kubectl-autoscale "$@"' \
-    "$root" run --leader-elect --configmap "$NS/settings" --engines vertical --recommender-interval 300ms --checkpoints-interval 24h
+    "$root" run --leader-elect --configmap "$NS/settings" --engines vertical --address 127.0.0.1:8942 \
+    --recommender-interval 300ms --checkpoints-interval 24h
   eventually target_is web "$BUSY_TARGET"
   pid=$(pgrep -P "$(pid_of bare)")
   assert_matches "$(grep NSpid "/proc/$pid/status")" '[[:space:]]1$'

@@ -39,7 +39,7 @@ No autoscalers in the namespace $NS."
   prints "idle:Disabled" states -l team=a
   prints "lost:CannotScale" states hpa/lost
   run -1 ka status deploy/clam
-  assert_contains "$output" '"clam" not found'
+  assert_contains "$output" "there is no deployment/clam"
 }
 
 @test "each VPA has its state, and a named workload its reasons" {

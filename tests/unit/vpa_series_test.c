@@ -82,19 +82,19 @@ static void take_out_open_peaks(struct container_history *container, int64_t now
 }
 
 static void expect_checkpoint(const char *path, const struct json *actual, const struct json *wanted) {
-    static const char *const exact[] = {"version",
-                                        "firstSampleStart",
-                                        "lastSampleStart",
-                                        "totalSamplesCount",
-                                        "cpuHistogram.referenceTimestamp",
-                                        "cpuHistogram.bucketWeights",
-                                        "memoryHistogram.referenceTimestamp",
-                                        "memoryHistogram.bucketWeights"};
-    static const char *const totals[] = {"cpuHistogram.totalWeight", "memoryHistogram.totalWeight"};
-    for (size_t i = 0; i < COUNT(exact); i++) expect_same(path, json_at(actual, exact[i]), json_at(wanted, exact[i]));
-    for (size_t i = 0; i < COUNT(totals); i++) {
-        double total = json_double(wanted, totals[i], 0);
-        expect_row(path, fabs(json_double(actual, totals[i], 0) - total) <= total * 1e-9);
+    static const char *const members[] = {"version", "firstSampleStart", "lastSampleStart", "totalSamplesCount"};
+    static const char *const histograms[] = {"cpuHistogram", "memoryHistogram"};
+    for (size_t i = 0; i < COUNT(members); i++)
+        expect_same(path, json_get(actual, members[i]), json_get(wanted, members[i]));
+    for (size_t i = 0; i < COUNT(histograms); i++) {
+        const struct json *ours = json_get(actual, histograms[i]), *theirs = json_get(wanted, histograms[i]);
+        expect_same(path, json_get(ours, "bucketWeights"), json_get(theirs, "bucketWeights"));
+        /* Upstream keeps one aggregate for each set of labels, and merging them moves the reference time by whole days.
+         */
+        int64_t moved = json_time(theirs, "referenceTimestamp") - json_time(ours, "referenceTimestamp");
+        expect_row(path, moved == 0 || strstr(path, "multi-pod"));
+        double total = json_double(theirs, "totalWeight", 0) * exp2((double)moved / DAY);
+        expect_row(path, fabs(json_double(ours, "totalWeight", 0) - total) <= total * 1e-9);
     }
 }
 
