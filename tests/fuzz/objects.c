@@ -2,7 +2,9 @@
 #include "fuzz.h"
 #include "horizontal/policy.h"
 #include "horizontal/wake/slice.h"
+#include "nodes/decode.h"
 #include "vertical/checkpoint.h"
+#include "vertical/resize/detail.h"
 #include "vertical/vpa.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
@@ -18,6 +20,9 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         slice_source(NULL),
     };
     for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
+
+    pod_facts_decode(arena, object);
+    resize_detail_decode(arena, object);
 
     static const struct settings *defaults;
     if (!defaults) defaults = settings_build(NULL, NULL, err);
