@@ -62,6 +62,8 @@ setup() { use_namespace; }
   report_running self "$NODE_IP" fd00::1
   POD_NAMESPACE=$NS POD_NAME=self POD_IP=$NODE_IP ADVERTISE="" start_waker --stable-window 60s
   eventually is_routed dual fd00..1
+  merge service/dual "$(field service/dual '{spec: {ports: (.spec.ports + [{name: "more", port: 81}])}}')"
+  eventually prints "[3,3]" our_slices dual 'map(.ports | length)'
   run -0 callers chat "$(ip_of dual 1)" 7 /
   assert_eq "$output" "greeting $(pods_of dual)"$'\n'"echo goodbye"
 
