@@ -3,7 +3,7 @@
 #include "base/buf.h"
 
 enum resource { CPU, MEMORY, RESOURCE_COUNT };
-#define EACH_RESOURCE(r) (enum resource r = CPU; (r) < RESOURCE_COUNT; (r)++)
+#define RESOURCE_EACH(r) for (enum resource r = CPU; (r) < RESOURCE_COUNT; (r)++)
 /* "cpu" or "memory" */
 const char *resource_name(enum resource resource);
 

@@ -26,7 +26,7 @@ static void add_rows(struct table *table, struct arena *arena, const struct subj
     const struct plan *plan = subject->plan;
     for (size_t i = 0; plan && i < plan->change.after.len; i++) {
         struct sizes before = sizes_of(&plan->change.before.items[i]), after = sizes_of(&plan->change.after.items[i]);
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             if (!sizes_differ(&before, &after, r) && !is_held_back(plan->bounds[i][r])) continue;
             table_add(table, subject->namespace);
             table_add(table, recommend_subject_name(arena, subject));
@@ -62,7 +62,7 @@ static void log_bounds(struct arena *arena, const struct subject *subject) {
     const struct plan *plan = subject->plan;
     for (size_t i = 0; plan && i < plan->change.after.len; i++) {
         const struct container *after = &plan->change.after.items[i];
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+        RESOURCE_EACH (r)
             if (is_held_back(plan->bounds[i][r]) && plan->bounds[i][r] != BOUND_HPA)
                 log_info("%s, container %s: %s is held at %s: %s", recommend_subject_name(arena, subject), after->name,
                          resource_name(r), text_or(recommend_amount(r, after->requests[r]).text, "none"),

@@ -8,7 +8,7 @@ static int compare_studied(const void *left, const void *right) {
 
 static void write_amounts(struct buf *out, const char *key, const int64_t amounts[RESOURCE_COUNT]) {
     json_write(out, "%s:{", key);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         if (amounts[r] != AMOUNT_UNSET) json_write(out, "%s:%s", resource_name(r), amount_text(r, amounts[r]).text);
     json_write(out, "}");
 }
@@ -20,7 +20,7 @@ static void write_proposal(struct buf *out, const struct plan *plan, const char 
     write_amounts(out, "requests", after->requests);
     write_amounts(out, "limits", after->limits);
     json_write(out, "'boundBy':{");
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         json_write_nonempty(out, resource_name(r), bound_name(plan->bounds[after - plan->change.after.items][r]));
     json_write(out, "}}");
 }

@@ -32,7 +32,7 @@ text_list recommend_notes(struct arena *arena, const struct study *study, const 
         add_note(
             arena, &notes,
             arena_printf(arena, "OOM-killed %s ago", age_text(MAX(study->now - studied->worst_kill.time, 0)).text));
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         if (studied->result.limited_by[r])
             add_note(arena, &notes,
                      arena_printf(arena, "%s %s", resource_name(r), limits[studied->result.limited_by[r]]));
@@ -71,7 +71,7 @@ static void add_row(struct table *table, struct arena *arena, const struct study
     table_add(table, recommend_subject_name(arena, subject));
     table_add(table, studied->name);
     table_printf(table, "%ld", subject_replicas(subject));
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         add_amount(table, r, studied->requests[r]);
         add_amount(table, r, studied->result.amounts[TARGET][r]);
         add_change(table, studied->requests[r], studied->result.amounts[TARGET][r]);

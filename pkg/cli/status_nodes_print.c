@@ -95,15 +95,13 @@ static void print_nodes(struct printer *printer) {
         if (!selector_matches(&printer->report->wanted_nodes, &node->node->labels)) continue;
         table_add(&table, node->node->name);
         table_add(&table, text_or(group_name(node->group), ""));
-        for
-            EACH_RESOURCE(r) {
-                int64_t allocatable = node->node->allocatable.of[r];
-                table_add(
-                    &table,
-                    allocatable
-                        ? short_printf("%.0f%%", (double)node->requested.of[r] * PERCENT / (double)allocatable).text
-                        : "");
-            }
+        RESOURCE_EACH (r) {
+            int64_t allocatable = node->node->allocatable.of[r];
+            table_add(&table,
+                      allocatable
+                          ? short_printf("%.0f%%", (double)node->requested.of[r] * PERCENT / (double)allocatable).text
+                          : "");
+        }
         table_printf(&table, "%zu", node->pods.len);
         table_add(&table, node->machine ? node->machine->name : "");
         table_add_coloured(&table, colours[node->outcome], node_outcome_name(node->outcome));

@@ -11,12 +11,10 @@
 #define FIRST_ANSWER_TIME (3 * MINUTE)
 
 static void add_amounts(struct buf *out, const struct recommendation *recommendation, enum estimate estimate) {
-    for
-        EACH_RESOURCE(r) {
-            int64_t amount = recommendation->amounts[estimate][r];
-            if (amount != AMOUNT_UNSET)
-                buf_printf(out, " %s %s", resource_name(r), amount_rounded_text(r, amount).text);
-        }
+    RESOURCE_EACH (r) {
+        int64_t amount = recommendation->amounts[estimate][r];
+        if (amount != AMOUNT_UNSET) buf_printf(out, " %s %s", resource_name(r), amount_rounded_text(r, amount).text);
+    }
 }
 
 static const char *summarise(struct arena *arena, const recommendations *list) {
@@ -109,10 +107,9 @@ static bool add_vpa(void *context, const struct json *object, UNUSED struct erro
                             json_at(object, "status.recommendation.containerRecommendations"))};
     diagnose(report, &vpa, item);
     VEC_EACH (recommendation, &vpa.status.containers)
-        for
-            EACH_RESOURCE(r)
-    if (recommendation->amounts[TARGET][r] != AMOUNT_UNSET)
-        *VEC_PUSH(arena, &item->details) = explain_amount(arena, recommendation, r);
+        RESOURCE_EACH (r)
+            if (recommendation->amounts[TARGET][r] != AMOUNT_UNSET)
+                *VEC_PUSH(arena, &item->details) = explain_amount(arena, recommendation, r);
     *VEC_PUSH(arena, &item->details) = arena_printf(arena, "update mode: %s", vpa.update_mode);
     status_note_update_mode(report, item, vpa.update_mode);
     return true;

@@ -44,7 +44,8 @@ static void write_arguments(struct buf *out, struct arena *arena, const struct i
         /* The kubelet would expand $(NAME). */
         struct buf argument = {0};
         buf_printf(&argument, "--%s=", flag->name);
-        for (const char *c = flag->value; *c; c++) buf_add_str(&argument, *c == '$' ? str_of("$$") : (struct str){c, 1});
+        for (const char *c = flag->value; *c; c++)
+            buf_add_str(&argument, *c == '$' ? str_of("$$") : (struct str){c, 1});
         json_write(out, "%s", arena_take(arena, &argument));
     }
     json_write(out, "]");
@@ -59,12 +60,15 @@ static void write_container(struct buf *out, struct arena *arena, const struct i
     write_arguments(out, arena, installation);
     json_write(out, "'env':[");
     for (size_t i = 0; i < COUNT(downward); i++)
-        json_write(out, "{'name':%s,'valueFrom':{'fieldRef':{'apiVersion':'v1','fieldPath':%s}}}", downward[i][0], downward[i][1]);
+        json_write(out, "{'name':%s,'valueFrom':{'fieldRef':{'apiVersion':'v1','fieldPath':%s}}}", downward[i][0],
+                   downward[i][1]);
     json_write(out, "],'ports':[{'name':'http','containerPort':%d,'protocol':'TCP'}]", HTTP_PORT);
     /* No limit: memory grows with the cluster, and no one figure suits all. */
     json_write(out, "'resources':{'requests':{'cpu':'10m','memory':'32Mi'}}");
-    json_write(out, "'livenessProbe':{'httpGet':{'path':'/healthz','port':'http'},'timeoutSeconds':5,'failureThreshold':6}");
-    json_write(out, "'readinessProbe':{'httpGet':{'path':'/readyz','port':'http'},'timeoutSeconds':5,'periodSeconds':5}");
+    json_write(out,
+               "'livenessProbe':{'httpGet':{'path':'/healthz','port':'http'},'timeoutSeconds':5,'failureThreshold':6}");
+    json_write(out,
+               "'readinessProbe':{'httpGet':{'path':'/readyz','port':'http'},'timeoutSeconds':5,'periodSeconds':5}");
     json_write(out, "'terminationMessagePolicy':'FallbackToLogsOnError'");
     json_write(out, "'securityContext':{'allowPrivilegeEscalation':false,'readOnlyRootFilesystem':true,"
                     "'capabilities':{'drop':['ALL']}}}");
@@ -76,22 +80,33 @@ static void add_deployment(struct manifest_builder *builder) {
     const struct controller_home *home = &installation->home;
     struct error none;
     const struct json *labels = json_parse(
-        arena, str_of(json_format(arena, "{'app.kubernetes.io/name':'kubectl-autoscale','app.kubernetes.io/instance':%s}", home->name)), &none);
+        arena,
+        str_of(json_format(arena, "{'app.kubernetes.io/name':'kubectl-autoscale','app.kubernetes.io/instance':%s}",
+                           home->name)),
+        &none);
     manifest_add(builder, &disruption_budgets, home->namespace, home->name, "",
-                 json_format(arena, "'spec':{'selector':{'matchLabels':%p},'maxUnavailable':1,"
-                                    "'unhealthyPodEvictionPolicy':'AlwaysAllow'}", labels));
+                 json_format(arena,
+                             "'spec':{'selector':{'matchLabels':%p},'maxUnavailable':1,"
+                             "'unhealthyPodEvictionPolicy':'AlwaysAllow'}",
+                             labels));
 
     struct buf spec = {0};
     json_write(&spec, "'spec':{'replicas':%ld,'selector':{'matchLabels':%p}", installation->replicas, labels);
-    json_write(&spec, "'template':{'metadata':{'labels':%p,'annotations':{'prometheus.io/scrape':'true','prometheus.io/port':'%d'}}",
-               labels, HTTP_PORT);
+    json_write(
+        &spec,
+        "'template':{'metadata':{'labels':%p,'annotations':{'prometheus.io/scrape':'true','prometheus.io/port':'%d'}}",
+        labels, HTTP_PORT);
     json_write(&spec, "'spec':{'serviceAccountName':%s,'terminationGracePeriodSeconds':%ld", home->name,
                installation->settings->shutdown_grace / SECOND + SHUTDOWN_ALLOWANCE_SECONDS);
     json_write(&spec, "'nodeSelector':{'kubernetes.io/os':'linux'}");
-    json_write(&spec, "'securityContext':{'runAsNonRoot':true,'runAsUser':%d,'runAsGroup':%d,'seccompProfile':{'type':'RuntimeDefault'}}",
-               NON_ROOT_USER, NON_ROOT_USER);
-    json_write(&spec, "'topologySpreadConstraints':[{'topologyKey':'kubernetes.io/hostname','maxSkew':1,"
-                      "'whenUnsatisfiable':'ScheduleAnyway','labelSelector':{'matchLabels':%p}}],'containers':[", labels);
+    json_write(
+        &spec,
+        "'securityContext':{'runAsNonRoot':true,'runAsUser':%d,'runAsGroup':%d,'seccompProfile':{'type':'RuntimeDefault'}}",
+        NON_ROOT_USER, NON_ROOT_USER);
+    json_write(&spec,
+               "'topologySpreadConstraints':[{'topologyKey':'kubernetes.io/hostname','maxSkew':1,"
+               "'whenUnsatisfiable':'ScheduleAnyway','labelSelector':{'matchLabels':%p}}],'containers':[",
+               labels);
     write_container(&spec, arena, installation);
     json_write(&spec, "]}}}");
     manifest_add(builder, &kube_deployments, home->namespace, home->name, "", arena_take(arena, &spec));

@@ -8,7 +8,8 @@
 static const struct kube_resource roles = {RBAC_GROUP "/v1", "roles", "Role"};
 static const struct kube_resource role_bindings = {RBAC_GROUP "/v1", "rolebindings", "RoleBinding"};
 static const struct kube_resource cluster_roles = {RBAC_GROUP "/v1", "clusterroles", "ClusterRole"};
-static const struct kube_resource cluster_role_bindings = {RBAC_GROUP "/v1", "clusterrolebindings", "ClusterRoleBinding"};
+static const struct kube_resource cluster_role_bindings = {RBAC_GROUP "/v1", "clusterrolebindings",
+                                                           "ClusterRoleBinding"};
 
 /* For the caches and the events that all engines share. */
 static const struct permission common_permissions[] = {
@@ -43,7 +44,8 @@ static struct manifest *add_role(struct manifest_builder *builder, const char *n
     return manifest_add(builder, namespace ? &roles : &cluster_roles, namespace, name, labels, members);
 }
 
-static void add_bound_role(struct manifest_builder *builder, const char *namespace, const char *name, struct buf *rules) {
+static void add_bound_role(struct manifest_builder *builder, const char *namespace, const char *name,
+                           struct buf *rules) {
     const struct controller_home *home = &builder->installation->home;
     const char *kind = add_role(builder, namespace, name, "", rules)->resource->kind;
     manifest_add(builder, namespace ? &role_bindings : &cluster_role_bindings, namespace, name, "",
@@ -77,7 +79,8 @@ void manifests_add_controller_roles(struct manifest_builder *builder) {
     write_rules(&rules, common_permissions);
     for (const struct engine *const *engine = engine_table; *engine; engine++)
         if (list_contains(settings->engines, (*engine)->name)) write_rules(&rules, (*engine)->permissions);
-    add_bound_role(builder, NULL, arena_printf(builder->arena, "kubectl-autoscale:%s:%s", home->namespace, home->name), &rules);
+    add_bound_role(builder, NULL, arena_printf(builder->arena, "kubectl-autoscale:%s:%s", home->namespace, home->name),
+                   &rules);
 
     /* RBAC cannot limit `create` to a name. */
     const struct permission at_home[] = {

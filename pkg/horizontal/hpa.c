@@ -93,7 +93,7 @@ const char *hpa_wanted_spec(struct arena *arena, const struct policy *policy, co
     struct buf text = {0};
     write_spec_start(&text, &(struct target_ref){target->api_version, target->kind, policy->target.name}, rules->min,
                      rules->max);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         struct resource_goal goal = policy_resource_goal(policy, r);
         if (goal.percent || goal.amount) write_metric(&text, r, goal);
     }

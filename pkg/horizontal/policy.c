@@ -33,8 +33,7 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     policy->min = json_int(spec, "minReplicas", -1);
     policy->max = json_int(spec, "maxReplicas", -1);
     policy->paused = json_bool(spec, "paused");
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
-        policy->resources[r] = json_copy(arena, spec, resource_name(r));
+    RESOURCE_EACH (r) policy->resources[r] = json_copy(arena, spec, resource_name(r));
     policy->behavior = behavior ? json_format(arena, "%p", (const void *)behavior) : "";
     policy->has_load = load != NULL;
     policy->load_target = json_double(load, "target", 0);
@@ -102,7 +101,7 @@ static bool resolve_resources(const struct policy *policy, struct load_rules *ru
     if (policy->max <= 0)
         return error_set(err, ERROR_INVALID, "scaling on CPU or memory needs a maximum; give --max (spec.maxReplicas)");
     struct resource_goal goal;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         if (!text_empty(policy->resources[r]) && !resource_goal_parse(r, policy->resources[r], &goal, err))
             return false;
     rules->min = MAX(policy->min, 1);

@@ -176,7 +176,7 @@ static bool check_request(const struct reviewer *reviewer, enum resource resourc
 
 static bool check_requests(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
                            struct error *err) {
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         if (review->in_force && review->mode == MODE_RESOURCES && policy_resource_goal(policy, r).percent &&
             !check_request(reviewer, r, review, err))
             return false;

@@ -25,11 +25,10 @@ static void decode_container(struct arena *arena, const struct json *spec, enum 
     const struct json *requests = json_at(spec, "resources.requests"), *limits = json_at(spec, "resources.limits");
     container->name = json_copy(arena, spec, "name");
     container->role = role;
-    for
-        EACH_RESOURCE(r) {
-            container->requests[r] = container->granted[r] = json_amount(requests, r);
-            container->limits[r] = json_amount(limits, r);
-        }
+    RESOURCE_EACH (r) {
+        container->requests[r] = container->granted[r] = json_amount(requests, r);
+        container->limits[r] = json_amount(limits, r);
+    }
     decode_ports(arena, json_get(spec, "ports"), container);
 }
 
@@ -61,8 +60,7 @@ static void decode_container_status(const struct json *status, struct container 
     container->restarts = json_int(status, "restartCount", 0);
     const struct json *requests = json_at(status, "resources.requests");
     if (requests)
-        for
-            EACH_RESOURCE(r) container->granted[r] = json_amount(requests, r);
+        RESOURCE_EACH (r) container->granted[r] = json_amount(requests, r);
 }
 
 static enum pod_phase phase_of(const char *text) {

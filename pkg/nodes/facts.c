@@ -7,9 +7,8 @@ int64_t resources_other(const struct resources *resources, const char *name) {
 }
 
 int64_t *resources_at(struct arena *arena, struct resources *resources, const char *name) {
-    for
-        EACH_RESOURCE(r)
-    if (text_equal(name, resource_name(r))) return &resources->of[r];
+    RESOURCE_EACH (r)
+        if (text_equal(name, resource_name(r))) return &resources->of[r];
     VEC_EACH (other, &resources->others)
         if (text_equal(other->name, name)) return &other->amount;
     struct named_amount *added = VEC_PUSH(arena, &resources->others);
@@ -18,8 +17,7 @@ int64_t *resources_at(struct arena *arena, struct resources *resources, const ch
 }
 
 void resources_add(struct arena *arena, struct resources *sum, const struct resources *more, int64_t times) {
-    for
-        EACH_RESOURCE(r) sum->of[r] += more->of[r] * times;
+    RESOURCE_EACH (r) sum->of[r] += more->of[r] * times;
     VEC_EACH (other, &more->others) *resources_at(arena, sum, other->name) += other->amount * times;
 }
 

@@ -16,9 +16,8 @@ struct obstacle fit_target(const struct sim_pod *pod, const struct node_facts *n
 
 static const char *lacking_resource(const struct resources *wanted, const struct sim_node *node) {
     const struct resources *allocatable = &node->facts->allocatable;
-    for
-        EACH_RESOURCE(r)
-    if (wanted->of[r] && wanted->of[r] > allocatable->of[r] - node->requested.of[r]) return resource_name(r);
+    RESOURCE_EACH (r)
+        if (wanted->of[r] && wanted->of[r] > allocatable->of[r] - node->requested.of[r]) return resource_name(r);
     VEC_EACH (other, &wanted->others) {
         int64_t left = resources_other(allocatable, other->name) - resources_other(&node->requested, other->name);
         if (other->amount && other->amount > left) return other->name;

@@ -13,10 +13,9 @@ void memory_encode(const struct node_memory *memory, const char *leader_node, st
         json_write(out, "%s:{'backoffUntil':%ld,'backoffLength':%ld,'failed':%ld,'newestFailure':%ld,'shortSince':%ld",
                    group->id, group->backoff.until, group->backoff.length, group->backoff.failed, group->newest_failure,
                    group->short_since);
-        for
-            EACH_RESOURCE(r)
-        json_write(out, "%s:{'described':%ld,'allocatable':%ld}", resource_name(r), group->described[r],
-                   group->allocatable[r]);
+        RESOURCE_EACH (r)
+            json_write(out, "%s:{'described':%ld,'allocatable':%ld}", resource_name(r), group->described[r],
+                       group->allocatable[r]);
         json_write(out, "}");
     }
     json_write(out, "},'unneededSince':{");
@@ -43,11 +42,10 @@ const char *memory_decode(struct arena *arena, struct node_memory *memory, const
             (struct backoff){number(entry, "backoffUntil"), number(entry, "backoffLength"), number(entry, "failed")};
         group->newest_failure = number(entry, "newestFailure");
         group->short_since = number(entry, "shortSince");
-        for
-            EACH_RESOURCE(r) {
-                group->described[r] = number(json_get(entry, resource_name(r)), "described");
-                group->allocatable[r] = number(json_get(entry, resource_name(r)), "allocatable");
-            }
+        RESOURCE_EACH (r) {
+            group->described[r] = number(json_get(entry, resource_name(r)), "described");
+            group->allocatable[r] = number(json_get(entry, resource_name(r)), "allocatable");
+        }
     }
     JSON_EACH (entry, json_get(json, "unneededSince")) memory_unneeded(memory, entry->key, number(entry, ""));
     memory_sweep(memory); /* so that the next plan forgets what it does not confirm */

@@ -98,8 +98,7 @@ static int compare_weights(const void *left, const void *right) {
 void sort_largest_first(pod_plan_list *pods, const int64_t *node_size) {
     VEC_EACH (pod, pods) {
         (*pod)->weight = 0;
-        for
-            EACH_RESOURCE(r)(*pod)->weight += (double)(*pod)->pod->facts->requests.of[r] / (double)MAX(node_size[r], 1);
+        RESOURCE_EACH (r) (*pod)->weight += (double)(*pod)->pod->facts->requests.of[r] / (double)MAX(node_size[r], 1);
     }
     VEC_SORT(pods, compare_weights);
 }

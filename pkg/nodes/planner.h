@@ -31,8 +31,7 @@ static inline struct node_plan *planner_node(const struct planner *planner, cons
 static inline int64_t group_time(int64_t override, int64_t setting) { return override < 0 ? setting : override; }
 static inline void totals_add(struct totals *totals, const struct node_facts *node, int64_t count) {
     totals->nodes += count;
-    for
-        EACH_RESOURCE(r) totals->of[r] += node->allocatable.of[r] * count;
+    RESOURCE_EACH (r) totals->of[r] += node->allocatable.of[r] * count;
 }
 /* The bounds that cores-total or memory-total sets, in millicores or bytes. */
 struct total_range total_bounds(const struct settings *settings, enum resource resource);

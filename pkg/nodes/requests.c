@@ -16,8 +16,7 @@ struct resources resources_decode(struct arena *arena, const struct json *list) 
 }
 
 static void raise_to(struct arena *arena, struct resources *resources, const struct resources *least) {
-    for
-        EACH_RESOURCE(r) resources->of[r] = MAX(resources->of[r], least->of[r]);
+    RESOURCE_EACH (r) resources->of[r] = MAX(resources->of[r], least->of[r]);
     VEC_EACH (other, &least->others) {
         int64_t *amount = resources_at(arena, resources, other->name);
         *amount = MAX(*amount, other->amount);
@@ -74,8 +73,7 @@ struct resources effective_requests(struct arena *arena, const struct json *pod)
         resources_set(&scratch, &sum, request->key, request->text);
     struct resources overhead = resources_decode(&scratch, json_at(pod, "spec.overhead")), kept = {0};
     resources_add(&scratch, &sum, &overhead, 1);
-    for
-        EACH_RESOURCE(r) kept.of[r] = MIN(sum.of[r], LARGEST_AMOUNT);
+    RESOURCE_EACH (r) kept.of[r] = MIN(sum.of[r], LARGEST_AMOUNT);
     VEC_EACH (other, &sum.others)
         *VEC_PUSH(arena, &kept.others) =
             (struct named_amount){arena_text(arena, other->name), MIN(other->amount, LARGEST_AMOUNT)};

@@ -19,16 +19,14 @@ void measure_utilization(struct planner *planner, struct node_plan *node) {
         const struct pod_facts *facts = (*pod)->facts;
         if ((facts->daemon && settings->ignore_daemon_utilization) ||
             (facts->mirror && settings->ignore_mirror_utilization))
-            for
-                EACH_RESOURCE(r) ignored[r] += facts->requests.of[r];
+            RESOURCE_EACH (r) ignored[r] += facts->requests.of[r];
     }
-    for
-        EACH_RESOURCE(r) {
-            double used = share(node->requested.of[r] - ignored[r], allocatable->of[r] - ignored[r]);
-            if (node->busiest && used <= node->utilization) continue;
-            node->utilization = used;
-            node->busiest = resource_name(r);
-        }
+    RESOURCE_EACH (r) {
+        double used = share(node->requested.of[r] - ignored[r], allocatable->of[r] - ignored[r]);
+        if (node->busiest && used <= node->utilization) continue;
+        node->utilization = used;
+        node->busiest = resource_name(r);
+    }
 }
 
 static double threshold_of(const struct planner *planner, const struct node_plan *node) {
@@ -46,10 +44,9 @@ static const char *size_objection(struct planner *planner, const struct node_pla
         return arena_printf(planner->arena, "its group needs it for its minimum of %ld", group->min);
     if (staying == 1 && !group->description)
         return "it is the last of a group that has no capacity annotations to grow from zero";
-    for
-        EACH_RESOURCE(r)
-    if (planner->totals.of[r] - node->node->allocatable.of[r] < planner->floors[r])
-        return arena_printf(planner->arena, "the cluster needs it for the minimum in %s", total_setting_name(r));
+    RESOURCE_EACH (r)
+        if (planner->totals.of[r] - node->node->allocatable.of[r] < planner->floors[r])
+            return arena_printf(planner->arena, "the cluster needs it for the minimum in %s", total_setting_name(r));
     return NULL;
 }
 
@@ -209,8 +206,7 @@ static const char *standing_reason(struct planner *planner, const struct node_pl
 void plan_scale_down(struct planner *planner) {
     /* A node that does not exist yet is no place to move a running pod to. */
     for (size_t i = planner->simulated.len; i < planner->sim->nodes.len; i++) sim_withdraw(planner->sim, i);
-    for
-        EACH_RESOURCE(r) planner->floors[r] = total_bounds(planner->in.settings, r).min;
+    RESOURCE_EACH (r) planner->floors[r] = total_bounds(planner->in.settings, r).min;
     const char *cooling = cool_down(planner);
     for (size_t i = planner->simulated.len; i-- > 0;)
         if (planner->simulated.items[i]->outcome == NODE_NEEDED) judge(planner, planner->simulated.items[i], cooling);

@@ -18,26 +18,23 @@ static struct headroom headroom_of(const struct planner *planner, const struct g
     struct headroom room = {MAX(group->group->max - group->group->size - group->increase, 0), "its maximum size"};
     lower(&room, settings->max_nodes_per_scale_up - group->increase, "max-nodes-per-scaleup");
     if (settings->max_nodes_total) lower(&room, settings->max_nodes_total - planner->totals.nodes, "max-nodes-total");
-    for
-        EACH_RESOURCE(r) {
-            int64_t left = total_bounds(settings, r).max - planner->totals.of[r];
-            lower(&room, left / MAX(group->template->allocatable.of[r], 1), total_setting_name(r));
-        }
+    RESOURCE_EACH (r) {
+        int64_t left = total_bounds(settings, r).max - planner->totals.of[r];
+        lower(&room, left / MAX(group->template->allocatable.of[r], 1), total_setting_name(r));
+    }
     return room;
 }
 
 static double waste_from(const struct sim *sim, size_t first) {
     double waste = 0;
-    for
-        EACH_RESOURCE(r) {
-            double allocatable = 0, requested = 0;
-            for (const struct sim_node *node = sim->nodes.items + first; node < sim->nodes.items + sim->nodes.len;
-                 node++) {
-                allocatable += (double)node->facts->allocatable.of[r];
-                requested += (double)node->requested.of[r];
-            }
-            if (allocatable > 0) waste += 1 - requested / allocatable;
+    RESOURCE_EACH (r) {
+        double allocatable = 0, requested = 0;
+        for (const struct sim_node *node = sim->nodes.items + first; node < sim->nodes.items + sim->nodes.len; node++) {
+            allocatable += (double)node->facts->allocatable.of[r];
+            requested += (double)node->requested.of[r];
         }
+        if (allocatable > 0) waste += 1 - requested / allocatable;
+    }
     return waste;
 }
 

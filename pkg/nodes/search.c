@@ -49,9 +49,8 @@ static uint64_t bit_of(size_t node) { return UINT64_C(1) << node % BLOCK; }
 
 static void note_room(struct block *block, const struct sim_node *node) {
     if ((int64_t)node->pods.len >= node->facts->max_pods) return;
-    for
-        EACH_RESOURCE(r)
-    block->most_free[r] = MAX(block->most_free[r], MAX(node->facts->allocatable.of[r] - node->requested.of[r], 0));
+    RESOURCE_EACH (r)
+        block->most_free[r] = MAX(block->most_free[r], MAX(node->facts->allocatable.of[r] - node->requested.of[r], 0));
 }
 
 void search_room_appeared(struct sim *sim, size_t node) {
@@ -117,8 +116,7 @@ static uint64_t allowed_among(struct sim *sim, struct sim_pod *pod, size_t block
 
 static void measure_room(struct sim *sim, size_t index) {
     struct block *block = &sim->search->blocks.items[index];
-    for
-        EACH_RESOURCE(r) block->most_free[r] = -1;
+    RESOURCE_EACH (r) block->most_free[r] = -1;
     for (uint64_t rest = block->open; rest; rest &= rest - 1)
         note_room(block, &sim->nodes.items[index * BLOCK + (size_t)__builtin_ctzll(rest)]);
 }

@@ -32,15 +32,14 @@ static const struct node_plan *find_model(const struct planner *planner, const s
  * description would buy a useless node each time the group had returned to zero. */
 static void learn_allocatable(struct group_memory *memory, const struct node_facts *description,
                               const struct node_plan *model, struct node_facts *template) {
-    for
-        EACH_RESOURCE(r) {
-            if (model) {
-                memory->described[r] = description->allocatable.of[r];
-                memory->allocatable[r] = model->node->allocatable.of[r];
-            } else if (memory->described[r] == description->allocatable.of[r]) {
-                template->allocatable.of[r] = memory->allocatable[r];
-            }
+    RESOURCE_EACH (r) {
+        if (model) {
+            memory->described[r] = description->allocatable.of[r];
+            memory->allocatable[r] = model->node->allocatable.of[r];
+        } else if (memory->described[r] == description->allocatable.of[r]) {
+            template->allocatable.of[r] = memory->allocatable[r];
         }
+    }
 }
 
 static struct node_facts *fresh_copy(struct arena *arena, const struct node_facts *source) {

@@ -93,7 +93,8 @@ static bool parse_yaml(struct arena *arena, struct str text, assignments *change
     if (json_get(document, "nodeGroups"))
         return add_change(arena, changes, "settings", json_format(arena, "%p", document), err);
     const char *kind = json_text(document, "kind");
-    if (*kind && !text_equal(kind, "ConfigMap")) return error_set(err, ERROR_INVALID, "it is a %s, not a ConfigMap", kind);
+    if (*kind && !text_equal(kind, "ConfigMap"))
+        return error_set(err, ERROR_INVALID, "it is a %s, not a ConfigMap", kind);
     JSON_EACH (member, *kind ? json_get(document, "data") : document) {
         const char *name = usual_spelling(arena, str_of(member->key));
         if (!add_change(arena, changes, name, text_of_member(arena, name, member), err))

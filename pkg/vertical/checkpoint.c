@@ -30,19 +30,17 @@ bool checkpoint_merge(struct aggregate *into, const struct json *status, struct 
     if (!text_equal(version, FORMAT_VERSION))
         return error_set(err, ERROR_INVALID, "its version is \"%s\", not " FORMAT_VERSION, version);
     struct stored_histogram stored[RESOURCE_COUNT];
-    for
-        EACH_RESOURCE(r)
-    if (!read_histogram(json_get(status, histogram_keys[r]), &stored[r], err))
-        return error_wrap(err, "%s", histogram_keys[r]);
+    RESOURCE_EACH (r)
+        if (!read_histogram(json_get(status, histogram_keys[r]), &stored[r], err))
+            return error_wrap(err, "%s", histogram_keys[r]);
 
     struct aggregate loaded = {.first = MAX(json_time(status, "firstSampleStart"), 0),
                                .last = MAX(json_time(status, "lastSampleStart"), 0),
                                .count = MIN(MAX(json_int(status, "totalSamplesCount", 0), 0), AMOUNT_MAX)};
-    for
-        EACH_RESOURCE(r) {
-            loaded.histograms[r] = histogram_new(r, into->histograms[r].half_life);
-            histogram_restore(&loaded.histograms[r], &stored[r]);
-        }
+    RESOURCE_EACH (r) {
+        loaded.histograms[r] = histogram_new(r, into->histograms[r].half_life);
+        histogram_restore(&loaded.histograms[r], &stored[r]);
+    }
     aggregate_merge(into, &loaded);
     aggregate_release(&loaded);
     return true;
@@ -73,7 +71,6 @@ void checkpoint_write(struct buf *out, const struct aggregate *aggregate, int64_
     write_time(out, "firstSampleStart", aggregate->first);
     write_time(out, "lastSampleStart", aggregate->last);
     if (aggregate->count) json_write(out, "'totalSamplesCount':%ld", aggregate->count);
-    for
-        EACH_RESOURCE(r) write_histogram(out, &aggregate->histograms[r]);
+    RESOURCE_EACH (r) write_histogram(out, &aggregate->histograms[r]);
     json_write(out, "}");
 }

@@ -87,19 +87,18 @@ static double confidence_of(const struct aggregate *aggregate, int64_t interval)
 struct recommendation recommendation_estimate(const struct aggregate *aggregate, const struct sizing *sizing,
                                               const struct settings *settings) {
     struct recommendation result = {0};
-    for
-        EACH_RESOURCE(r) {
-            const struct histogram *histogram = &aggregate->histograms[r];
-            struct resource_rules rules = rules_for(r, settings);
-            double margin = settings->margin_fraction, confidence = confidence_of(aggregate, rules.confidence_interval);
-            double lower = (double)usage_with_margin(histogram, rules.lower_percentile, margin);
-            double upper = (double)usage_with_margin(histogram, rules.upper_percentile, margin);
-            /* With no confidence these divisions give infinity, and so the widest bounds. */
-            double doubt = 1 + lower_bound_doubt / confidence;
-            result.amounts[LOWER_BOUND][r] = amount_clamp(lower * (1 / (doubt * doubt)));
-            result.amounts[TARGET][r] = usage_with_margin(histogram, rules.target_percentile, margin);
-            result.amounts[UPPER_BOUND][r] = amount_clamp(upper * (1 + 1 / confidence));
-        }
+    RESOURCE_EACH (r) {
+        const struct histogram *histogram = &aggregate->histograms[r];
+        struct resource_rules rules = rules_for(r, settings);
+        double margin = settings->margin_fraction, confidence = confidence_of(aggregate, rules.confidence_interval);
+        double lower = (double)usage_with_margin(histogram, rules.lower_percentile, margin);
+        double upper = (double)usage_with_margin(histogram, rules.upper_percentile, margin);
+        /* With no confidence these divisions give infinity, and so the widest bounds. */
+        double doubt = 1 + lower_bound_doubt / confidence;
+        result.amounts[LOWER_BOUND][r] = amount_clamp(lower * (1 / (doubt * doubt)));
+        result.amounts[TARGET][r] = usage_with_margin(histogram, rules.target_percentile, margin);
+        result.amounts[UPPER_BOUND][r] = amount_clamp(upper * (1 + 1 / confidence));
+    }
     recommendation_constrain(&result, sizing, settings);
     return result;
 }
@@ -135,15 +134,14 @@ static struct constrained constrain(int64_t amount, bool capped, enum resource r
 
 void recommendation_constrain(struct recommendation *recommendation, const struct sizing *sizing,
                               const struct settings *settings) {
-    for
-        EACH_RESOURCE(r) {
-            recommendation->amounts[UNCAPPED_TARGET][r] = recommendation->amounts[TARGET][r];
-            for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
-                struct constrained result =
-                    constrain(recommendation->amounts[e][r], e != UNCAPPED_TARGET, r, sizing, settings);
-                recommendation->amounts[e][r] = result.amount;
-                if (e == TARGET) recommendation->limited_by[r] = result.limited_by;
-                if (r == MEMORY) recommendation->memory_is_decimal[e] = result.decimal;
-            }
+    RESOURCE_EACH (r) {
+        recommendation->amounts[UNCAPPED_TARGET][r] = recommendation->amounts[TARGET][r];
+        for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
+            struct constrained result =
+                constrain(recommendation->amounts[e][r], e != UNCAPPED_TARGET, r, sizing, settings);
+            recommendation->amounts[e][r] = result.amount;
+            if (e == TARGET) recommendation->limited_by[r] = result.limited_by;
+            if (r == MEMORY) recommendation->memory_is_decimal[e] = result.decimal;
         }
+    }
 }

@@ -13,8 +13,7 @@ struct aggregate aggregate_new(const struct settings *settings) {
 }
 
 void aggregate_release(struct aggregate *aggregate) {
-    for
-        EACH_RESOURCE(r) histogram_release(&aggregate->histograms[r]);
+    RESOURCE_EACH (r) histogram_release(&aggregate->histograms[r]);
     aggregate->first = aggregate->last = aggregate->count = 0;
 }
 
@@ -25,8 +24,7 @@ static void note_samples(struct aggregate *aggregate, int64_t first, int64_t las
 }
 
 void aggregate_merge(struct aggregate *into, struct aggregate *other) {
-    for
-        EACH_RESOURCE(r) histogram_merge(&into->histograms[r], &other->histograms[r]);
+    RESOURCE_EACH (r) histogram_merge(&into->histograms[r], &other->histograms[r]);
     note_samples(into, other->first, other->last, other->count);
 }
 

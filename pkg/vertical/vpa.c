@@ -4,11 +4,10 @@
 
 static bool read_limits(const struct json *list, int64_t limits[RESOURCE_COUNT], bool *is_decimal) {
     bool readable = true;
-    for
-        EACH_RESOURCE(r) {
-            limits[r] = json_amount(list, r);
-            readable &= limits[r] != AMOUNT_UNSET || !json_get(list, resource_name(r));
-        }
+    RESOURCE_EACH (r) {
+        limits[r] = json_amount(list, r);
+        readable &= limits[r] != AMOUNT_UNSET || !json_get(list, resource_name(r));
+    }
     *is_decimal = !strchr(json_text(list, "memory"), 'i');
     return readable;
 }
@@ -24,12 +23,11 @@ static bool decode_policy(struct arena *arena, const struct json *entry, struct 
     policy->off = text_equal(json_text(entry, "mode"), "Off");
     policy->requests_only = text_equal(json_text(entry, "controlledValues"), "RequestsOnly");
     const struct json *controlled = json_get(entry, "controlledResources");
-    for
-        EACH_RESOURCE(r) {
-            policy->uncontrolled[r] = controlled != NULL;
-            JSON_EACH (name, controlled)
-                if (text_equal(name->text, resource_name(r))) policy->uncontrolled[r] = false;
-        }
+    RESOURCE_EACH (r) {
+        policy->uncontrolled[r] = controlled != NULL;
+        JSON_EACH (name, controlled)
+            if (text_equal(name->text, resource_name(r))) policy->uncontrolled[r] = false;
+    }
     int64_t seconds = json_int(entry, "memoryAggregationIntervalSeconds", -1);
     policy->overrides = (struct memory_rules){
         .interval = MIN(MAX(seconds, -1), INT32_MAX) * SECOND,
@@ -59,8 +57,7 @@ static struct vpa_status decode_status(struct arena *arena, const struct json *s
         struct recommendation *recommendation = &containers.items[containers.len++];
         recommendation->container = json_copy(arena, entry, "containerName");
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++)
-            for
-                EACH_RESOURCE(r) recommendation->amounts[e][r] = json_amount(json_get(entry, estimate_name(e)), r);
+            RESOURCE_EACH (r) recommendation->amounts[e][r] = json_amount(json_get(entry, estimate_name(e)), r);
     }
     return (struct vpa_status){.containers = containers,
                                .conditions = conditions_decode(arena, json_get(status, "conditions")),
@@ -135,10 +132,9 @@ void recommendation_write_members(struct buf *out, const struct recommendation *
     json_write(out, "'containerName':%s", recommendation->container);
     for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
         json_write(out, "%s:{", estimate_name(e));
-        for
-            EACH_RESOURCE(r)
-        if (recommendation->amounts[e][r] != AMOUNT_UNSET)
-            json_write(out, "%s:%s", resource_name(r), recommendation_text(recommendation, e, r).text);
+        RESOURCE_EACH (r)
+            if (recommendation->amounts[e][r] != AMOUNT_UNSET)
+                json_write(out, "%s:%s", resource_name(r), recommendation_text(recommendation, e, r).text);
         json_write(out, "}");
     }
 }

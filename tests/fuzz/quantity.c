@@ -6,7 +6,7 @@
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
     int64_t value, again;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         if (!amount_parse(r, input, &value)) continue;
         MUST(amount_parse(r, str_of(amount_text(r, value).text), &again) && again == value);
         MUST(amount_parse(r, str_of(amount_rounded_text(r, value).text), &again) && again >= value);

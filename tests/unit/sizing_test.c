@@ -134,7 +134,7 @@ TEST(test_each_rule) {
         sizing.wishes = &cases[i].wish;
         struct sized sized = sizing_decide(&arena, &sizing);
         struct sizes got = sizes_of(&sized.containers.items[0]);
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+        RESOURCE_EACH (r)
             if (sizes_differ(&got, &cases[i].want, r) || sized.bounds[0][r] != cases[i].bounds[r])
                 fail_msg("%s: %s is %ld, limit %ld, bound \"%s\"", cases[i].name, resource_name(r), got.requests[r],
                          got.limits[r], bound_name(sized.bounds[0][r]));
@@ -187,7 +187,7 @@ struct trial {
 static void draw_container(struct container *container, struct wish *wish, bool guaranteed, bool limited) {
     *wish = (struct wish){.requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(MEMORY) : 0};
     wish->memory_in_use = one_in(4) ? some(MEMORY) : 0;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         bool has_limit = guaranteed || limited || one_in(2);
         container->requests[r] = has_limit || !one_in(4) ? some(r) : NO;
         container->limits[r] = !has_limit ? NO : guaranteed ? container->requests[r] : above(container->requests[r]);
@@ -216,7 +216,7 @@ static void draw(struct trial *trial) {
         draw_container(&trial->containers[i], &trial->wishes[i], guaranteed, limited);
     }
     struct sizes totals = shape_totals(&sizing->containers);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         int64_t overhead = sizing->extras.overhead[r] = one_in(4) ? some(r) / 10 : 0, least = INT64_MAX, most = 0;
         VEC_EACH (container, &sizing->containers)
             least = MIN(least, container->requests[r]), most = MAX(most, container->limits[r]);
@@ -272,7 +272,7 @@ static void check_pod(int number, const struct sizing_facts *sizing, const struc
         fits |= totals.requests[CPU] + sizing->extras.overhead[CPU] <= sizing->nodes[i].allocatable[CPU] &&
                 totals.requests[MEMORY] + sizing->extras.overhead[MEMORY] <= sizing->nodes[i].allocatable[MEMORY];
     HOLDS(fits);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         const struct sizes *quota = sizing->quota;
         HOLDS(is_in_range(&sizing->pod_range[r], totals.requests[r], totals.limits[r]));
         HOLDS(!quota || quota->requests[r] == NO ||

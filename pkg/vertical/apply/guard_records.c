@@ -10,7 +10,7 @@ static bool decode_hpa(struct arena *arena, const struct json *object, void *rec
         const struct json *source = json_get(metric, "resource");
         if (!source) source = json_get(metric, "containerResource");
         int64_t percent = json_int(source, "target.averageUtilization", 0);
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+        RESOURCE_EACH (r)
             if (percent > 0 && text_equal(json_text(source, "name"), resource_name(r)))
                 *VEC_PUSH(arena, &hpa->targets) =
                     (struct utilisation_target){json_copy(arena, source, "container"), r, percent};
@@ -59,7 +59,7 @@ static int64_t prefixed_amount(const struct json *list, const char *prefix, enum
 /* "cpu" is another name for "requests.cpu". */
 static struct sizes quota_sizes(const struct json *list) {
     struct sizes sizes;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         int64_t bare = prefixed_amount(list, "", r), named = prefixed_amount(list, "requests.", r);
         sizes.requests[r] = bare >= 0 && named >= 0 ? MIN(bare, named) : MAX(bare, named);
         sizes.limits[r] = prefixed_amount(list, "limits.", r);

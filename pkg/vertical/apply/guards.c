@@ -88,7 +88,7 @@ text_list guards_hold_for_hpas(const struct guards *guards, const struct workloa
 void guards_ranges(const struct guards *guards, const char *namespace, struct sizing_facts *facts) {
     struct snapshot ranges = snapshot_namespace(&guards->seen[GUARD_RANGES], namespace);
     SNAPSHOT_EACH (struct range_guard, range, &ranges) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             size_range_combine(&facts->container_range[r], &range->container[r]);
             size_range_combine(&facts->pod_range[r], &range->pod[r]);
         }
@@ -119,7 +119,7 @@ static int64_t add_amounts(int64_t a, int64_t b) { return MIN(a + b, SHAPE_MAX_A
 void quota_claim_hold(struct quota_claim *claim, const struct containers *containers) {
     struct sizes totals = shape_totals(containers), *held = &claim->held;
     const int64_t *overhead = claim->extras->overhead;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         held->requests[r] = add_amounts(held->requests[r], totals.requests[r] + overhead[r]);
         if (totals.limits[r]) held->limits[r] = add_amounts(held->limits[r], totals.limits[r] + overhead[r]);
     }
@@ -168,7 +168,7 @@ void guards_promise(struct guards *guards, const struct quota_claim *claim, cons
         if (!covers(quota, claim)) continue;
         struct sizes *promised = map_get(&guards->promised, quota->meta.key);
         if (!promised) map_put(&guards->promised, quota->meta.key, promised = ARENA_NEW(&guards->arena, struct sizes));
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             promise(&promised->requests[r], one.held.requests[r], claim->pods, claim->held.requests[r]);
             promise(&promised->limits[r], one.held.limits[r], claim->pods, claim->held.limits[r]);
         }

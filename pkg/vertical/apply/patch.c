@@ -28,7 +28,7 @@ static void write_resources(struct buf *out, const struct change *change, size_t
     for (enum part part = REQUESTS; part < PART_COUNT; part++) {
         if (!part_changes(change, index, part, CPU) && !part_changes(change, index, part, MEMORY)) continue;
         json_write(out, "%s:{", part_names[part]);
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             if (!part_changes(change, index, part, r)) continue;
             if (old)
                 json_write(out, "%s:%p", resource_name(r),
@@ -73,7 +73,7 @@ void patch_write_containers(struct buf *out, const struct change *change) {
 struct pod_extras pod_extras_decode(struct arena *arena, const struct json *pod_spec) {
     struct pod_extras extras = {.has_deadline = json_get(pod_spec, "activeDeadlineSeconds") != NULL,
                                 .priority_class = json_copy(arena, pod_spec, "priorityClassName")};
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         extras.overhead[r] = MAX(MIN(json_amount(json_get(pod_spec, "overhead"), r), SHAPE_MAX_AMOUNT), 0);
         extras.pod_level[r] = json_amount(json_at(pod_spec, "resources.requests"), r) >= 0 ||
                               json_amount(json_at(pod_spec, "resources.limits"), r) >= 0;
@@ -114,7 +114,7 @@ const char *undo_note(struct arena *arena, const struct json *pod_spec, const st
 
 static void restore(struct container *container, const struct json *entry, struct undo *undo) {
     for (enum part part = REQUESTS; part < PART_COUNT; part++) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             int64_t applied = json_amount(json_get(json_get(entry, "to"), part_names[part]), r);
             if (applied == AMOUNT_UNSET) continue;
             undo->is_overtaken |= amounts_of(container, part)[r] != applied;

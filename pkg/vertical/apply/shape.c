@@ -25,7 +25,7 @@ struct sizes shape_totals(const struct containers *containers) {
 enum qos_class shape_qos(const struct containers *containers) {
     bool any = false, all_equal = true;
     VEC_EACH (container, containers) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             any |= container->requests[r] > 0 || container->limits[r] > 0;
             all_equal &= container->limits[r] > 0 && container->requests[r] == container->limits[r];
         }

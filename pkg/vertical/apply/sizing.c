@@ -163,7 +163,7 @@ static void fit_pod(const struct round *round, enum resource r) {
 /* 1 or more if the pod fits. */
 static double room_on(const struct sizing_facts *sizing, const struct node_size *node, const struct sizes *totals) {
     double room = INFINITY;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         room =
             fmin(room, (double)node->allocatable[r] / (double)MAX(totals->requests[r] + sizing->extras.overhead[r], 1));
     return room;
@@ -186,7 +186,7 @@ static const struct node_size *choose_node(const struct round *round) {
 /* Requests that have all risen to their limits make a pod Guaranteed. One unit less prevents that. */
 static void stay_burstable(const struct round *round) {
     for (size_t i = 0; i < round->sizing->containers.len; i++) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             const struct container *old = &round->sizing->containers.items[i];
             struct container *placed = &round->result->containers.items[i];
             if (old->requests[r] == old->limits[r]) continue;
@@ -212,7 +212,7 @@ static bool still_fits_a_node(const struct round *round) {
 
 static void play(struct round *round) {
     const struct sizing_facts *sizing = round->sizing;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         for (size_t i = 0; i < sizing->containers.len; i++) {
             round->result->bounds[i][r] = choose_move(sizing, i, r, &round->moves[i][r]);
             place(round, i, r, ALL_THE_WAY);
@@ -223,7 +223,7 @@ static void play(struct round *round) {
     fit_pod(round, MEMORY);
     if (sizing->keep_qos && shape_qos(&round->result->containers) != shape_qos(&sizing->containers))
         stay_burstable(round);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         if (broken_ceiling(round, r) || broken_floor(round, r)) abandon(round, r, BOUND_QOS);
     if (still_fits_a_node(round)) return;
     abandon(round, CPU, BOUND_NODE);
@@ -251,7 +251,7 @@ struct sized sizing_decide(struct arena *arena, const struct sizing_facts *sizin
         round.before = shape_totals(&state.containers);
         play(&round);
         for (size_t i = 0; i < count; i++)
-            for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+            RESOURCE_EACH (r)
                 if (!played || next.bounds[i][r] != BOUND_THRESHOLD) result.bounds[i][r] = next.bounds[i][r];
         if (!differ(&next.containers, &state.containers)) break;
         state.containers = next.containers;

@@ -54,7 +54,7 @@ static void add_containers(struct study *study, struct subject *subject, const s
             studied->in_template = in_template;
         }
         /* Where the template has no request, its limit stands in, or else a default that only the pods show. */
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+        RESOURCE_EACH (r)
             if (studied->requests[r] == AMOUNT_UNSET)
                 studied->requests[r] = container->requests[r] >= 0 ? container->requests[r] : container->limits[r];
     }

@@ -159,7 +159,7 @@ static void conclude(const struct study *study, const struct subject *subject, s
     result->container = studied->name;
     studied->worst_kill = oom_kills_worst(&subject->kills, studied->name, study->now - study->settings->history_length);
     clear_oom_kill(study, studied, &sizing);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         bool is_known = studied->evidence[r].samples || (r == MEMORY && studied->worst_kill.level);
         for (enum estimate e = 0; e < ESTIMATE_COUNT && (!is_known || studied->policy->off); e++)
             result->amounts[e][r] = AMOUNT_UNSET;

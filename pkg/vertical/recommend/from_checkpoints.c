@@ -7,7 +7,7 @@ static const double busy_percentile = 0.95;
 /* A checkpoint knows neither pods nor exact values, so its peaks are those of its histograms' buckets. */
 static void sum_up(struct studied *studied) {
     const struct aggregate *usage = &studied->usage;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         const struct histogram *histogram = &usage->histograms[r];
         if (histogram_empty(histogram)) continue;
         double peak =

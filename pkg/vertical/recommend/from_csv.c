@@ -169,7 +169,7 @@ static bool take_row(void *context, const struct csv *row, struct error *err) {
     struct import *import = context;
     struct reading reading = {.amounts = {AMOUNT_UNSET, AMOUNT_UNSET}};
     if (!csv_time(row, TIME, &reading.time, err)) return false;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         if (!csv_is_missing(row, CPU_USED + r) && !csv_amount(row, CPU_USED + r, r, &reading.amounts[r], err))
             return false;
         import->most[r] = MAX(import->most[r], reading.amounts[r]);

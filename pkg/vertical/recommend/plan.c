@@ -21,7 +21,7 @@ static void add_overhead(struct planning *planning) {
     if (!class)
         study_warn(planning->study, "the overhead of %s's pods is not counted: %s", planning->subject->name,
                    err.message);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
+    RESOURCE_EACH (r)
         planning->facts.extras.overhead[r] =
             MAX(MIN(json_amount(json_at(class, "overhead.podFixed"), r), SHAPE_MAX_AMOUNT), 0);
 }

@@ -24,7 +24,7 @@ void readings_add(struct readings *readings, struct reading reading) {
     struct buf *packed = &readings->packed;
     buf_reserve(packed, LONGEST_READING);
     char *at = pack(packed->ptr + packed->len, reading.time - readings->last.time);
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         reading.amounts[r] = MIN(reading.amounts[r], AMOUNT_MAX);
         at = pack(at, reading.amounts[r] - readings->last.amounts[r]);
     }
@@ -46,7 +46,7 @@ static struct reading *unpack_sorted(const struct readings *readings) {
         int64_t elapsed = unpack(&at);
         is_sorted &= elapsed >= 0;
         next.time += elapsed;
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) next.amounts[r] += unpack(&at);
+        RESOURCE_EACH (r) next.amounts[r] += unpack(&at);
         all[i] = next;
     }
     if (!is_sorted) qsort(all, readings->count, sizeof *all, compare_times);
@@ -58,7 +58,7 @@ size_t readings_hand_over(struct readings *readings, struct study *study, struct
     struct reading *all = unpack_sorted(readings);
     struct history_sample *samples = heap_resize(NULL, readings->count * sizeof *samples);
     size_t clashes[RESOURCE_COUNT] = {0};
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         size_t count = 0;
         for (size_t i = 0; i < readings->count; i++) {
             int64_t amount = all[i].amounts[r];

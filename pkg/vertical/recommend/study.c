@@ -75,7 +75,7 @@ int64_t subject_replicas(const struct subject *subject) {
 void subject_add_balance(const struct subject *subject, struct balance *balance) {
     int64_t replicas = subject_replicas(subject);
     VEC_EACH (studied, &subject->containers) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             int64_t target = studied->result.amounts[TARGET][r], request = MAX(studied->requests[r], 0);
             if (target == AMOUNT_UNSET) continue;
             int64_t *sum = target < request ? &balance->freed[r] : &balance->added[r];

@@ -49,9 +49,8 @@ static void log_moved_targets(const struct subject *subject, const struct vpa_st
         const struct recommendation *after = recommendations_find(&status->containers, each->name);
         if (!after) continue;
         struct buf moves = {0};
-        for
-            EACH_RESOURCE(r)
-        add_target_move(&moves, recommendations_find(&subject->vpa->status.containers, each->name), after, r);
+        RESOURCE_EACH (r)
+            add_target_move(&moves, recommendations_find(&subject->vpa->status.containers, each->name), after, r);
         const struct aggregate *usage = &each->aggregate;
         if (moves.len)
             log_info("VPA %s: container %s: %s, from %ld sample%s over %s", subject->vpa->meta.key, each->name,

@@ -71,11 +71,10 @@ enum status_change vpa_status_compare(const struct vpa_status *stored, const str
         const struct recommendation *before = recommendations_find(&stored->containers, after->container);
         if (!before) return STATUS_CHANGED;
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++)
-            for
-                EACH_RESOURCE(r) {
-                    enum status_change change = compare_amounts(e, before->amounts[e][r], after->amounts[e][r]);
-                    worst = MAX(worst, change);
-                }
+            RESOURCE_EACH (r) {
+                enum status_change change = compare_amounts(e, before->amounts[e][r], after->amounts[e][r]);
+                worst = MAX(worst, change);
+            }
     }
     return worst;
 }

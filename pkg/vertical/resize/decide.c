@@ -28,8 +28,7 @@ struct urgency resize_urgency(const struct pod *pod, const struct wish *wishes, 
                 container->oom_killed && container->run_ended - container->run_started < settings->resize_quick_oom;
         }
     }
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
-        urgency.distance += fabs(requests[r] - targets[r]) / fmax(requests[r], 1);
+    RESOURCE_EACH (r) urgency.distance += fabs(requests[r] - targets[r]) / fmax(requests[r], 1);
     if (died_young)
         urgency.why = urgency.distance > 0 ? "it was OOM-killed soon after starting" : NULL;
     else if (is_outside)
@@ -77,7 +76,7 @@ static struct containers in_force(struct arena *arena, const struct pod *pod) {
 /* A resize that the node has turned down is worth asking for again only if some part of it falls. */
 static bool asks_for_less(const struct pod *pod, const struct sized *sized, double threshold) {
     for (size_t i = 0; i < pod->containers.len; i++) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             int64_t asked = pod->containers.items[i].requests[r], fall = asked - sized->containers.items[i].requests[r];
             if (fall > 0 && (double)fall >= threshold * (double)asked) return true;
         }
@@ -93,7 +92,7 @@ static bool passes_with_time(enum bound bound) {
 static enum outcome describe(const struct containers *before, const struct sized *sized, struct buf *out) {
     enum outcome outcome = OUTCOME_FITS;
     for (size_t i = 0; i < before->len; i++) {
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             int64_t from = before->items[i].requests[r], to = sized->containers.items[i].requests[r];
             enum bound bound = sized->bounds[i][r];
             bool is_held = bound && bound != BOUND_THRESHOLD && bound != BOUND_HPA;
@@ -115,8 +114,7 @@ static void foresee(const struct pod *pod, struct verdict *verdict) {
         const struct container_detail *now = &resize_detail_of(pod)->containers[i];
         struct sizes after = sizes_of(&verdict->sized.containers.items[i]);
         verdict->lowers_memory_limit |= after.limits[MEMORY] < now->in_force.limits[MEMORY];
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++)
-            verdict->restarts |= now->restarts_for[r] && sizes_differ(&now->in_force, &after, r);
+        RESOURCE_EACH (r) verdict->restarts |= now->restarts_for[r] && sizes_differ(&now->in_force, &after, r);
     }
 }
 
@@ -187,7 +185,7 @@ static const double within_an_hour = 25, within_a_day = 2.5;
 
 bool bounds_suggest_thin(const struct recommendation *recommendation, const struct container *container) {
     bool is_thin = false;
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         int64_t target = recommendation->amounts[TARGET][r], upper = recommendation->amounts[UPPER_BOUND][r];
         if (target <= 0 || container->requests[r] <= target) continue;
         double width = (double)upper / (double)target;

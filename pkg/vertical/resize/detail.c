@@ -17,7 +17,7 @@ static void decode_container(const struct json *spec, const struct json *status,
     bool runs = json_at(status, "state.running") != NULL;
     container->in_force = runs && json_count(reported) ? decode_sizes(reported) : asked;
     if (runs && !reported) detail->unsupported = "its node does not support resizing in place";
-    for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+    RESOURCE_EACH (r) {
         const struct json *policy = json_find(json_get(spec, "resizePolicy"), "resourceName", resource_name(r));
         container->restarts_for[r] = text_equal(json_text(policy, "restartPolicy"), "RestartContainer");
     }
