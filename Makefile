@@ -73,7 +73,7 @@ $(BUILD)/targets/%: $(BUILD)/obj/tests/fuzz/%.o $(libraries)
 libraries: $(libraries)
 
 print-flags:
-	$(info $(language) $(version_flag))
+	echo $(language) $(version_flag)
 
 $(BUILD)/libpkg.a: $(pkg_objects) $(BUILD)/link.stamp
 $(BUILD)/libsupport.a: $(support_objects) $(BUILD)/link.stamp
