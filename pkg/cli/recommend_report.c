@@ -39,6 +39,7 @@ text_list recommend_notes(struct arena *arena, const struct study *study, const 
         if (studied->held_by_hpa[r]) add_note(arena, &notes, arena_printf(arena, "HPA on %s", resource_name(r)));
     }
     if (studied->spec && !studied->in_template) add_note(arena, &notes, "not in the template");
+    if (studied->pods_differ) add_note(arena, &notes, "some pods request otherwise");
     return notes;
 }
 

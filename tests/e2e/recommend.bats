@@ -146,20 +146,28 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   prints "web/web 296m 511772986" targets -f - <<<$'Memory;CPU;Time;Workload\r\n400Mi;0,25;2026-01-02 03:04;web\r'
   run -1 ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,web,1,1GB'
   assert_contains "$output" 'line 3: memory "1GB"'
+  says "a time in the future" ka recommend -f - <<<$'time,workload,cpu,memory\n2206-01-02,web,1,1Gi'
+  says 'line 3: "Web" is not a Kubernetes name' ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,Web,1,1Gi'
   says "if they are MiB" ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,300'
 }
 
-@test "credentials and extra headers reach Prometheus, and large queries are split" {
+@test "a query that is too large for the server is split" {
+  stop prometheus
+  prometheus_up --query.max-samples 9000
+  prometheus_service big
+  says "Usage of 4 workloads is from Prometheus at big/prometheus:9090" ka recommend -n shop
+  assert_between "$(queries)" 5 30
+}
+
+@test "credentials and extra headers reach Prometheus" {
   stop prometheus
   # The password is "secret".
   # shellcheck disable=SC2016
   echo 'basic_auth_users: {reader: "$2b$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW"}' >"$LAB/web.yaml"
-  signed_in=http://reader:secret@${PROMETHEUS_URL#*//}
-  PROMETHEUS_URL=$signed_in prometheus_up --web.config.file "$LAB/web.yaml" --query.max-samples 9000
+  PROMETHEUS_URL=http://reader:secret@${PROMETHEUS_URL#*//} prometheus_up --web.config.file "$LAB/web.yaml"
   run -1 in_shop sts/db
   assert_contains "$output" "HTTP 401"
   says " 1168m " in_shop --username reader --password secret
-  assert_between "$(PROMETHEUS_URL=$signed_in queries)" 5 30
   says " 1168m " in_shop sts/db --prometheus-header "Authorization: Basic $(printf reader:secret | base64)"
   run -1 in_shop sts/db --prometheus-bearer-token hunter2 -v 9
   assert_lacks "$output" hunter2

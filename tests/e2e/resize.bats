@@ -50,6 +50,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   ka run --once --engines resize -n "$NS"
   prints "" writes
   prints "100m/200m 128Mi/256Mi" resources_of deploy/web
+  says "some pods request otherwise" ka recommend
 }
 
 @test "a dry run writes nothing, and other modes are left to upstream" {

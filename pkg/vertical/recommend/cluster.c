@@ -53,10 +53,12 @@ static void add_containers(struct study *study, struct subject *subject, const s
             studied->spec = container;
             studied->in_template = in_template;
         }
-        /* Where the template has no request, its limit stands in, or else a default that only the pods show. */
-        RESOURCE_EACH (r)
-            if (studied->requests[r] == AMOUNT_UNSET)
-                studied->requests[r] = container->requests[r] >= 0 ? container->requests[r] : container->limits[r];
+        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+            /* Where the template has no request, its limit stands in, or else a default that only the pods show. */
+            int64_t request = container->requests[r] >= 0 ? container->requests[r] : container->limits[r];
+            if (studied->requests[r] == AMOUNT_UNSET) studied->requests[r] = request;
+            studied->pods_differ |= studied->requests[r] != request;
+        }
     }
 }
 

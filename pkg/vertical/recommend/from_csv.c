@@ -1,5 +1,6 @@
 /* Usage from a usage.csv. Rows may come in any order, so all are packed away before any is counted. */
 #include "base/csv.h"
+#include "base/timestamp.h"
 #include "vertical/recommend/readings.h"
 #include "vertical/recommend/sources.h"
 
@@ -225,6 +226,9 @@ static void warn_of_doubts(const struct import *import) {
     if (import->most[CPU] > IMPLAUSIBLE_CPU)
         study_warn(study, "the file has CPU of %ld cores; if they are millicores, write them as 250m",
                    import->most[CPU] / 1000);
+    if (import->last > study->now + DAY)
+        study_warn(study, "the file has a time in the future, %s; the latest samples outweigh all others",
+                   timestamp_text(import->last).text);
     bool any_matched = import->unmatched < import->series.len;
     if (import->unmatched && !any_matched)
         study_warn(study, "no row is of a chosen workload; the first is of %s", import->first_unmatched);

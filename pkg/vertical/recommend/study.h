@@ -28,6 +28,7 @@ struct studied {
     const char *name;
     const struct container *spec; /* the template's, else a live pod's; NULL without a cluster */
     bool in_template;
+    bool pods_differ;                 /* some pod requests otherwise: it was resized, or a rollout is under way */
     int64_t requests[RESOURCE_COUNT]; /* now */
     struct aggregate usage;
     struct evidence evidence[RESOURCE_COUNT];

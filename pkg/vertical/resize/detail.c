@@ -10,12 +10,12 @@ static struct sizes decode_sizes(const struct json *resources) {
                           {json_amount(limits, CPU), json_amount(limits, MEMORY)}};
 }
 
-static void decode_container(const struct json *spec, const struct json *status, struct container_detail *container,
-                             struct resize_detail *detail) {
+static void decode_container(const struct json *spec, const struct json *status, bool is_answered,
+                             struct container_detail *container, struct resize_detail *detail) {
     struct sizes asked = decode_sizes(json_get(spec, "resources"));
     const struct json *reported = json_get(status, "resources");
     bool runs = json_at(status, "state.running") != NULL;
-    container->in_force = runs && json_count(reported) ? decode_sizes(reported) : asked;
+    container->in_force = runs && json_count(reported) && !is_answered ? decode_sizes(reported) : asked;
     if (runs && !reported) detail->unsupported = "its node does not support resizing in place";
     RESOURCE_EACH (r) {
         const struct json *policy = json_find(json_get(spec, "resizePolicy"), "resourceName", resource_name(r));
@@ -27,8 +27,8 @@ static void decode_container(const struct json *spec, const struct json *status,
         in_force->requests[CPU] = asked.requests[CPU];
     if (asked.limits[CPU] <= LEAST_CPU_LIMIT && in_force->limits[CPU] <= LEAST_CPU_LIMIT)
         in_force->limits[CPU] = asked.limits[CPU];
-    if (sizes_differ(&asked, in_force, CPU) || sizes_differ(&asked, in_force, MEMORY))
-        detail->state = RESIZE_IN_PROGRESS;
+    bool lags = sizes_differ(&asked, in_force, CPU) || sizes_differ(&asked, in_force, MEMORY);
+    if (lags && detail->state == RESIZE_SETTLED) detail->state = RESIZE_IN_PROGRESS;
 }
 
 static void decode_condition(struct arena *arena, const struct json *object, const char *type,
@@ -49,18 +49,18 @@ const void *resize_detail_decode(struct arena *arena, const struct json *object)
                                            {"containers", "containerStatuses"}};
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
     struct resize_detail *detail = ARENA_NEW(arena, struct resize_detail);
+    detail->message = "";
+    decode_condition(arena, object, "PodResizeInProgress", detail);
+    decode_condition(arena, object, "PodResizePending", detail);
+    /* A kubelet that has seen the spec says in a condition whatever is still to do. */
+    bool is_answered = detail->state == RESIZE_SETTLED &&
+                       json_int(status, "observedGeneration", 0) >= json_int(object, "metadata.generation", INT64_MAX);
     size_t count = json_count(json_get(spec, lists[0][0])) + json_count(json_get(spec, lists[1][0]));
     struct container_detail *next = detail->containers = ARENA_ARRAY(arena, struct container_detail, count);
     for (size_t i = 0; i < COUNT(lists); i++)
         JSON_EACH (container, json_get(spec, lists[i][0]))
             decode_container(container, json_find(json_get(status, lists[i][1]), "name", json_text(container, "name")),
-                             next++, detail);
-    /* A kubelet that has seen the spec says in a condition whatever is still to do. */
-    if (json_int(status, "observedGeneration", 0) >= json_int(object, "metadata.generation", INT64_MAX))
-        detail->state = RESIZE_SETTLED;
-    detail->message = "";
-    decode_condition(arena, object, "PodResizeInProgress", detail);
-    decode_condition(arena, object, "PodResizePending", detail);
+                             is_answered, next++, detail);
     detail->extras = pod_extras_decode(arena, spec);
     if (detail->extras.pod_level[CPU] || detail->extras.pod_level[MEMORY])
         detail->unsupported = "it has pod-level resources, which cannot be resized in place";
