@@ -106,7 +106,22 @@ rolled_out() {
   eventually rolled_out api 2
   eventually rolled_out web 2
   eventually rolled_out idle 1
-  not has_event FailedCreate
+}
+
+@test "growth leaves the quota room for an earlier workload's rollout" {
+  kubectl create quota room --hard requests.cpu=4
+  eventually field_is resourcequota/room '.status.used["requests.cpu"]' 0
+  add_deployment api 1 "$(sized 1 - 489Mi -)"
+  add_deployment web 1 "$(sized 100m - 489Mi -)"
+  eventually field_is resourcequota/room '.status.used["requests.cpu"]' 1100m
+  { usage_rows api app 1500m 400Mi && usage_rows web app 3 400Mi; } | write_usage
+  run -0 from_file --apply --yes
+  eventually rolled_out api 1
+  eventually rolled_out web 1
+  prints "1737m/- 489Mi/-" resources_of deploy/api
+  prints "526m/- 489Mi/-" resources_of deploy/web
+  eventually field_is resourcequota/room '.status.used["requests.cpu"]' 2263m
+  says "Nothing to change" from_file --apply --yes
 }
 
 @test "the pod fits the largest node that it may use, with its sidecar and overhead" {

@@ -132,32 +132,42 @@ static bool covers(const struct quota_guard *quota, const struct quota_claim *cl
                             &(struct labels){traits, text_empty(claim->extras->priority_class) ? 1 : 2});
 }
 
-static void lower_ceiling(int64_t *ceiling, int64_t hard, int64_t used, int64_t held, int64_t promised, int64_t pods) {
+/* Rollouts can take turns, so only the largest surge is kept free. */
+struct promise {
+    int64_t growth, surge;
+};
+struct promises {
+    struct promise requests[RESOURCE_COUNT], limits[RESOURCE_COUNT];
+};
+
+static void lower_ceiling(int64_t *ceiling, const struct quota_claim *claim, int64_t hard, int64_t used_by_others,
+                          struct promise promised) {
     if (hard == AMOUNT_UNSET) return;
-    int64_t each = MAX(hard - MAX(used - held, 0) - promised, 0) / pods;
+    int64_t room = hard - MAX(used_by_others, 0) - promised.growth;
+    int64_t each = MAX(MIN(room / (claim->pods + claim->surge), (room - promised.surge) / claim->pods), 0);
     if (*ceiling == AMOUNT_UNSET || each < *ceiling) *ceiling = each;
 }
 
 struct sizes guards_quota_ceiling(const struct guards *guards, const struct quota_claim *claim) {
-    static const struct sizes nothing = {0};
+    static const struct promises nothing = {0};
     struct sizes ceiling = {{AMOUNT_UNSET, AMOUNT_UNSET}, {AMOUNT_UNSET, AMOUNT_UNSET}};
     struct snapshot quotas = snapshot_namespace(&guards->seen[GUARD_QUOTAS], claim->namespace);
-    int64_t pods = MAX(claim->pods + claim->surge, 1);
     SNAPSHOT_EACH (struct quota_guard, quota, &quotas) {
-        const struct sizes *promised = map_get(&guards->promised, quota->meta.key);
+        const struct promises *promised = map_get(&guards->promised, quota->meta.key);
         if (!promised) promised = &nothing;
         for (enum resource r = CPU; r < RESOURCE_COUNT && covers(quota, claim); r++) {
-            lower_ceiling(&ceiling.requests[r], quota->hard.requests[r], quota->used.requests[r],
-                          claim->held.requests[r], promised->requests[r], pods);
-            lower_ceiling(&ceiling.limits[r], quota->hard.limits[r], quota->used.limits[r], claim->held.limits[r],
-                          promised->limits[r], pods);
+            lower_ceiling(&ceiling.requests[r], claim, quota->hard.requests[r],
+                          quota->used.requests[r] - claim->held.requests[r], promised->requests[r]);
+            lower_ceiling(&ceiling.limits[r], claim, quota->hard.limits[r],
+                          quota->used.limits[r] - claim->held.limits[r], promised->limits[r]);
         }
     }
     return ceiling;
 }
 
-static void promise(int64_t *promised, int64_t each, int64_t pods, int64_t held) {
-    *promised = add_amounts(*promised, MAX(scale_down(each, pods, 1) - held, 0));
+static void add_promise(struct promise *promised, const struct quota_claim *claim, int64_t each, int64_t held) {
+    promised->growth = add_amounts(promised->growth, MAX(scale_down(each, claim->pods, 1) - held, 0));
+    promised->surge = MAX(promised->surge, scale_down(each, claim->surge, 1));
 }
 
 void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers) {
@@ -166,11 +176,12 @@ void guards_promise(struct guards *guards, const struct quota_claim *claim, cons
     struct snapshot quotas = snapshot_namespace(&guards->seen[GUARD_QUOTAS], claim->namespace);
     SNAPSHOT_EACH (struct quota_guard, quota, &quotas) {
         if (!covers(quota, claim)) continue;
-        struct sizes *promised = map_get(&guards->promised, quota->meta.key);
-        if (!promised) map_put(&guards->promised, quota->meta.key, promised = ARENA_NEW(&guards->arena, struct sizes));
+        struct promises *promised = map_get(&guards->promised, quota->meta.key);
+        if (!promised)
+            map_put(&guards->promised, quota->meta.key, promised = ARENA_NEW(&guards->arena, struct promises));
         RESOURCE_EACH (r) {
-            promise(&promised->requests[r], one.held.requests[r], claim->pods, claim->held.requests[r]);
-            promise(&promised->limits[r], one.held.limits[r], claim->pods, claim->held.limits[r]);
+            add_promise(&promised->requests[r], claim, one.held.requests[r], claim->held.requests[r]);
+            add_promise(&promised->limits[r], claim, one.held.limits[r], claim->held.limits[r]);
         }
     }
 }

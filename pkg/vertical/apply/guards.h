@@ -42,7 +42,7 @@ void guards_own_node(const struct guards *guards, const char *node_name, struct 
 struct quota_claim {
     const char *namespace;
     const struct pod_extras *extras;
-    int64_t pods, surge; /* the surge needs room too, but gives it back */
+    int64_t pods, surge; /* at least one pod; the surge needs room too, but gives it back */
     struct sizes held;   /* by all the pods to be replaced, with their overhead */
 };
 /* Adds one pod to what is held. */

@@ -53,7 +53,7 @@ static void add_containers(struct study *study, struct subject *subject, const s
             studied->spec = container;
             studied->in_template = in_template;
         }
-        for (enum resource r = CPU; r < RESOURCE_COUNT; r++) {
+        RESOURCE_EACH (r) {
             /* Where the template has no request, its limit stands in, or else a default that only the pods show. */
             int64_t request = container->requests[r] >= 0 ? container->requests[r] : container->limits[r];
             if (studied->requests[r] == AMOUNT_UNSET) studied->requests[r] = request;

@@ -74,6 +74,20 @@ static struct quota_claim make_claim(const struct planning *planning) {
     return claim;
 }
 
+/* A pod may shrink and still be more than the quota has room for. */
+static void warn_of_full_quota(struct planning *planning, const struct sized *sized, const struct sizes *ceiling) {
+    struct sizes totals = shape_totals(&sized->containers);
+    bool is_over = false;
+    RESOURCE_EACH (r)
+        is_over |= (ceiling->requests[r] >= 0 && totals.requests[r] > ceiling->requests[r]) ||
+                   (ceiling->limits[r] >= 0 && totals.limits[r] > ceiling->limits[r]);
+    if (is_over && sized->changed)
+        study_warn(planning->study,
+                   "%s %s: the ResourceQuota may have no room for its rollout; raise the quota, or let "
+                   "the rollout take a pod away first with maxUnavailable",
+                   planning->subject->kind, planning->subject->name);
+}
+
 static struct plan *keep_plan(struct planning *planning, const struct sized *sized) {
     struct arena *arena = &planning->study->arena;
     size_t count = planning->subject->workload->containers.len;
@@ -108,6 +122,7 @@ static void plan_subject(struct planning *planning) {
     facts->quota = &ceiling;
     struct sized sized = sizing_decide(&planning->scratch, facts);
     facts->quota = NULL;
+    warn_of_full_quota(planning, &sized, &ceiling);
     /* A workload that is not running and does not change lays no claim to room. */
     if (sized.changed || subject_replicas(subject)) guards_promise(guards, &claim, &sized.containers);
     subject->plan = keep_plan(planning, &sized);
