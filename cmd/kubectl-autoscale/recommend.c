@@ -9,13 +9,14 @@ static const struct flag flags[] = {
      .help = "read history here, instead of looking for a Prometheus in the cluster"},
     {"filename", 'f', FLAG_TEXT, AT(file), "usage.csv", .help = "read usage from a file, or from standard input with -",
      .complete = COMPLETE_FILES},
-    {"source", .type = FLAG_TEXT, .at = AT(source), .fallback = "best",
+    {"source", .type = FLAG_TEXT, .at = AT(source), .value_name = "NAME", .fallback = "best",
      .choices = "best,prometheus,checkpoints,metrics-api", .help = "use this source of usage alone"},
-    {"sample", .type = FLAG_DURATION, .at = AT(sample),
+    {"sample", .type = FLAG_DURATION, .at = AT(sample), .value_name = "DURATION",
      .help = "where there is no history, watch the metrics API this long"},
-    {"strategy", .type = FLAG_TEXT, .at = AT(strategy), .fallback = "vpa", .choices = "vpa,peak",
+    {"strategy", .type = FLAG_TEXT, .at = AT(strategy), .value_name = "NAME", .fallback = "vpa", .choices = "vpa,peak",
      .help = "the VPA recommender's rule, or the 95th percentile of CPU and the peak of memory"},
-    {"sort-by", .type = FLAG_TEXT, .at = AT(order), .fallback = "name", .choices = "name,cpu,memory,history",
+    {"sort-by", .type = FLAG_TEXT, .at = AT(order), .value_name = "KEY", .fallback = "name",
+     .choices = "name,cpu,memory,history",
      .help = "cpu and memory put the most to free first, and history the shortest"},
     {"apply", .type = FLAG_BOOL, .at = AT(apply), .help = "show the change, ask, and patch the pod templates"},
     {"undo", .type = FLAG_BOOL, .at = AT(undo), .help = "restore the values from before the last --apply"},
@@ -38,9 +39,9 @@ const struct command recommend_command = {
     .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy vpa|peak]\n"
              "recommend -f usage.csv\n"
              "recommend [WORKLOAD...] -o patch | --apply | --undo | --check",
-    .about =
-        "Shows each container's request beside the one that its usage calls for. Nothing need be installed in the\n"
-        "cluster. Usage comes from Prometheus if there is one, else from VPA checkpoints, else from the metrics API.",
+    .about = "Show each container's request beside the one that its usage calls for. Nothing need be installed\n"
+             "in the cluster. Usage comes from Prometheus if there is one, else from VPA checkpoints, else\n"
+             "from the metrics API.",
     .examples = "# Every workload in the cluster, with the most memory to free first\n"
                 "$0 recommend -A --sort-by memory\n"
                 "# Why: usage against request and target\n"

@@ -38,7 +38,7 @@ text_list recommend_notes(struct arena *arena, const struct study *study, const 
                      arena_printf(arena, "%s %s", resource_name(r), limits[studied->result.limited_by[r]]));
         if (studied->held_by_hpa[r]) add_note(arena, &notes, arena_printf(arena, "HPA on %s", resource_name(r)));
     }
-    if (studied->spec && !studied->in_template) add_note(arena, &notes, "not in the template");
+    if (studied->is_injected) add_note(arena, &notes, "not in the template");
     if (studied->pods_differ) add_note(arena, &notes, "some pods request otherwise");
     return notes;
 }

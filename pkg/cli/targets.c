@@ -44,8 +44,8 @@ static bool is_pair(struct str word) { return has_slash(word) && isalpha((unsign
 
 static bool add_line(struct arena *arena, struct targets *targets, struct str line, struct error *err) {
     struct str first = take_word(&line), second = take_word(&line), none = str_of("");
-    bool is_header = str_is(first, "NAME") || str_is(first, "NAMESPACE") || str_is(first, "WORKLOAD");
-    if (!first.len || first.ptr[0] == '#' || is_header) return true;
+    bool is_frame = list_contains("NAME,NAMESPACE,WORKLOAD,Total", short_printf("%.*s", STR_ARG(first)).text);
+    if (!first.len || first.ptr[0] == '#' || is_frame) return true;
     if (has_slash(first)) {
         if (!add_pair(arena, targets, none, first, err)) return false;
         for (; is_pair(second); second = take_word(&line))

@@ -77,6 +77,7 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   prints deployment.apps/web in_shop -l app=web -o name
   prints cronjob.batch/report in_shop cronjobs -o name
   prints statefulset.apps/db in_shop - -o name <<<statefulset.apps/db
+  prints deployment.apps/web in_shop - -o name < <(in_shop deploy/web)
   prints "" in_shop - -o name </dev/null
   says "shop " ka recommend -A -l app=web --prometheus "$PROMETHEUS_URL"
   run -1 in_shop deploy/absent

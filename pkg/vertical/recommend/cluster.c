@@ -52,6 +52,7 @@ static void add_containers(struct study *study, struct subject *subject, const s
             studied = subject_add(study, subject, container->name);
             studied->spec = container;
             studied->in_template = in_template;
+            studied->is_injected = !in_template && subject->workload->containers.len;
         }
         RESOURCE_EACH (r) {
             /* Where the template has no request, its limit stands in, or else a default that only the pods show. */

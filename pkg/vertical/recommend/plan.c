@@ -32,7 +32,7 @@ static struct containers whole_pod(struct planning *planning) {
     struct containers admitted = shape_admitted(&planning->scratch, template, planning->facts.container_range);
     VEC(struct container) all = {admitted.items, admitted.len, admitted.len};
     VEC_EACH (studied, &planning->subject->containers)
-        if (!studied->in_template) *VEC_PUSH(&planning->scratch, &all) = *studied->spec;
+        if (studied->is_injected) *VEC_PUSH(&planning->scratch, &all) = *studied->spec;
     return (struct containers){all.items, all.len};
 }
 

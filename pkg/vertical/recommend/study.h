@@ -26,8 +26,8 @@ struct evidence {
 
 struct studied {
     const char *name;
-    const struct container *spec; /* the template's, else a live pod's; NULL without a cluster */
-    bool in_template;
+    const struct container *spec;     /* the template's, else a live pod's; NULL without a cluster */
+    bool in_template, is_injected;    /* neither, for a kind whose template we cannot read */
     bool pods_differ;                 /* some pod requests otherwise: it was resized, or a rollout is under way */
     int64_t requests[RESOURCE_COUNT]; /* now */
     struct aggregate usage;
