@@ -33,6 +33,7 @@ static bool count_node(struct planner *planner, struct group_plan *group, const 
     node->machine = machine;
     if (group->group->skipped) return false;
     bool ready = node->node->ready && !lacks_promised_device(group->group, node->node);
+    VEC_EACH (taint, &node->node->taints) ready &= !taint_is_among(taint, &planner->in.settings->startup_taints);
     bool young = planner->in.now - (machine->created ? machine->created : node->node->created) <
                  provision_time(planner, group->group);
     if (machine->deleting || node->node->leaving) {

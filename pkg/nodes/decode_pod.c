@@ -136,10 +136,11 @@ static void identify(struct pod_facts *facts, const struct json *pod, const char
     facts->peers_id = id_mix_text(0, namespace);
     for (size_t i = 0; i < COUNT(peers); i++) facts->peers_id = id_mix_json(facts->peers_id, json_at(pod, peers[i]));
     uint64_t id = 0;
-    RESOURCE_EACH (r) id = id_mix(id, (uint64_t)facts->requests.of[r]);
-    VEC_EACH (other, &facts->requests.others) id = id_mix(id_mix_text(id, other->name), (uint64_t)other->amount);
     VEC_EACH (port, &facts->rules->ports)
         id = id_mix(id_mix_text(id_mix_text(id, port->address), port->protocol), (uint64_t)port->port);
+    facts->ports_id = id;
+    RESOURCE_EACH (r) id = id_mix(id, (uint64_t)facts->requests.of[r]);
+    VEC_EACH (other, &facts->requests.others) id = id_mix(id_mix_text(id, other->name), (uint64_t)other->amount);
     facts->size_id = id;
 }
 

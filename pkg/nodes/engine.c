@@ -18,11 +18,13 @@
 
 /* A single pass waits this long at most for pods that are too new. */
 #define LONGEST_SINGLE_WAIT (3 * SECOND)
+#define LEAST_CLOCK_STEP (2 * SECOND)
 
 struct nodes_state {
     const struct engine_env *env;
     struct observer *observer;
     struct node_memory memory;
+    int64_t clock_offset; /* of the wall clock from the monotonic one */
     struct buf memory_text;
     struct remover remover;
     struct announcer announcer;
@@ -67,9 +69,17 @@ static const char *own_node(struct arena *arena, const struct engine_env *env) {
     return node;
 }
 
+/* Timers are kept in wall time so that others can read them, but a step of that clock must not run them down. */
+static int64_t steady_wall_time(struct nodes_state *state) {
+    int64_t now = clock_wall(), offset = now - clock_now(), step = offset - state->clock_offset;
+    if (state->clock_offset && llabs(step) > LEAST_CLOCK_STEP) memory_shift(&state->memory, step);
+    state->clock_offset = offset;
+    return now;
+}
+
 static struct plan *make_plan(struct nodes_state *state, struct arena *arena, const struct settings *settings,
                               const struct world *world) {
-    struct plan_request request = {world, settings, &state->memory, clock_wall()};
+    struct plan_request request = {world, settings, &state->memory, steady_wall_time(state)};
     remover_count(&state->remover, &request.removals, &request.drains);
     struct plan *plan = plan_make(arena, &request);
     int64_t wait = plan->next_look - request.now;
@@ -117,9 +127,10 @@ static bool act(struct nodes_state *state, struct arena *arena, struct pass *pas
 }
 
 static void publish(struct nodes_state *state, struct pass *pass, const struct world *world, const struct plan *plan) {
-    snprintf(pass->summary, sizeof pass->summary, "%zu group%s, %zu node%s, %zu unschedulable pod%s", plan->groups.len,
-             plural((int64_t)plan->groups.len), plan->nodes.len, plural((int64_t)plan->nodes.len), plan->pods.len,
-             plural((int64_t)plan->pods.len));
+    snprintf(pass->summary, sizeof pass->summary, "%zu group%s, %zu node%s, %zu unschedulable pod%s%s",
+             plan->groups.len, plural((int64_t)plan->groups.len), plan->nodes.len, plural((int64_t)plan->nodes.len),
+             plan->pods.len, plural((int64_t)plan->pods.len),
+             world->problems.len ? "; see the warnings of `status nodes`" : "");
     buf_truncate(&state->memory_text, 0);
     memory_encode(&state->memory, world->leader_node, &state->memory_text);
     pass->memory = buf_text(&state->memory_text);

@@ -29,10 +29,10 @@ bool host_ports_clash(const struct host_port *a, const struct host_port *b) {
 }
 
 bool taint_is_for_startup(const char *key) {
-    return text_starts(key, "startup-taint." UPSTREAM_PREFIX) || text_starts(key, "ignore-taint." UPSTREAM_PREFIX) ||
+    return strstr(key, "/agent-not-ready") /* Cilium and several CSI drivers */ ||
+           text_starts(key, "startup-taint." UPSTREAM_PREFIX) || text_starts(key, "ignore-taint." UPSTREAM_PREFIX) ||
            list_contains("node.kubernetes.io/not-ready,node.kubernetes.io/network-unavailable,"
-                         "node.cloudprovider.kubernetes.io/uninitialized,node.cluster.x-k8s.io/uninitialized,"
-                         "node.cilium.io/agent-not-ready",
+                         "node.cloudprovider.kubernetes.io/uninitialized,node.cluster.x-k8s.io/uninitialized",
                          key);
 }
 

@@ -82,8 +82,9 @@ struct pod_facts {
     const struct pod_rules *rules;
     const char *unknown; /* a constraint that the fit check does not model, or NULL */
     uint64_t targets_id; /* of the placement, but for its node name */
-    uint64_t size_id;    /* of the requests and the host ports */
-    uint64_t peers_id;   /* of the namespace, the labels and the rules about other pods */
+    uint64_t ports_id;
+    uint64_t size_id;  /* of the requests and the host ports */
+    uint64_t peers_id; /* of the namespace, the labels and the rules about other pods */
 };
 
 struct known_pod {

@@ -52,6 +52,23 @@ void memory_sweep(struct node_memory *memory) {
     map_drop_if(&memory->unneeded, drop_node, NULL);
 }
 
+static void shift(int64_t *time, int64_t step) {
+    if (*time) *time += step;
+}
+
+void memory_shift(struct node_memory *memory, int64_t step) {
+    shift(&memory->last_add, step);
+    shift(&memory->last_removal, step);
+    shift(&memory->last_failure, step);
+    MAP_EACH (entry, &memory->unneeded) shift(&((struct unneeded_node *)entry->value)->since, step);
+    MAP_EACH (entry, &memory->groups) {
+        struct group_memory *group = entry->value;
+        shift(&group->backoff.until, step);
+        shift(&group->backoff.failed, step);
+        shift(&group->short_since, step);
+    }
+}
+
 void memory_drop_timers(struct node_memory *memory) {
     MAP_EACH (entry, &memory->unneeded) free(entry->value);
     map_release(&memory->unneeded);

@@ -36,6 +36,8 @@ struct group_memory *memory_group(struct node_memory *memory, const char *id);
 struct unneeded_node *memory_unneeded(struct node_memory *memory, const char *name, int64_t now);
 /* Forgets the groups and nodes that were not asked for since the last sweep. */
 void memory_sweep(struct node_memory *memory);
+/* Moves every time, after the clock has been stepped by this much. */
+void memory_shift(struct node_memory *memory, int64_t step);
 /* For when nodes could not be watched: none is known to have stayed unneeded. */
 void memory_drop_timers(struct node_memory *memory);
 void memory_release(struct node_memory *memory);

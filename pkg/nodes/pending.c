@@ -100,7 +100,11 @@ void sort_largest_first(pod_plan_list *pods, const int64_t *node_size) {
         (*pod)->weight = 0;
         RESOURCE_EACH (r) (*pod)->weight += (double)(*pod)->pod->facts->requests.of[r] / (double)MAX(node_size[r], 1);
     }
-    VEC_SORT(pods, compare_weights);
+    size_t sorted = 1; /* groups of one machine type want the same order, round after round */
+    while (sorted < pods->len &&
+           compare_weights((const void *)&pods->items[sorted - 1], (const void *)&pods->items[sorted]) < 0)
+        sorted++;
+    if (sorted < pods->len) VEC_SORT(pods, compare_weights);
 }
 
 /* The pods must fill the upcoming nodes as well as they did in the estimate, or more nodes would be bought for them: so

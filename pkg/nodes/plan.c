@@ -93,7 +93,9 @@ static void simulate_upcoming_nodes(struct planner *planner) {
             continue;
         }
         totals_add(&planner->totals, group->template, group->upcoming);
-        for (int64_t i = 0; i < MIN(group->upcoming, NODE_GROUP_MAX_SIZE); i++) invent_node(planner, group);
+        /* More nodes than pods would stay empty. */
+        for (int64_t i = 0; i < MIN(group->upcoming, (int64_t)planner->unbound.len + 1); i++)
+            invent_node(planner, group);
     }
 }
 

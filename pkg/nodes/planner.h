@@ -29,6 +29,11 @@ static inline struct node_plan *planner_node(const struct planner *planner, cons
     return id_map_get(&planner->node_by_name, world_key("", name)).value;
 }
 static inline int64_t group_time(int64_t override, int64_t setting) { return override < 0 ? setting : override; }
+static inline bool taint_is_among(const struct taint *taint, const text_list *keys) {
+    VEC_EACH (key, keys)
+        if (text_equal(*key, taint->key)) return true;
+    return false;
+}
 static inline void totals_add(struct totals *totals, const struct node_facts *node, int64_t count) {
     totals->nodes += count;
     RESOURCE_EACH (r) totals->of[r] += node->allocatable.of[r] * count;

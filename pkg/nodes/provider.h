@@ -6,8 +6,8 @@
 
 struct provider;
 
-/* Uses `kube` unless cloud-config names a management cluster. Makes no request. */
-struct provider *provider_open(struct kube *kube, const struct settings *settings, bool watch, struct error *err);
+/* Uses `home` unless cloud-config names a management cluster. Makes no request. */
+struct provider *provider_open(struct kube *home, const struct settings *settings, bool watch, struct error *err);
 void provider_close(struct provider *provider);
 
 /* Adds the groups to a world that has its nodes. They are valid until the next call. ERROR_NOT_FOUND means that the

@@ -21,6 +21,7 @@ struct target {
 };
 
 struct shape {
+    struct sim_pod *weightless; /* for a shape with host ports */
     struct target *target;
     size_t first, full_until; /* the nodes in this range have no room for it */
     uint64_t era;             /* when that was learnt */
@@ -144,14 +145,36 @@ static size_t next_fitting(struct sim *sim, struct sim_pod *pod, size_t from, si
     return NO_NODE;
 }
 
+/* The same pod with no requests. Where its host ports are taken, they are taken for pods of every size. */
+static struct sim_pod *weightless(struct sim *sim, const struct sim_pod *pod) {
+    struct pod_facts *facts = ARENA_NEW(sim->arena, struct pod_facts);
+    *facts = *pod->facts;
+    facts->requests = (struct resources){0};
+    facts->size_id = facts->ports_id;
+    struct sim_pod *copy = ARENA_NEW(sim->arena, struct sim_pod);
+    *copy = (struct sim_pod){pod->meta, facts, pod->peers, pod->volumes};
+    return copy;
+}
+
+/* The first node from `first` on that has room for the pod, given that none before `at_least` has. */
+static size_t first_with_room(struct sim *sim, struct sim_pod *pod, size_t first, size_t at_least) {
+    struct search *search = sim->search;
+    struct shape *shape = shape_of(sim, pod);
+    if (shape->era != search->era || shape->first != first) {
+        shape->first = shape->full_until = first;
+        shape->era = search->era;
+    }
+    if (search->withdrawn != NO_NODE) *VEC_PUSH(sim->arena, &search->searched) = pod;
+    return shape->full_until = next_with_room(sim, pod, MAX(shape->full_until, at_least), sim->nodes.len);
+}
+
 size_t sim_find(struct sim *sim, struct sim_pod *pod, size_t first) {
     if (pod->volumes->impossible) return NO_NODE;
     struct search *search = sim->search;
     struct shape *shape = shape_of(sim, pod);
-    if (shape->era != search->era || shape->first != first)
-        *shape = (struct shape){shape->target, first, first, search->era};
-    if (search->withdrawn != NO_NODE) *VEC_PUSH(sim->arena, &search->searched) = pod;
-    size_t end = sim->nodes.len, low = shape->full_until = next_with_room(sim, pod, shape->full_until, end);
+    if (pod->facts->rules->ports.len && !shape->weightless) shape->weightless = weightless(sim, pod);
+    size_t ports_free = shape->weightless ? first_with_room(sim, shape->weightless, first, first) : first;
+    size_t end = sim->nodes.len, low = first_with_room(sim, pod, first, ports_free);
 
     /* Replicas that avoid one another resume after the last one's node, instead of meeting all the earlier ones. */
     bool resume = search->last.peers == pod->peers && search->last.node > low && search->last.node < end;

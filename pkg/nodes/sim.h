@@ -42,13 +42,13 @@ struct sim {
 
 struct sim *sim_new(struct arena *arena, const struct world *world);
 /* Every pod must be declared before the first node is added. */
-struct sim_pod *sim_declare(struct sim *sim, struct known_pod pod);
+struct sim_pod *sim_declare(struct sim *sim, struct known_pod known);
 /* Returns its index. */
 size_t sim_add_node(struct sim *sim, const struct node_facts *node, const struct attach_limits *limits, bool open);
 /* Does not check the fit. */
-void sim_place(struct sim *sim, struct sim_pod *pod, size_t node);
+void sim_place(struct sim *sim, struct sim_pod *pod, size_t index);
 /* Takes a node and its pods out of the cluster. Its record stays readable. */
-void sim_withdraw(struct sim *sim, size_t node);
+void sim_withdraw(struct sim *sim, size_t index);
 /* Undoes everything since the mark. */
 size_t sim_mark(struct sim *sim);
 void sim_undo(struct sim *sim, size_t mark);

@@ -42,7 +42,8 @@ static void learn_allocatable(struct group_memory *memory, const struct node_fac
     }
 }
 
-static struct node_facts *fresh_copy(struct arena *arena, const struct node_facts *source) {
+static struct node_facts *fresh_copy(struct arena *arena, const struct settings *settings,
+                                     const struct node_facts *source) {
     struct node_facts *copy = ARENA_NEW(arena, struct node_facts);
     *copy = (struct node_facts){.name = "",
                                 .labels = source->labels,
@@ -50,7 +51,9 @@ static struct node_facts *fresh_copy(struct arena *arena, const struct node_fact
                                 .max_pods = source->max_pods,
                                 .ready = true};
     VEC_EACH (taint, &source->taints)
-        if (!taint_is_transient(taint->key)) *VEC_PUSH(arena, &copy->taints) = *taint;
+        if (!taint_is_transient(taint->key) && !taint_is_among(taint, &settings->startup_taints) &&
+            !taint_is_among(taint, &settings->status_taints))
+            *VEC_PUSH(arena, &copy->taints) = *taint;
     return copy;
 }
 
@@ -64,7 +67,7 @@ static void choose_template(struct planner *planner, struct group_plan *group) {
     const struct node_plan *model = find_model(planner, group->group);
     const struct node_facts *description = group->group->description;
     if (!model && !description) return;
-    struct node_facts *template = fresh_copy(planner->arena, model ? model->node : description);
+    struct node_facts *template = fresh_copy(planner->arena, planner->in.settings, model ? model->node : description);
     if (description) learn_allocatable(group->memory, description, model, template);
     group->template = group->empty_node.facts = template;
     if (model) {

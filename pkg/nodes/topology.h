@@ -9,7 +9,7 @@ struct peers;
 
 struct topology *topology_new(struct arena *arena, const struct world *world);
 /* Every pod must be declared before the first node is set. */
-struct peers *topology_declare(struct topology *topology, struct known_pod pod);
+struct peers *topology_declare(struct topology *topology, struct known_pod known);
 /* Gives an index to a node. It is a new index, or that of a node that is no longer counted. */
 void topology_set_node(struct topology *topology, size_t index, const struct node_facts *node);
 /* `change` is 1 or -1. */

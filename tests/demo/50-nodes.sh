@@ -27,6 +27,7 @@ add_budget web 0
 eventually field_is pdb/web .status.expectedPods 10
 show 'kubectl scale deploy/web --replicas 3'
 eventually says "allows no disruption" ka status nodes
+eventually not says Leaving ka status nodes
 show 'kubectl autoscale status nodes'
 
 narrate "Once it allows one, nodes are drained and removed down to the minimum."

@@ -4,7 +4,7 @@ export CAPI_VERSION=v1beta1
 load lib/all
 load lib/nodes
 
-POLL_SECONDS=0.03
+export POLL_SECONDS=0.03
 REMOVAL_CALL='match=^(?!.*watch=).*(/nodes/|nodeName|/eviction|cluster.x-k8s.io/.*/namespaces/)'
 REMOVAL_WRITE='match=^(PATCH|POST) .*(/nodes/|/eviction|cluster.x-k8s.io/)'
 MIN_SIZE=cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size
@@ -68,7 +68,11 @@ restart() { kill_controller && clear_faults && start; }
 
 @test "failing each call of a removal in turn never loses a node" { sweep 500 "$REMOVAL_CALL" 18; }
 @test "nor does losing the answer to each write" { sweep lose "$REMOVAL_WRITE" 4; }
-@test "nor does killing the controller after each call" { sweep hold "$REMOVAL_CALL" 18 restart; }
+
+# A crash after a read leaves what a crash after the write before it leaves. KILL_AT_READS=1 tries those too.
+@test "nor does killing the controller after each call that changes something" {
+  if [[ -n ${KILL_AT_READS:-} ]]; then sweep hold "$REMOVAL_CALL" 18 restart; else sweep hold "$REMOVAL_WRITE" 4 restart; fi
+}
 
 @test "a shrink that the provider has not acted on is neither repeated nor undone" {
   add_second_node

@@ -20,6 +20,7 @@ import kube
 CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 DELETE_MARK = "cluster.x-k8s.io/delete-machine"
 REVISION = "machinedeployment.clusters.x-k8s.io/revision"
+REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
 FINALIZER = "machine.cluster.x-k8s.io/standin"
 RESOURCES = {"cpu": "cpu", "memory": "memory", "ephemeral-disk": "ephemeral-storage", "maxPods": "pods"}
 
@@ -186,7 +187,7 @@ class Provider:
         node = self.api.call("GET", f"/api/v1/nodes/{name}", tolerate=[404])
         pods = self.api.call("GET", f"/api/v1/pods?fieldSelector=spec.nodeName%3D{name}")["items"]
         lost = [pod["metadata"]["name"] for pod in pods if must_be_drained(pod)]
-        if node and not any(taint["key"] == "ToBeDeletedByClusterAutoscaler" for taint in node["spec"].get("taints", [])):
+        if node and not any(taint["key"] == REMOVAL_TAINT for taint in node["spec"].get("taints", [])):
             lost.append("(untainted)")
         print(name, *(["LOST", *lost] if lost else ["drained"]), file=self.removed)
         self.api.call("DELETE", f"/api/v1/nodes/{name}", tolerate=[404])

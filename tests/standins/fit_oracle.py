@@ -1,8 +1,8 @@
 """Compares the product's fit check with the real scheduler, on seeded random nodes and pods.
 
-Each pod is first created for a scheduler that does not exist and marked unschedulable, so that `status nodes` judges it;
-then it is created for the real scheduler. Those that are placed stay, and constrain the next. Most pods are confined to
-one random node, by a host port that is taken on all others, so that the two must agree about that very node.
+Each pod is first created for a scheduler that does not exist and marked unschedulable, so that `status nodes` judges
+it; then it is created for the real scheduler. Those that are placed stay, and constrain the next. Most pods are
+confined to one random node, by a host port that is taken on all others, so that the two must agree about that very one.
 """
 import argparse
 import collections
@@ -38,7 +38,8 @@ class Dice(random.Random):
                 "pods": str(self.choice([8, 40])), "example.com/gpu": str(self.choice([0, 2]))}
         taints = [{"key": "team", "value": self.choice("ab"),
                    "effect": self.choice(["NoSchedule", "NoExecute", "PreferNoSchedule"])}] if self.one_in(3) else []
-        return {"metadata": {"name": name, "labels": labels}, "spec": {"taints": taints, "unschedulable": self.one_in(12)},
+        return {"metadata": {"name": name, "labels": labels},
+                "spec": {"taints": taints, "unschedulable": self.one_in(12)},
                 "status": {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]}}
 
     def container(self, name):
@@ -68,16 +69,19 @@ class Dice(random.Random):
     def spread(self, app, key):
         return {**self.counted(app), "topologyKey": key, "maxSkew": self.choice([1, 1, 2]),
                 "whenUnsatisfiable": "DoNotSchedule", "minDomains": self.choice([1, 1, 4]),
-                "nodeAffinityPolicy": self.choice(["Honor", "Ignore"]), "nodeTaintsPolicy": self.choice(["Honor", "Ignore"])}
+                "nodeAffinityPolicy": self.choice(["Honor", "Ignore"]),
+                "nodeTaintsPolicy": self.choice(["Honor", "Ignore"])}
 
     def pod(self, name):
         app = self.choice(APPS)
         spec = {"containers": [self.container("app")], "affinity": {}}
         if self.one_in(5):
-            spec["initContainers"] = [{**self.container(f"init-{i}"), "restartPolicy": self.choice([None, "Always"])} for i in range(2)]
+            spec["initContainers"] = [{**self.container(f"init-{i}"), "restartPolicy": self.choice([None, "Always"])}
+                                      for i in range(2)]
         if self.one_in(6):
-            spec["containers"][0]["ports"].append({"containerPort": 80, "hostPort": 80, "protocol": self.choice(["TCP", "UDP"]),
-                                                   "hostIP": self.choice(["", "10.0.0.1", "10.0.0.2"])})
+            spec["containers"][0]["ports"].append({
+                "containerPort": 80, "hostPort": 80, "protocol": self.choice(["TCP", "UDP"]),
+                "hostIP": self.choice(["", "10.0.0.1", "10.0.0.2"])})
         spec["tolerations"] = self.choice([[], [{"operator": "Exists"}], [{"key": "team", "value": "a"}],
                                            [{"key": "team", "operator": "Exists", "effect": "NoSchedule"}]])
         if self.one_in(10):
@@ -88,11 +92,12 @@ class Dice(random.Random):
             if self.one_in(sides):
                 spec["affinity"][kind] = {REQUIRED: self.some(lambda: self.pod_term(app))}
         if self.one_in(3):
-            spec["topologySpreadConstraints"] = [self.spread(app, key) for key in self.sample([HOSTNAME, "zone"], self.choice([1, 1, 2]))]
+            keys = self.sample([HOSTNAME, "zone"], self.choice([1, 1, 2]))
+            spec["topologySpreadConstraints"] = [self.spread(app, key) for key in keys]
         if self.one_in(10):
             spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": self.choice(ZONES)}}]
-        return {"metadata": {"name": name, "namespace": self.choice(NAMESPACES), "labels": {"app": app, "release": self.choice("12")}},
-                "spec": spec}
+        labels = {"app": app, "release": self.choice("12")}
+        return {"metadata": {"name": name, "namespace": self.choice(NAMESPACES), "labels": labels}, "spec": spec}
 
 
 def add_volumes():
@@ -106,7 +111,8 @@ def add_volumes():
                 "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}})
             api.create(f"/api/v1/namespaces/{namespace}/persistentvolumeclaims", {
                 "metadata": {"name": zone, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
-                "spec": {**storage, "volumeName": f"{namespace}-{zone}", "resources": {"requests": {"storage": "1Gi"}}}})
+                "spec": {**storage, "volumeName": f"{namespace}-{zone}",
+                         "resources": {"requests": {"storage": "1Gi"}}}})
 
 
 def create(pod):

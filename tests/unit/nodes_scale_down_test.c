@@ -176,6 +176,8 @@ TEST(timers_and_cool_downs) {
     check_plan("busy", fixture_plan(&fixture, 30 * MINUTE), "a Needed");
     fixture_load(&fixture, "group g {}\n node a {group: g}");
     check_plan("starts over", fixture_plan(&fixture, 31 * MINUTE), "goes in 10m");
+    memory_shift(&fixture.memory, HOUR);
+    check_plan("a step of the clock", fixture_plan(&fixture, HOUR + 32 * MINUTE), "goes in 9m");
     fixture_release(&fixture);
 }
 

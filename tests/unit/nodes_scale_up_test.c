@@ -30,6 +30,9 @@ TEST(how_many_nodes) {
         {"without its passing taints",
          "group g {}\n node a {group: g, spec: {taints: [{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}]}}\n pod p {}",
          {"g +1"}},
+        {"or those that the settings name",
+         "set status-taint busy\n group g {}\n node a {group: g, spec: {taints: [{key: busy, effect: NoSchedule}]}}\n pod p {}",
+         {"g +1"}},
         {"nothing to go by",
          "group g {cpu: none}\n pod p {}",
          {"g +0", "p Stuck: g: no node to copy, and no capacity annotations"}},
@@ -74,6 +77,9 @@ TEST(nothing_is_bought_twice) {
          "group g {}\n node a {group: g, age: 30, spec: {taints: [{key: startup-taint." UPSTREAM_PREFIX
          "x, effect: NoSchedule}]}}\n pod p {}",
          {"g +0"}},
+        {"or one that the settings name",
+         "set startup-taint mesh\n group g {}\n node a {group: g, age: 30, spec: {taints: [{key: mesh, effect: NoSchedule}]}}\n pod p {}",
+         {"g +0", "p AwaitingNode"}},
         {"or lacks its GPU so far",
          "group g {annotations: {" CAPACITY
          "gpu-count: 1}}\n node a {group: g, age: 30}\n pod p {wants: {nvidia.com/gpu: 1}}",
