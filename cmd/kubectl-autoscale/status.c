@@ -34,8 +34,7 @@ static bool name_target(void *context, const struct kube_api *api, const struct 
 static bool run(struct invocation *call, struct error *err) {
     const struct status_options *options = call->options;
     if (options->watch && options->check) return error_set(err, ERROR_USAGE, "give --watch or --check, not both");
-    if (call->arguments.len && list_contains("nodes,node,no", call->arguments.items[0]))
-        return status_nodes(call, options->watch, options->check, err);
+    if (status_is_about_nodes(&call->arguments)) return status_nodes(call, options->watch, options->check, err);
     struct targets targets = {.selector = call->shared.selector, .all_namespaces = call->shared.all_namespaces};
     if (!targets_parse(&call->arena, &call->arguments, &targets, err)) return false;
     if (targets.given && (targets.list.len != 1 || !*targets.list.items[0].name))
@@ -55,7 +54,7 @@ static bool run(struct invocation *call, struct error *err) {
 const struct command status_command = {
     .name = "status",
     .summary = "Show what each autoscaler decides, why, and what is wrong",
-    .usage = "status [WORKLOAD | nodes] [--watch] [--check]",
+    .usage = "status [WORKLOAD | nodes [NAME]] [--watch] [--check]",
     .about = "Show the controller's state, then every VPA, HPA and ScalePolicy in scope, whoever made it, with\n"
              "what it decides now and what is wrong. For one workload it explains each decision.",
     .examples = "# Everything in the cluster\n"

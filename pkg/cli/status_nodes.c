@@ -92,10 +92,17 @@ struct viewer {
     struct invocation *call;
     bool watch, needs_attention;
     struct selector wanted_nodes;
+    const char *wanted_name;
     struct cache *pods;
     struct observer *observer;
     uint64_t shown; /* the hash of the last report printed, or 0 */
 };
+
+static bool has_node(const struct world *world, const char *name) {
+    VEC_EACH (node, &world->nodes)
+        if (text_equal((*node)->name, name)) return true;
+    return false;
+}
 
 static bool show_plan(struct viewer *viewer, struct arena *arena, const struct settings *settings,
                       const struct controller_state *controller, struct nodes_report *report, struct error *err) {
@@ -104,6 +111,8 @@ static bool show_plan(struct viewer *viewer, struct arena *arena, const struct s
                                          (struct observer_mode){viewer->watch, .reporting = true}, err);
     struct world *world = ARENA_NEW(arena, struct world);
     if (!viewer->observer || !observer_look(viewer->observer, arena, settings, clock_wall(), world, err)) return false;
+    if (!viewer->shown && *viewer->wanted_name && !has_node(world, viewer->wanted_name))
+        return error_set(err, ERROR_NOT_FOUND, "there is no node %s; `status nodes` lists them", viewer->wanted_name);
     struct node_memory memory = {0};
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
     if (engine) world->leader_node = memory_decode(arena, &memory, controller_state_memory(controller, "nodes"));
@@ -122,7 +131,7 @@ static bool show_plan(struct viewer *viewer, struct arena *arena, const struct s
 static bool show(struct viewer *viewer, struct error *err) {
     struct arena arena = {0};
     struct controller_state controller;
-    struct nodes_report report = {.wanted_nodes = viewer->wanted_nodes};
+    struct nodes_report report = {.wanted_nodes = viewer->wanted_nodes, .wanted_name = viewer->wanted_name};
     bool ok = controller_state_read(viewer->call->kube, &arena, viewer->call->shared.configmap, &controller, err);
     const struct settings *settings = ok ? settings_to_use(viewer->call, &arena, &controller, &report) : NULL;
     ok = ok && show_plan(viewer, &arena, settings, &controller, &report, err);
@@ -132,12 +141,18 @@ static bool show(struct viewer *viewer, struct error *err) {
     return ok;
 }
 
+bool status_is_about_nodes(const text_list *arguments) {
+    struct str type, name;
+    str_cut(str_of(arguments->len ? arguments->items[0] : ""), '/', &type, &name);
+    return str_is_nocase(type, "nodes") || str_is_nocase(type, "node") || str_is_nocase(type, "no");
+}
+
 bool status_nodes(struct invocation *call, bool watch, bool check, struct error *err) {
     struct viewer viewer = {call, watch};
-    if (call->arguments.len > 1)
-        return error_set(err, ERROR_USAGE,
-                         "status nodes takes no names; choose nodes with -l, as in -l " HOSTNAME_LABEL "=%s",
-                         call->arguments.items[1]);
+    const char *slash = strchr(call->arguments.items[0], '/');
+    if (call->arguments.len > (slash ? 1 : 2))
+        return error_set(err, ERROR_USAGE, "status explains one node or all of them; -l chooses several");
+    viewer.wanted_name = call->arguments.len > 1 ? call->arguments.items[1] : slash ? slash + 1 : "";
     if (!selector_parse(&call->arena, str_of(call->shared.selector), &viewer.wanted_nodes, err))
         return error_set(err, ERROR_USAGE, "-l: %s", arena_text(&call->arena, err->message));
     if (!invocation_kube(call, err)) return false;

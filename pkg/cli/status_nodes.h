@@ -4,6 +4,8 @@
 #include "kube/controller_state.h"
 #include "nodes/plan.h"
 
+/* Whether the arguments are `nodes`, `nodes NAME` or `node/NAME`. */
+bool status_is_about_nodes(const text_list *arguments);
 /* With `watch` it ends only with the process. `check` sets the exit status if something needs attention. */
 bool status_nodes(struct invocation *call, bool watch, bool check, struct error *err);
 
@@ -12,6 +14,7 @@ struct nodes_report {
     const struct world *world;
     const struct plan *plan;
     struct selector wanted_nodes; /* by -l */
+    const char *wanted_name;      /* or "" */
     text_list notes;              /* context that is no fault */
     text_list problems;           /* what needs attention */
 };

@@ -12,6 +12,11 @@ struct printer {
     struct buf out;
 };
 
+static bool is_wanted(const struct nodes_report *report, const struct node_plan *node) {
+    return text_equal(text_or(report->wanted_name, node->node->name), node->node->name) &&
+           selector_matches(&report->wanted_nodes, &node->node->labels);
+}
+
 static const char *group_name(const struct group_plan *group) { return group ? group->group->name : NULL; }
 
 static const char *group_note(struct arena *arena, const struct group_plan *plan) {
@@ -92,7 +97,7 @@ static void print_nodes(struct printer *printer) {
                                                             [NODE_LEAVING] = COLOUR_DIM};
     struct table table = begin_table(printer, columns, COUNT(columns));
     VEC_EACH (node, &printer->report->plan->nodes) {
-        if (!selector_matches(&printer->report->wanted_nodes, &node->node->labels)) continue;
+        if (!is_wanted(printer->report, node)) continue;
         table_add(&table, node->node->name);
         table_add(&table, text_or(group_name(node->group), ""));
         RESOURCE_EACH (r) {
@@ -126,7 +131,7 @@ static void write_groups(struct printer *printer) {
 static void write_nodes(struct printer *printer) {
     struct buf *out = &printer->out;
     VEC_EACH (node, &printer->report->plan->nodes) {
-        if (!selector_matches(&printer->report->wanted_nodes, &node->node->labels)) continue;
+        if (!is_wanted(printer->report, node)) continue;
         const int64_t *requested = node->requested.of, *allocatable = node->node->allocatable.of;
         json_write(out, "{'name':%s,'group':%s,'state':%s,'reason':%s,'pods':%zu,'utilization':%g", node->node->name,
                    group_name(node->group), node_outcome_name(node->outcome), node->reason, node->pods.len,
@@ -159,14 +164,13 @@ static void print_document(struct printer *printer) {
 static void print_text(struct printer *printer) {
     const struct plan *plan = printer->report->plan;
     enum output_format format = printer->call->output;
-    bool for_people = format == OUTPUT_TABLE || format == OUTPUT_WIDE;
-    if (for_people && plan->groups.len) print_groups(printer);
-    if (for_people && plan->pods.len) print_pods(printer);
+    bool overview = (format == OUTPUT_TABLE || format == OUTPUT_WIDE) && !*printer->report->wanted_name;
+    if (overview && plan->groups.len) print_groups(printer);
+    if (overview && plan->pods.len) print_pods(printer);
     if (format == OUTPUT_NAME) {
         VEC_EACH (node, &plan->nodes)
-            if (selector_matches(&printer->report->wanted_nodes, &node->node->labels))
-                buf_printf(&printer->out, "node/%s\n", node->node->name);
-    } else if (plan->nodes.len || !for_people) {
+            if (is_wanted(printer->report, node)) buf_printf(&printer->out, "node/%s\n", node->node->name);
+    } else if (plan->nodes.len || !overview) {
         print_nodes(printer);
     }
     output_write(&printer->out);

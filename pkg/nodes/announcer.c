@@ -48,7 +48,7 @@ static void announce_stuck_pods(struct announcer *announcer, const struct plan *
         const struct record *meta = pod->pod->meta;
         if (pod->outcome == POD_STUCK && is_news(announcer, meta->uid, "") && posted++ < MAX_POD_EVENTS)
             events_post(announcer->events, &kube_pods, meta, EVENT_NORMAL, "NotTriggerScaleUp",
-                        "no new node would help: %s", pod->reason);
+                        "no group grows for it: %s", pod->reason);
     }
 }
 

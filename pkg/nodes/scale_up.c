@@ -102,6 +102,7 @@ static void adopt(struct planner *planner, struct group_plan *group, pod_plan_li
 
 /* Why the group does not grow for the pod; NULL if it could. */
 static const char *refusal(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
+    if (group->group->skipped) return "skipped";
     if (!group->template) return group->cannot_grow;
     struct obstacle obstacle = obstacle_on_new_node(planner, group, pod);
     if (obstacle.what) return obstacle_text(planner->arena, obstacle);

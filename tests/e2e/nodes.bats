@@ -12,7 +12,6 @@ teardown() {
   return "$status"
 }
 
-node_says() { says "$2" ka status nodes -l "kubernetes.io/hostname=$1" "${@:3}"; } # NODE PART [FLAG...]
 is_cordoned() { field_is "node/$1" .spec.unschedulable true; }
 
 # A group of one node, $node, whose one pod could move to the node "spare".
@@ -69,11 +68,23 @@ add_movable_pod() {
   add_movable_pod
   add_budget web 0
   start_controller "${HASTY[@]}"
-  eventually node_says "$node" "is under budget web, which allows no disruption"
+  eventually says "is under budget web, which allows no disruption" ka status "node/$node"
   consistently no_marks_left until passes_go_by 5
   merge pdb/web '{"spec": {"maxUnavailable": 1}}'
   eventually node_count_is workers 0
   eventually field_is pod '[.items[].spec.nodeName]' '["spare"]'
+}
+
+@test "a pod that must not move, arriving during a drain, has it undone" {
+  add_movable_pod
+  add_fault hold 'match=PATCH /api/v1/nodes' nth=1
+  start_controller "${HASTY[@]}" --server "$FAULT_PROXY"
+  eventually fault_fired
+  create pod "{\"metadata\": {\"name\": \"late\"}, \"spec\": {\"nodeName\": \"$node\", \"containers\": [{\"name\": \"app\", \"image\": \"app\"}]}}"
+  clear_faults
+  eventually controller_logged "undone: pod $NS/late has no controller"
+  no_marks_left
+  field_is pod '[.items[].spec.nodeName] | unique' "[\"$node\"]"
 }
 
 @test "a budget that closes during a drain has it undone, and others' marks stay" {
@@ -90,7 +101,7 @@ add_movable_pod() {
 }
 
 # bats test_tags=tsan
-@test "a drain is undone at shutdown, and after a crash" {
+@test "a drain is undone at shutdown, and after a crash by a successor or by install --remove" {
   add_movable_pod
   start_controller "${HASTY[@]}" --node-delete-delay-after-taint 1h
   eventually is_cordoned "$node"
@@ -102,6 +113,13 @@ add_movable_pod() {
   kill_controller
   start_controller "${HASTY[@]}" --scale-down-enabled=false
   eventually no_marks_left
+  stop_controller
+
+  start_controller "${HASTY[@]}" --node-delete-delay-after-taint 1h
+  eventually is_cordoned "$node"
+  kill_controller
+  ka install --remove --configmap "$NS/nodes"
+  no_marks_left
 }
 
 @test "a node stays for the leader, another Machine's mark, or a pool without Machines" {

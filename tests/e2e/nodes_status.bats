@@ -24,7 +24,9 @@ setup_file() { cluster_up scheduler; }
   prints node/a ka status nodes -l tier=x -o name
   assert_json "$(ka status nodes -o json)" '.nodes[0] | .utilization == 0.75 and .requested.memory == "12Gi"'
   says "a,,25%,75%,1," ka status nodes -o csv
-  run -2 ka status nodes a
+  prints node/b ka status node/b -o name
+  run -1 ka status nodes c
+  run -2 ka status nodes a b
 
   create /apis/rbac.authorization.k8s.io/v1/clusterroles '{"metadata": {"name": "reader"}, "rules": [{"verbs": ["list"],
     "apiGroups": ["", "apps", "batch", "policy"], "resources": ["nodes", "pods", "replicasets", "replicationcontrollers",
