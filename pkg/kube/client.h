@@ -75,8 +75,8 @@ bool kube_stream(struct kube *kube, const struct kube_request *request, kube_sin
 bool kube_list(struct kube *kube, const struct kube_query *query, json_visitor *visit, void *context,
                struct buf *version, struct error *err);
 
-/* One watch request, of 5 to 10 minutes, from `version`, which it moves along (bookmarks too). It returns true when the
- * server ends it normally. ERROR_GONE means list again. */
+/* One watch request, of 2 to 4 request timeouts, from `version`, which it moves along (bookmarks too). It returns true
+ * when the server ends it normally. ERROR_GONE means list again. */
 typedef void kube_watcher(void *context, bool deleted, const struct json *object);
 bool kube_watch(struct kube *kube, const struct kube_query *query, kube_watcher *changed, void *context,
                 struct buf *version, struct error *err);

@@ -12,6 +12,7 @@ fires from the Nth match on (the first by default), `times` times (by default on
     hold               passes it on, and keeps the answer until clear_faults
 
 `expire_watches` ends the open watches with an ERROR 410, and `cut_watches` in mid-line.
+`mute_watches` leaves them open and silent for good.
 Each request is logged to $LAB/proxied as "METHOD PATH", followed by "!ACTION" if a rule fired.
 """
 import json
@@ -123,6 +124,8 @@ class Proxy(kube.Handler):
                 raise
         finally:
             self.faults.watches.discard(self)
+        if self.interruption == "mute-watches":
+            return self.rfile.read()
         if self.interruption == "cut-watches":
             return self.send_chunk(b'{"type":"MODIF')
         if self.interruption:

@@ -41,5 +41,6 @@ add_fault() { fault_control add --data-binary "$(printf '%s\n' "$@")"; }
 clear_faults() { fault_control clear -X POST; }
 expire_watches() { fault_control expire-watches -X POST; }
 cut_watches() { fault_control cut-watches -X POST; }
+mute_watches() { fault_control mute-watches -X POST; }
 faults_fired() { fault_control fired; } # how many requests have met a fault since clear_faults
 fault_fired() { (($(faults_fired) >= ${1:-1})); }
