@@ -43,8 +43,10 @@ void checkpoints_load(struct survey *survey) {
     struct error err = {0};
     if (!survey_scope(survey, is_unloaded, &query.namespace)) return;
     if (!kube_list(survey->env->kube, &query, load_checkpoint, survey, NULL, &err)) {
-        /* Without the CRD there is no history to wait for. */
-        VEC_EACH (subject, &survey->subjects) subject->history->started_blank |= err.kind == ERROR_NOT_FOUND;
+        /* Without the CRD there is no history to wait for. After a passing failure there may be, even for a VPA that
+         * has no status: it may have been restored from a backup. */
+        VEC_EACH (subject, &survey->subjects)
+            if (err.kind != ERROR_FORBIDDEN) subject->history->started_blank = err.kind == ERROR_NOT_FOUND;
         note_failure(survey, &err, "stored history cannot be read");
         return;
     }
@@ -149,11 +151,27 @@ struct collection {
     VEC(struct orphan) orphans;
 };
 
+static void note_listed(const struct subject *subject, const char *checkpoint_name) {
+    for (struct container_history *each = subject->history->containers; each; each = each->next)
+        each->listed |= each->checkpoint_name && text_equal(each->checkpoint_name, checkpoint_name);
+}
+
+/* Checkpoints vanish with their CRD, and a workload without pods has no new sample that would bring its own back. */
+static void resave_unlisted(const struct survey *survey, bool list_is_whole) {
+    VEC_EACH (subject, &survey->subjects)
+        for (struct container_history *each = subject->history->containers; each; each = each->next) {
+            each->unsaved |= list_is_whole && each->checkpoint_name && !each->listed;
+            each->listed = false;
+        }
+}
+
 static bool find_orphan(void *context, const struct json *object, UNUSED struct error *err) {
     struct collection *collection = context;
     struct survey *survey = collection->survey;
     const char *namespace = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
     const char *vpa = json_text(object, "spec.vpaObjectName");
+    const struct subject *subject = survey_find(survey, namespace, vpa);
+    if (subject) note_listed(subject, name);
     if (!vpa_namespace_in_scope(namespace, survey->settings) || snapshot_find(&survey->vpas, namespace, vpa))
         return true;
     /* A VPA that is being reinstalled, or restored after its checkpoints, is about to come back. */
@@ -181,8 +199,10 @@ static bool delete_orphan(void *context, size_t index, UNUSED struct arena *aren
 void checkpoints_collect(struct survey *survey, const struct ledger *ledger, const char *namespace) {
     struct collection collection = {.survey = survey, .ledger = ledger};
     struct error err = {0};
-    if (kube_list(survey->env->kube, &(struct kube_query){&kube_checkpoints, namespace}, find_orphan, &collection, NULL,
-                  &err))
+    const struct kube_query query = {&kube_checkpoints, namespace};
+    bool listed = kube_list(survey->env->kube, &query, find_orphan, &collection, NULL, &err);
+    resave_unlisted(survey, listed);
+    if (listed)
         survey_write_all(survey, collection.orphans.len, NEVER, delete_orphan, &collection);
     else if (err.kind != ERROR_NOT_FOUND)
         note_failure(survey, &err, "old checkpoints cannot be cleared");

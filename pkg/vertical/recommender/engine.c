@@ -31,6 +31,7 @@ struct vertical {
     struct oom_watch *oom_watch;
     struct prometheus *prometheus; /* NULL if history is in checkpoints */
     struct ledger ledger;
+    struct timeline timeline;
 
     int64_t sampled_at, collected_at;
     struct error sampling_failure; /* stands until the metrics API is asked again */
@@ -72,9 +73,14 @@ static void *start(const struct engine_env *env, const struct settings *settings
     return vertical;
 }
 
-static struct survey begin_survey(const struct vertical *vertical) {
-    return (struct survey){
-        .env = vertical->env, .settings = vertical->settings, .now = clock_now(), .wall_time = clock_wall()};
+static struct survey begin_survey(struct vertical *vertical) {
+    int64_t now = clock_now(), wall_time = clock_wall();
+    timeline_advance(&vertical->timeline, wall_time, now);
+    return (struct survey){.env = vertical->env,
+                           .settings = vertical->settings,
+                           .now = now,
+                           .wall_time = wall_time,
+                           .timeline = vertical->timeline};
 }
 
 static void observe(struct vertical *vertical, struct survey *survey, bool is_regular) {
@@ -102,12 +108,15 @@ static void act(struct vertical *vertical, struct survey *survey, bool settings_
     statuses_write(survey, vertical->vpas, settings_changed);
     began = engine_step_done(NAME, "write_statuses", began);
 
-    ledger_forget(&vertical->ledger, survey->now - settings->checkpoints_gc_interval);
+    bool collects = once || survey->now - vertical->collected_at >= settings->checkpoints_gc_interval;
+    if (collects) {
+        vertical->collected_at = survey->now;
+        ledger_forget(&vertical->ledger, survey->now - settings->checkpoints_gc_interval);
+    }
     if (vertical->prometheus) return;
     checkpoints_save(survey, &vertical->ledger, once, clock_now() + settings->checkpoints_timeout);
     began = engine_step_done(NAME, "write_checkpoints", began);
-    if (!once && survey->now - vertical->collected_at < settings->checkpoints_gc_interval) return;
-    vertical->collected_at = survey->now;
+    if (!collects) return;
     checkpoints_collect(survey, &vertical->ledger, vertical->namespace);
     engine_step_done(NAME, "collect_checkpoints", began);
 }

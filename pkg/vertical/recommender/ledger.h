@@ -14,6 +14,7 @@ struct container_history {
 
     char *checkpoint_name; /* NULL until a checkpoint has been read or written */
     bool unsaved;
+    bool listed; /* its checkpoint was seen by the collection that is under way */
     int64_t saved_at, save_due_at;
     char name[];
 };

@@ -111,7 +111,8 @@ static void feed_kill(const struct survey *survey, const struct subject *subject
     const char *name = kill->container->name;
     struct container_history *container = subject_container(survey, subject, name);
     struct memory_rules rules = subject_memory_rules(survey, subject, name);
-    int64_t time = kill->time > 0 ? MIN(kill->time, survey->wall_time) : survey->wall_time;
+    int64_t now = survey->timeline.now, dated = kill->time > 0 ? timeline_date(&survey->timeline, kill->time) : 0;
+    int64_t time = dated ? MIN(dated, now) : now;
     if (!usage_add_oom(&container->aggregate, container_history_pod(container, kill->pod->meta.name), &rules, time,
                        kill->bytes))
         return;

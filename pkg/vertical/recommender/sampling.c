@@ -1,8 +1,5 @@
 #include "vertical/recommender/sampling.h"
 
-/* A reading from the far future would outweigh all history, and block every later one of its pod. */
-#define MAX_CLOCK_LEAD HOUR
-
 /* One of the subjects that claim a pod. */
 struct claim {
     const struct subject *subject;
@@ -11,7 +8,8 @@ struct claim {
 
 struct sampler {
     const struct survey *survey;
-    struct map claims; /* by the pod's key */
+    struct map claims;       /* by the pod's key */
+    const struct pod *ahead; /* one whose reading is dated in the future */
 };
 
 static void feed(const struct survey *survey, const struct subject *subject, const struct pod *pod, const char *name,
@@ -28,12 +26,17 @@ static void feed(const struct survey *survey, const struct subject *subject, con
 }
 
 static bool take_reading(void *context, const struct json *item, UNUSED struct error *err) {
-    const struct sampler *sampler = context;
+    struct sampler *sampler = context;
     const struct survey *survey = sampler->survey;
     const struct pod *pod =
         snapshot_find(&survey->pods, json_text(item, "metadata.namespace"), json_text(item, "metadata.name"));
-    int64_t time = json_time(item, "timestamp");
-    if (!pod || pod->phase == POD_PENDING || time <= 0 || time > survey->wall_time + MAX_CLOCK_LEAD) return true;
+    int64_t stamp = json_time(item, "timestamp");
+    if (!pod || pod->phase == POD_PENDING || stamp <= 0 || !map_get(&sampler->claims, pod->meta.key)) return true;
+    int64_t time = timeline_date(&survey->timeline, stamp);
+    if (!time) {
+        sampler->ahead = pod;
+        return true;
+    }
     JSON_EACH (reading, json_get(item, "containers")) {
         const struct container *container = containers_find(&pod->containers, json_text(reading, "name"));
         if (!container || container->role == CONTAINER_INIT) continue;
@@ -69,6 +72,11 @@ bool sample_usage(struct survey *survey, bool only_new, struct error *err) {
             "the cluster has no metrics API (metrics.k8s.io), so no usage is being sampled; install metrics-server");
     else
         error_prefix(err, "no usage is being sampled");
+    if (!err->kind && sampler.ahead)
+        error_fill(
+            err, ERROR_FAILED,
+            "the usage of pod %s is dated over an hour ahead, and is not sampled; correct its node's clock, or ours",
+            sampler.ahead->meta.key);
     map_release(&sampler.claims);
     return true;
 }

@@ -158,7 +158,7 @@ static void write_one(void *context, size_t index) {
     struct error err = {0};
     if (!batch->write(batch->context, index, &arena, &err)) {
         bool hopeless = err.kind == ERROR_NETWORK || err.kind == ERROR_TIMEOUT || err.kind == ERROR_STOPPED ||
-                        err.kind == ERROR_UNAUTHORIZED || err.kind == ERROR_NOT_FOUND;
+                        err.kind == ERROR_UNAUTHORIZED || err.kind == ERROR_NOT_FOUND || err.kind == ERROR_BUSY;
         if (hopeless) batch->deadline = 0;
         pthread_mutex_lock(&batch->lock);
         survey_note_failure(batch->survey, &err);

@@ -2,6 +2,7 @@
 #pragma once
 #include "kube/engine.h"
 #include "vertical/recommender/ledger.h"
+#include "vertical/recommender/timeline.h"
 #include "vertical/vpa.h"
 
 struct subject {
@@ -16,6 +17,7 @@ struct survey {
     const struct engine_env *env;
     const struct settings *settings;
     int64_t now, wall_time;
+    struct timeline timeline;
     struct arena arena;
     struct snapshot vpas, pods;
     VEC(struct subject) subjects; /* in the order of the VPAs' keys */
@@ -41,6 +43,6 @@ struct memory_rules subject_memory_rules(const struct survey *survey, const stru
 void survey_tidy(const struct survey *survey);
 
 /* Calls `write` for each index on several threads, and notes the first failure. It gives up early if the server is
- * out of reach or the deadline passes. */
+ * out of reach or overloaded, or the deadline passes. */
 typedef bool survey_writer(void *context, size_t index, struct arena *arena, struct error *err);
 void survey_write_all(struct survey *survey, size_t count, int64_t deadline, survey_writer *write, void *context);
