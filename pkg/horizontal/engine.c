@@ -18,11 +18,14 @@ enum { RAISING_WORKERS = 16 };
 struct state {
     struct horizontal engine;
     struct inbox inbox;
-    struct error list_failure; /* why the policies cannot be trusted; ERROR_NONE if they can */
     bool listed, swept;
 };
 
-static void *start(const struct engine_env *env, const struct settings *settings, UNUSED struct error *err) {
+static bool stays_and_acts(const struct engine_env *env) { return !env->once && env->dry_run == DRY_RUN_NONE; }
+
+static void *start(const struct engine_env *env, const struct settings *settings, struct error *err) {
+    struct roster roster = {0};
+    if (stays_and_acts(env) && !roster_inherit(&roster, env, err)) return NULL;
     struct state *state = HEAP_NEW(struct state);
     const struct cache_source policies = policy_source(env->namespace);
     state->engine = (struct horizontal){.env = env,
@@ -33,6 +36,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
                                                      .pods = env->pods,
                                                      .events = env->events},
                                         .lanes = lanes_open(),
+                                        .roster = roster,
                                         .next_beat = NEVER};
     inbox_init(&state->inbox);
     cache_subscribe(state->engine.reviewer.policies, inbox_policy_changed, &state->inbox);
@@ -81,6 +85,7 @@ static void follow_policy(struct state *state, const char *key, const struct pol
         map_remove(&engine->trackers, tracker->key);
         invalidate_concerned(engine, &(struct news){NEWS_POLICY, &tracker->policy->meta});
         tracker_remove(tracker);
+        roster_note_removal(&engine->roster, clock_now());
         tracker = NULL;
     }
     if (!policy) return;
@@ -96,7 +101,7 @@ static void follow_policy(struct state *state, const char *key, const struct pol
 }
 
 static void follow_stored_policy(struct state *state, const struct record *meta) {
-    bool api_is_gone = state->list_failure.kind == ERROR_NOT_FOUND;
+    bool api_is_gone = state->engine.list_failure.kind == ERROR_NOT_FOUND;
     const struct policy *policy =
         api_is_gone ? NULL : cache_get(state->engine.reviewer.policies, meta->namespace, meta->name);
     follow_policy(state, meta->key, policy);
@@ -105,11 +110,11 @@ static void follow_stored_policy(struct state *state, const struct record *meta)
 
 static void follow_all_policies(struct state *state) {
     struct horizontal *engine = &state->engine;
-    if (cache_ready(engine->reviewer.policies, &state->list_failure))
-        state->list_failure.kind = ERROR_NONE;
-    else if (state->list_failure.kind != ERROR_NOT_FOUND)
+    if (cache_ready(engine->reviewer.policies, &engine->list_failure))
+        engine->list_failure.kind = ERROR_NONE;
+    else if (engine->list_failure.kind != ERROR_NOT_FOUND)
         return;
-    if (!engine->waker && !engine->env->once && engine->env->dry_run == DRY_RUN_NONE && !state->list_failure.kind)
+    if (!engine->waker && stays_and_acts(engine->env) && !engine->list_failure.kind)
         engine->waker = waker_start(engine->env, engine->settings, inbox_wake, &state->inbox);
 
     struct arena arena = {0};
@@ -135,7 +140,7 @@ static void take_news(struct state *state, const struct news *news) {
         tracker_advance(tracker);
     } else if (news->kind != NEWS_POLICY) {
         invalidate_concerned(&state->engine, news);
-    } else if (news->record && !state->list_failure.kind) {
+    } else if (news->record && !state->engine.list_failure.kind) {
         follow_stored_policy(state, news->record);
     } else {
         follow_all_policies(state);
@@ -179,15 +184,17 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     if (!engine->env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
     if (engine->waker && !state->swept) sweep_when_all_have_wished(state);
     pass->next = engine->next_beat;
+    if (state->listed && stays_and_acts(engine->env))
+        roster_advance(&engine->roster, &engine->trackers, engine->env, engine->lanes, pass);
 
     size_t count = engine->trackers.len;
-    if (state->list_failure.kind == ERROR_NOT_FOUND)
+    if (engine->list_failure.kind == ERROR_NOT_FOUND)
         snprintf(pass->summary, sizeof pass->summary, "waiting for the ScalePolicy CRD: %s install --crds-only",
                  program_name());
     else
         snprintf(pass->summary, sizeof pass->summary, "%zu ScalePolic%s", count, count == 1 ? "y" : "ies");
-    if (state->list_failure.kind == ERROR_NONE || state->list_failure.kind == ERROR_NOT_FOUND) return true;
-    *err = state->list_failure;
+    if (engine->list_failure.kind == ERROR_NONE || engine->list_failure.kind == ERROR_NOT_FOUND) return true;
+    *err = engine->list_failure;
     return false;
 }
 
@@ -233,6 +240,7 @@ static void finish(void *context) {
     cache_close(engine->reviewer.hpas);
     cache_close(engine->reviewer.policies);
     prometheus_close(engine->prometheus);
+    roster_release(&engine->roster);
     inbox_release(&state->inbox);
     settings_release(engine->settings);
     arena_release(&engine->scratch);

@@ -60,3 +60,9 @@ struct resource_goal {
 bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err);
 /* Zero for a resource that a valid policy does not scale on. */
 struct resource_goal policy_resource_goal(const struct policy *policy, enum resource resource);
+
+/* A new spec starts the count afresh. */
+static inline struct restores policy_restores(const struct policy *policy) {
+    return policy->status.observed_generation == policy->meta.generation ? policy->status.restores
+                                                                         : (struct restores){0};
+}

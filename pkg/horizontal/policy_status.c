@@ -11,6 +11,12 @@ void replica_changes_add(struct replica_changes *changes, struct replica_change 
     changes->len = MIN(changes->len + 1, (size_t)KEPT_CHANGES);
 }
 
+void restores_add(struct restores *restores, int64_t time) {
+    if (restores->len == SCALE_MAX_RESTORES)
+        memmove(restores->items, restores->items + 1, sizeof time * --restores->len);
+    restores->items[restores->len++] = time;
+}
+
 struct condition policy_condition(const struct policy_status *status, const char *type) {
     const struct condition *found = conditions_find(&status->conditions, type);
     return found ? *found : (struct condition){.type = type, .reason = "", .message = ""};
@@ -36,6 +42,7 @@ void policy_status_decode(struct arena *arena, const struct json *object, struct
                                      .wake = {json_copy(arena, wake, "state"), json_int(wake, "held", 0),
                                               json_int(wake, "relayed", 0), json_int(wake, "refused", 0),
                                               json_int(wake, "lastColdStartMilliseconds", 0)}};
+    JSON_EACH (time, json_get(object, "restores")) restores_add(&status->restores, json_time(time, ""));
     JSON_EACH (change, json_get(object, "changes")) {
         if (status->changes.len == KEPT_CHANGES) break;
         status->changes.items[status->changes.len++] =
@@ -69,6 +76,11 @@ void policy_status_encode(const struct policy_status *status, struct buf *out) {
     if (!text_empty(wake->state))
         json_write(out, "'wake':{'state':%s,'held':%ld,'relayed':%ld,'refused':%ld,'lastColdStartMilliseconds':%ld}",
                    wake->state, wake->held, wake->relayed, wake->refused, wake->last_cold_start);
+    if (status->restores.len) {
+        json_write(out, "'restores':[");
+        VEC_EACH (time, &status->restores) json_write(out, "%s", timestamp_text(*time).text);
+        json_write(out, "]");
+    }
     json_write(out, "'changes':[");
     VEC_EACH (change, &status->changes)
         json_write(out, "{'time':%s,'from':%ld,'to':%ld,'reason':%s}", timestamp_text(change->time).text, change->from,
@@ -104,7 +116,7 @@ enum status_difference policy_status_compare(const struct policy_status *status,
     if (a->observed_generation != b->observed_generation || a->replicas != b->replicas || a->ready != b->ready ||
         a->desired != b->desired || conditions_differ(a, b) || decisions_differ(&a->decision, &b->decision) ||
         !text_equal(a->wake.state, b->wake.state) || a->wake.last_cold_start != b->wake.last_cold_start ||
-        !a->wake.held != !b->wake.held || !a->wake.refused != !b->wake.refused ||
+        !a->wake.held != !b->wake.held || !a->wake.refused != !b->wake.refused || a->restores.len > b->restores.len ||
         a->changes.items[0].time / SECOND != b->changes.items[0].time / SECOND)
         return STATUS_CHANGED;
     if (a->decision.limit != b->decision.limit || moved(a->decision.load, b->decision.load) ||

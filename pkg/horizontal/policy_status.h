@@ -2,6 +2,7 @@
 #pragma once
 #include "horizontal/hpa_plan.h"
 #include "horizontal/rules.h"
+#include "kube/scale.h"
 #include "json/json.h"
 
 /* The types of its conditions. */
@@ -23,6 +24,13 @@ struct replica_changes {
 };
 void replica_changes_add(struct replica_changes *changes, struct replica_change change);
 
+/* When we last undid another manager's reset of the replicas, oldest first. */
+struct restores {
+    int64_t items[SCALE_MAX_RESTORES];
+    size_t len;
+};
+void restores_add(struct restores *restores, int64_t time);
+
 struct policy_status {
     int64_t observed_generation;
     const char *mode;
@@ -42,6 +50,7 @@ struct policy_status {
         int64_t held, relayed, refused, last_cold_start;
     } wake;
     struct replica_changes changes;
+    struct restores restores;
 };
 
 void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status);

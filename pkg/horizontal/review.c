@@ -76,20 +76,28 @@ static void check_rival_policies(const struct reviewer *reviewer, const struct p
     snapshot_release(&policies);
 }
 
+/* We need not be allowed to read an object of a custom kind. Any other failure could hide that the write was ours. */
+static bool name_manager(const struct reviewer *reviewer, struct arena *arena, struct review *review,
+                         struct error *err) {
+    const struct workload *target = review->target;
+    const char *path = kube_path(arena, target->resource, target->meta.namespace, target->meta.name, NULL);
+    const struct json *object = kube_get(reviewer->kube, arena, path, err);
+    review->changed_by = short_printf("%s", scale_manager(object));
+    return object || err->kind == ERROR_FORBIDDEN;
+}
+
 /* The cache may be behind our own write, so only the server can say that somebody else changed the count. */
-static bool confirm_replicas(const struct reviewer *reviewer, int64_t expected, struct review *review,
-                             struct error *err) {
-    if (expected == REPLICAS_UNKNOWN || expected == review->readiness.replicas) return true;
+static bool confirm_replicas(const struct reviewer *reviewer, const struct review_request *request,
+                             struct review *review, struct error *err) {
+    int64_t expected = request->expected;
+    if (!request->names_manager && (expected == REPLICAS_UNKNOWN || expected == review->readiness.replicas))
+        return true;
     struct arena arena = {0};
     struct scale_target target = scale_target_of(review->target);
     struct scale scale;
     bool ok = scale_read(reviewer->kube, &arena, &target, &scale, err);
     if (ok) review->readiness.replicas = scale.replicas;
-    if (ok && scale.replicas != expected) {
-        struct error unreadable;
-        const char *path = kube_path(&arena, target.resource, target.namespace, target.name, NULL);
-        review->changed_by = short_printf("%s", scale_manager(kube_get(reviewer->kube, &arena, path, &unreadable)));
-    }
+    if (ok && scale.replicas != expected) ok = name_manager(reviewer, &arena, review, err);
     arena_release(&arena);
     return ok;
 }
@@ -210,7 +218,7 @@ void review_run(const struct reviewer *reviewer, const struct review_request *re
 
     bool ok = find_target(reviewer, policy, review, &err);
     if (ok && review->target)
-        ok = confirm_replicas(reviewer, request->expected, review, &err) && check_owner(reviewer, review, &err) &&
+        ok = confirm_replicas(reviewer, request, review, &err) && check_owner(reviewer, review, &err) &&
              count_pods(reviewer, policy, review, &err);
     ok = ok && review_hpas(reviewer, request, review, &err);
     if (ok && review->target)

@@ -18,6 +18,7 @@ struct review_request {
     const struct policy *policy;
     const struct settings *settings;
     int64_t expected;    /* the count that we last wrote or saw, or REPLICAS_UNKNOWN */
+    bool names_manager;  /* fill changed_by whatever the count is */
     bool asleep;         /* we may have put the target to sleep */
     bool look_only;      /* write nothing */
     const char *adopted; /* the name of an HPA that is about to become the policy's, or NULL */

@@ -25,7 +25,8 @@ struct status_draft review_describe(const struct review *review, const struct po
                                           .ready = review->target ? review->readiness.ready : REPLICAS_UNKNOWN,
                                           .desired = review->in_force && review->mode == MODE_FIXED ? review->rules.min
                                                                                                     : REPLICAS_UNKNOWN,
-                                          .changes = policy->status.changes};
+                                          .changes = policy->status.changes,
+                                          .restores = policy_restores(policy)};
     const struct problem *problem = &review->problem;
     draft_condition(&draft, problem->reason
                                 ? (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message}

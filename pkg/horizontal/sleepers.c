@@ -12,15 +12,19 @@ static bool may_pass(enum error_kind kind) {
     return kind == ERROR_BUSY || kind == ERROR_UNAVAILABLE || kind == ERROR_NETWORK || kind == ERROR_TIMEOUT;
 }
 
-bool raise_sleeper(struct kube *kube, const struct scale_target *target, struct error *err) {
-    bool raised = false;
-    for (int attempt = 0; !scale_up_from_zero(kube, target, 1, &raised, err); attempt++)
-        if (attempt == MAX_RETRIES || !may_pass(err->kind) || !task_sleep(backoff_delay(attempt, SECOND, MINUTE)))
-            return error_wrap(err, "%s %s/%s may be left at zero replicas", target->resource->kind, target->namespace,
-                              target->name);
+bool try_raising_sleeper(struct kube *kube, const struct scale_target *target, struct error *err) {
+    bool raised = false, ok = scale_up_from_zero(kube, target, 1, &raised, err);
     if (raised)
         log_info("scaled %s %s/%s from 0 to 1: nothing else would wake it", target->resource->kind, target->namespace,
                  target->name);
+    return ok;
+}
+
+bool raise_sleeper(struct kube *kube, const struct scale_target *target, struct error *err) {
+    for (int attempt = 0; !try_raising_sleeper(kube, target, err); attempt++)
+        if (attempt == MAX_RETRIES || !may_pass(err->kind) || !task_sleep(backoff_delay(attempt, SECOND, MINUTE)))
+            return error_wrap(err, "%s %s/%s may be left at zero replicas", target->resource->kind, target->namespace,
+                              target->name);
     return true;
 }
 

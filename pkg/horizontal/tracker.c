@@ -25,6 +25,7 @@ struct tracker *tracker_open(struct horizontal *engine, const struct policy *pol
                                 .desired = REPLICAS_UNKNOWN,
                                 .announced = REPLICAS_UNKNOWN,
                                 .changes = policy->status.changes};
+    scaling_inherit_restores(tracker);
     return tracker;
 }
 
@@ -32,6 +33,7 @@ void tracker_update(struct tracker *tracker, const struct policy *policy) {
     if (policy->meta.generation != tracker->policy->meta.generation) {
         tracker->dirty = true;
         tracker->guard = (struct scale_guard){0};
+        tracker->restores = (struct restores){0};
     }
     const struct policy *before = tracker->policy;
     tracker->policy = record_retain(policy);
@@ -61,6 +63,8 @@ static int64_t next_review(const struct tracker *tracker, int64_t now) {
 /* A review that overlapped a write of ours cannot tell whose count it saw. */
 static void reconcile_count(struct tracker *tracker, struct review_job *job) {
     int64_t *seen = &job->review.readiness.replicas, known = tracker->review.readiness.replicas;
+    if (job->request.names_manager && job->review.target)
+        scale_guard_note_reset(&tracker->guard, job->review.changed_by.text, clock_now());
     if (!job->review.target || !tracker->review.target || *seen == known) return;
     if (tracker->scaling || tracker->write_epoch != job->write_epoch) {
         *seen = known;
@@ -88,6 +92,7 @@ static void adopt_review(struct tracker *tracker, struct review_job *job) {
         tracker->desired = review->rules.min;
         tracker->desired_for = policy_mode_name(MODE_FIXED);
     }
+    roster_note_review(&tracker->engine->roster, tracker->reviewed, review);
     load_follow_review(tracker, before);
     record_release(before);
 }
@@ -127,6 +132,7 @@ static void start_review(struct tracker *tracker) {
                                .request = {.policy = record_retain(tracker->policy),
                                            .settings = settings_retain(engine->settings),
                                            .expected = sets_replicas ? last->readiness.replicas : REPLICAS_UNKNOWN,
+                                           .names_manager = !tracker->reviewed && tracker->restores.len,
                                            .asleep = tracker_may_be_asleep(tracker)},
                                .write_epoch = tracker->write_epoch};
     tracker->reviewing = true;

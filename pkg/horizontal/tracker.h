@@ -5,6 +5,7 @@
 #include "horizontal/governor.h"
 #include "horizontal/lanes.h"
 #include "horizontal/review.h"
+#include "horizontal/roster.h"
 #include "horizontal/wake/waker.h"
 #include "prometheus/client.h"
 
@@ -20,6 +21,8 @@ struct horizontal {
     struct waker *waker;           /* NULL in a single pass and in a dry run */
     struct prometheus *prometheus; /* opened for the first query */
     struct map trackers;           /* by the policy's key */
+    struct error list_failure;     /* why the policies cannot be trusted; ERROR_NONE if they can */
+    struct roster roster;
     struct arena scratch;
     int64_t next_beat;
     bool stopping;
@@ -60,6 +63,7 @@ struct tracker {
     int64_t write_at; /* not before then, after a failure */
     struct problem write_failure;
     struct scale_guard guard;
+    struct restores restores; /* the guard's, for the status */
     struct replica_changes changes;
 
     int64_t status_written, status_at;
@@ -100,6 +104,8 @@ bool load_beat(struct tracker *tracker, int64_t now);
 void load_react(struct tracker *tracker);
 
 /* tracker_scale.c */
+/* Takes up the count of restores that the policy's status holds. */
+void scaling_inherit_restores(struct tracker *tracker);
 void scaling_advance(struct tracker *tracker, int64_t now);
 bool scaling_is_contested(const struct tracker *tracker, int64_t now);
 /* Brings the target up if it is at zero, in a job that outlives the tracker. */

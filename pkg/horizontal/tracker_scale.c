@@ -13,6 +13,17 @@ struct scale_job {
     const char *reason;
 };
 
+void scaling_inherit_restores(struct tracker *tracker) {
+    const struct restores stored = policy_restores(tracker->policy);
+    int64_t now = clock_now(), wall_time = clock_wall();
+    VEC_EACH (time, &stored) {
+        int64_t age = MAX(wall_time - *time, 0);
+        if (age >= SCALE_RESTORE_PERIOD) continue;
+        restores_add(&tracker->restores, *time);
+        scale_guard_add_restore(&tracker->guard, now - age);
+    }
+}
+
 static bool wants_change(const struct tracker *tracker) {
     return tracker->review.in_force && tracker->desired != REPLICAS_UNKNOWN &&
            tracker->desired != tracker->review.readiness.replicas;
@@ -39,6 +50,7 @@ static void note_written(struct tracker *tracker, const struct scale_job *job) {
         return;
     }
     tracker->review.readiness.replicas = change->to;
+    if (tracker->guard.reset_at) restores_add(&tracker->restores, clock_wall());
     scale_guard_note_write(&tracker->guard, clock_now());
     replica_changes_add(&tracker->changes, (struct replica_change){clock_wall(), change->from, change->to,
                                                                    short_printf("%s", job->reason)});
@@ -88,7 +100,7 @@ void scaling_advance(struct tracker *tracker, int64_t now) {
     }
     if (tracker->scaling || tracker->desired == tracker->announced) return;
     /* Growing can go by what was last known. Shrinking waits for facts that are current. */
-    bool facts_are_current = !tracker->trouble.reason && !tracker->reviewing;
+    bool facts_are_current = !tracker->trouble.reason && !tracker->reviewing && !tracker->engine->list_failure.kind;
     if (!tracker_is_current(tracker) || (tracker->desired < tracker->review.readiness.replicas && !facts_are_current))
         return;
     int64_t not_before =

@@ -83,6 +83,7 @@ static void describe_obstacles(const struct tracker *tracker, struct status_draf
 static struct policy_status describe(const struct tracker *tracker, struct arena *arena, int64_t now) {
     struct status_draft draft = review_describe(&tracker->review, tracker->policy, arena, clock_wall());
     draft.status.changes = tracker->changes;
+    draft.status.restores = tracker->restores;
     if (tracker->load) describe_load(tracker, &draft, now);
     /* The mark of a sleeping target stays until a review has dealt with it. */
     if (!tracker->reviewed && policy_status_is_asleep(draft.stored))

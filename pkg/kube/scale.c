@@ -92,6 +92,10 @@ bool scale_guard_allows(const struct scale_guard *guard, int64_t now) {
 void scale_guard_note_write(struct scale_guard *guard, int64_t now) {
     if (!guard->reset_at) return;
     guard->reset_at = 0;
+    scale_guard_add_restore(guard, now);
+}
+
+void scale_guard_add_restore(struct scale_guard *guard, int64_t time) {
     memmove(guard->restores, guard->restores + 1, sizeof guard->restores - sizeof guard->restores[0]);
-    guard->restores[SCALE_MAX_RESTORES - 1] = now;
+    guard->restores[SCALE_MAX_RESTORES - 1] = time;
 }

@@ -47,3 +47,5 @@ struct scale_guard {
 void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int64_t now);
 bool scale_guard_allows(const struct scale_guard *guard, int64_t now);
 void scale_guard_note_write(struct scale_guard *guard, int64_t now);
+/* Counts one that an earlier process made. Its time may be from before the clock began. */
+void scale_guard_add_restore(struct scale_guard *guard, int64_t time);
