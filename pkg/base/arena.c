@@ -59,10 +59,7 @@ char *arena_take(struct arena *arena, struct buf *buf) {
 
 char *arena_printf(struct arena *arena, const char *format, ...) {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     return arena_take(arena, &text);
 }
 
@@ -99,4 +96,13 @@ void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t
     }
     memset((char *)items + len * item_size, 0, item_size);
     return items;
+}
+
+const char *text_list_join(struct arena *arena, const text_list *list, const char *separator) {
+    struct buf joined = {0};
+    VEC_EACH (text, list) {
+        buf_separate(&joined, separator);
+        buf_add_text(&joined, *text);
+    }
+    return arena_take(arena, &joined);
 }

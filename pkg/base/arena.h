@@ -49,3 +49,5 @@ void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t
     __attribute__((returns_nonnull));
 
 typedef VEC(const char *) text_list;
+
+const char *text_list_join(struct arena *arena, const text_list *list, const char *separator);

@@ -56,12 +56,7 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args) {
     buf->len += len;
 }
 
-void buf_printf(struct buf *buf, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(buf, format, args);
-    va_end(args);
-}
+void buf_printf(struct buf *buf, const char *format, ...) { BUF_ADD_FORMATTED(buf, format); }
 
 void buf_truncate(struct buf *buf, size_t len) {
     if (len >= buf->len) return;

@@ -21,6 +21,14 @@ void buf_add_printable(struct buf *buf, struct str text);
 void buf_separate(struct buf *buf, const char *separator);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) PRINTF(2, 0);
+/* In a function whose last named parameter is `format`: adds the text that its caller asked for. */
+#define BUF_ADD_FORMATTED(buf, format)                                                                                 \
+    do {                                                                                                               \
+        va_list args;                                                                                                  \
+        va_start(args, format);                                                                                        \
+        buf_vprintf(buf, format, args);                                                                                \
+        va_end(args);                                                                                                  \
+    } while (0)
 void buf_truncate(struct buf *buf, size_t len);
 void buf_drop_front(struct buf *buf, size_t len);
 void buf_release(struct buf *buf);

@@ -21,8 +21,14 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
+enum { PERCENT = 100 };
+
 /* These end the process when memory runs out: all state is in the API, so a restart is the recovery. */
 void *heap_alloc(size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *heap_resize(void *block, size_t size) __attribute__((returns_nonnull));
 char *heap_copy(const char *text) __attribute__((returns_nonnull));
 #define HEAP_NEW(type) ((type *)heap_alloc(sizeof(type)))
+
+void *heap_alloc_named(size_t size, size_t name_at, const char *name) __attribute__((returns_nonnull));
+/* A zeroed struct whose last member, a flexible array, holds a copy of the name: a map's value with its own key. */
+#define HEAP_NEW_NAMED(type, member, name) ((type *)heap_alloc_named(sizeof(type), offsetof(type, member), name))

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define BOM "\xEF\xBB\xBF"
+#include "base/file.h"
 
 struct record {
     struct str fields[CSV_MAX_FIELDS];
@@ -169,7 +169,7 @@ static bool take_line(struct csv *csv, const char **next, const char *end, struc
     struct record record;
     const char *at = *next, *stop;
     csv->line = csv->lines_done + 1;
-    if (*at == BOM[0] && text_starts(at, BOM)) at += strlen(BOM);
+    if (*at == BYTE_ORDER_MARK[0] && text_starts(at, BYTE_ORDER_MARK)) at += strlen(BYTE_ORDER_MARK);
     bool is_row = csv->separator && !is_remark(at);
     if (is_row)
         stop = split(at, end, csv->separator, &record);
@@ -228,7 +228,7 @@ bool csv_read_file(struct csv *csv, const char *path, struct error *err) {
     if (fd < 0)
         return error_set(err, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_FAILED, "cannot read %s: %s", path,
                          strerror(errno));
-    bool ok = read_rows(csv, fd, err) || error_wrap(err, "%s", is_input ? "standard input" : path);
+    bool ok = read_rows(csv, fd, err) || error_wrap(err, "%s", file_argument_name(path));
     if (!is_input) close(fd);
     csv_release(csv);
     return ok;

@@ -15,20 +15,14 @@ static bool store(struct error *err, struct buf *text) {
 
 bool error_fill(struct error *err, enum error_kind kind, const char *format, ...) {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     err->kind = kind;
     return store(err, &text);
 }
 
 bool error_prefix(struct error *err, const char *format, ...) {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     buf_printf(&text, ": %s", err->message);
     return store(err, &text);
 }
@@ -36,9 +30,6 @@ bool error_prefix(struct error *err, const char *format, ...) {
 bool error_suffix(struct error *err, const char *format, ...) {
     struct buf text = {0};
     buf_printf(&text, "%s; ", err->message);
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     return store(err, &text);
 }

@@ -35,6 +35,6 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct str *
 }
 
 bool file_read_argument(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err) {
-    if (text_equal(path, "-")) return read_all(arena, STDIN_FILENO, "standard input", limit, text, err);
+    if (text_equal(path, "-")) return read_all(arena, STDIN_FILENO, file_argument_name(path), limit, text, err);
     return file_read(arena, path, limit, text, err);
 }

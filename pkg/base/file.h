@@ -7,3 +7,8 @@
 bool file_read(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err);
 /* The same for a file that the user named, where "-" is standard input. */
 bool file_read_argument(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err);
+
+/* What messages call such a file. */
+static inline const char *file_argument_name(const char *path) {
+    return text_equal(path, "-") ? "standard input" : path;
+}

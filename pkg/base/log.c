@@ -43,20 +43,14 @@ static void emit(enum log_level level, struct str message) {
 void log_at(enum log_level level, const char *format, ...) {
     if (!log_enabled(level)) return;
     struct buf message = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&message, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&message, format);
     emit(level, buf_str(&message));
     buf_release(&message);
 }
 
 void log_once(uint64_t *last, const char *format, ...) {
     struct buf message = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&message, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&message, format);
     uint64_t hash = str_hash(buf_str(&message));
     if (hash != *last && log_enabled(LOG_WARNING)) emit(LOG_WARNING, buf_str(&message));
     *last = hash;

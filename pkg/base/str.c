@@ -46,6 +46,12 @@ bool str_next(struct str *rest, char separator, struct str *field) {
     return true;
 }
 
+bool str_consists_of(struct str s, const char *characters) {
+    for (size_t i = 0; i < s.len; i++)
+        if (!s.ptr[i] || !strchr(characters, s.ptr[i])) return false;
+    return true;
+}
+
 bool str_to_int(struct str s, int64_t *value) {
     bool negative = str_strip_prefix(&s, "-");
     if (!negative) str_strip_prefix(&s, "+");

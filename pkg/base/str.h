@@ -20,6 +20,8 @@ static inline bool str_is(struct str s, const char *text) { return str_equal(s, 
 bool str_equal_nocase(struct str a, struct str b);
 static inline bool str_is_nocase(struct str s, const char *text) { return str_equal_nocase(s, str_of(text)); }
 struct str str_trim(struct str s);
+/* Some editors begin a UTF-8 file with this. */
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 /* Each removes the affix from *s and returns true, if it is there. */
 bool str_strip_prefix(struct str *s, const char *prefix);
 bool str_strip_suffix(struct str *s, const char *suffix);
@@ -27,6 +29,13 @@ bool str_strip_suffix(struct str *s, const char *suffix);
 bool str_cut(struct str s, char separator, struct str *before, struct str *after);
 /* Takes the next field off *rest, empty fields too: while (str_next(&rest, ',', &field)). */
 bool str_next(struct str *rest, char separator, struct str *field);
+#define DIGITS "0123456789"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define LETTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define DNS_LABEL_CHARACTERS LOWER_CASE DIGITS "-"
+/* True for an empty slice too. */
+bool str_consists_of(struct str s, const char *characters);
+
 /* The whole slice must be one decimal number; infinities and NaN are refused. */
 bool str_to_int(struct str s, int64_t *value);
 bool str_to_double(struct str s, double *value);

@@ -127,6 +127,11 @@ bool task_idle(int64_t deadline) {
     return task_poll(spare, 0, deadline, true) != WAIT_STOPPED;
 }
 
+bool task_pause(int64_t ms, int64_t deadline, struct error *err) {
+    if (!task_sleep(ms)) return error_set(err, ERROR_STOPPED, "stopped");
+    return clock_now() < deadline || error_set(err, ERROR_TIMEOUT, "timed out");
+}
+
 bool task_wait_fd(int fd, short events, int64_t deadline, struct error *err) {
     struct pollfd fds[1 + TASK_POLL_SPARE] = {{.fd = fd, .events = events}};
     /* A peer that never stops sending must not outlast the deadline. */

@@ -25,6 +25,9 @@ void task_grant_until(int64_t deadline);
 /* These return false when the task is stopping. */
 bool task_sleep(int64_t ms);
 bool task_idle(int64_t deadline); /* until woken, too */
+/* Sleeps between two looks at something. Fails with ERROR_STOPPED, or with ERROR_TIMEOUT once the deadline has passed.
+ */
+bool task_pause(int64_t ms, int64_t deadline, struct error *err);
 
 enum wait_result { WAIT_READY, WAIT_TIMEOUT, WAIT_WOKEN, WAIT_STOPPED };
 /* poll(2) on `count` descriptors. The array needs TASK_POLL_SPARE more entries after them. */

@@ -18,18 +18,12 @@ static struct short_text cpu_text(double value) { return amount_rounded_text(CPU
 static struct short_text memory_text(double value) { return amount_rounded_text(MEMORY, amount_clamp(value)); }
 
 static int64_t percentile_of(const struct explanation *about, double percentile) {
-    double value = histogram_percentile(&about->studied->usage.histograms[about->r], percentile);
-    return amount_clamp(about->r == CPU ? value * 1000 : value);
+    return usage_percentile(&about->studied->usage.histograms[about->r], percentile);
 }
 
 static struct short_text moment_text(int64_t time) {
     struct short_text text = timestamp_text(time);
     return short_printf("%.10s %.5sZ", text.text, text.text + strlen("2026-01-02T"));
-}
-
-static size_t slot_at(const struct timeline *timeline, int64_t time) {
-    int64_t slot = (time - timeline->start) * TIMELINE_SLOTS / (timeline->end - timeline->start + 1);
-    return (size_t)MAX(0, MIN(slot, TIMELINE_SLOTS - 1));
 }
 
 /* Usage over time, from its first sample on. Sources that keep no times give their distribution instead. */
@@ -46,7 +40,7 @@ static void add_chart(const struct explanation *about, struct buf *out) {
     size_t series_count = 1;
     for (size_t i = 0; i < CHART_WIDTH; i++) spread[i] = (double)percentile_of(about, (double)(i + 1) / CHART_WIDTH);
     if (timeline) {
-        size_t from = slot_at(timeline, evidence->first), count = TIMELINE_SLOTS - from;
+        size_t from = timeline_slot(timeline, evidence->first), count = TIMELINE_SLOTS - from;
         series[0] = (struct chart_series){"usage of the busiest pod", timeline->slots + from, count};
         series[1] = (struct chart_series){"OOM kill", kills + from, count, "✗", COLOUR_RED};
         start = moment_text(MAX(evidence->first, timeline->start));
@@ -56,7 +50,8 @@ static void add_chart(const struct explanation *about, struct buf *out) {
             if (about->r != MEMORY || kill->time < timeline->start ||
                 !text_equal(kill->container, about->studied->name))
                 continue;
-            kills[MAX(slot_at(timeline, kill->time), from)] = (double)(kill->level ? kill->level : evidence->peak);
+            kills[MAX(timeline_slot(timeline, kill->time), from)] =
+                (double)(kill->level ? kill->level : evidence->peak);
             series_count = 2;
         }
     }

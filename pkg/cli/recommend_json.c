@@ -25,12 +25,6 @@ static void write_proposal(struct buf *out, const struct plan *plan, const char 
     json_write(out, "}}");
 }
 
-static void write_texts(struct buf *out, const char *key, const text_list *texts) {
-    json_write(out, "%s:[", key);
-    VEC_EACH (text, texts) json_write(out, "%s", *text);
-    json_write(out, "]");
-}
-
 void recommend_write_item(const struct study *study, const struct subject *subject, struct buf *out) {
     struct arena arena = {0};
     text_list missing = {0};
@@ -52,13 +46,13 @@ void recommend_write_item(const struct study *study, const struct subject *subje
         write_amounts(out, "requests", studied->requests);
         json_write(out, "'samples':%ld,'historySeconds':%ld,'thin':%c", studied_samples(studied),
                    studied_history(studied) / SECOND, studied->thin);
-        write_texts(out, "notes", &notes);
+        json_write_texts(out, "notes", &notes);
         write_proposal(out, subject->plan, studied->name);
         json_write(out, "}");
     }
     json_write(out, "]");
-    if (missing.len) write_texts(out, "containersWithoutData", &missing);
-    if (subject->advice.len) write_texts(out, "advice", &subject->advice);
+    if (missing.len) json_write_texts(out, "containersWithoutData", &missing);
+    if (subject->advice.len) json_write_texts(out, "advice", &subject->advice);
     json_write(out, "}");
     arena_release(&arena);
 }

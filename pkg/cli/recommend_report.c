@@ -85,15 +85,11 @@ static void add_row(struct table *table, struct arena *arena, const struct study
         table_add(table, studied->has_result ? age_text(studied_history(studied)).text : "");
     table_printf(table, "%ld", studied_samples(studied));
     table_add(table, subject->source ? source_name(subject->source) : "");
-    struct buf joined = {0};
+
     text_list notes = recommend_notes(arena, study, studied);
-    VEC_EACH (note, &notes) {
-        buf_separate(&joined, ", ");
-        buf_add_text(&joined, *note);
-    }
+
     table_add_coloured(table, studied->thin || studied->worst_kill.time ? COLOUR_YELLOW : COLOUR_DIM,
-                       buf_text(&joined));
-    buf_release(&joined);
+                       text_list_join(arena, &notes, ", "));
 }
 
 static void print_table(const struct invocation *call, const struct study *study) {

@@ -40,10 +40,7 @@ struct explanation {
 PRINTF(3, 4) static void add_line(struct explanation *explanation, const char *label, const char *format, ...) {
     struct buf line = {0};
     buf_printf(&line, "%-10s", label);
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&line, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&line, format);
     *VEC_PUSH(explanation->arena, &explanation->item->details) = arena_take(explanation->arena, &line);
 }
 

@@ -3,8 +3,6 @@
 #include "cli/table.h"
 #include "json/writer.h"
 
-enum { PERCENT = 100 };
-
 struct printer {
     struct invocation *call;
     const struct nodes_report *report;
@@ -153,11 +151,10 @@ static void print_document(struct printer *printer) {
                    pod->pod->meta->name, pod_outcome_name(pod->outcome), group_name(pod->group), pod->reason);
     json_write(out, "],'nodes':[");
     write_nodes(printer);
-    json_write(out, "],'problems':[");
-    VEC_EACH (problem, &report->problems) json_write(out, "%s", *problem);
-    json_write(out, "],'notes':[");
-    VEC_EACH (note, &report->notes) json_write(out, "%s", *note);
-    json_write(out, "]}");
+    json_write(out, "]");
+    json_write_texts(out, "problems", &report->problems);
+    json_write_texts(out, "notes", &report->notes);
+    json_write(out, "}");
     output_document(printer->call->output, buf_str(out));
 }
 

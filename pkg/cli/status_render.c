@@ -74,9 +74,7 @@ static void write_item(struct buf *out, const struct status_item *item) {
                item->kind, item->name, item->target_kind, item->target_name, item->state);
     json_write_nonempty(out, "summary", item->summary);
     json_write_nonempty(out, "problem", item->problem);
-    json_write(out, "'details':[");
-    VEC_EACH (line, &item->details) json_write(out, "%s", *line);
-    json_write(out, "]");
+    json_write_texts(out, "details", &item->details);
     if (item->json) {
         json_write(out, "'facts':");
         json_write_raw(out, item->json);

@@ -25,10 +25,7 @@ void table_add(struct table *table, const char *text) { table_add_coloured(table
 
 void table_printf(struct table *table, const char *format, ...) {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     table_add(table, buf_text(&text));
     buf_release(&text);
 }

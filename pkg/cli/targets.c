@@ -62,7 +62,7 @@ static bool add_line(struct arena *arena, struct targets *targets, struct str li
 bool targets_parse_lines(struct arena *arena, struct str text, struct targets *targets, struct error *err) {
     if (text.len && memchr(text.ptr, 0, text.len))
         return error_set(err, ERROR_USAGE, "standard input is UTF-16 or binary; give it as UTF-8 text");
-    str_strip_prefix(&text, "\xEF\xBB\xBF");
+    str_strip_prefix(&text, BYTE_ORDER_MARK);
     struct str line;
     for (size_t number = 1; str_next(&text, '\n', &line); number++)
         if (!add_line(arena, targets, line, err)) return error_wrap(err, "standard input: line %zu", number);

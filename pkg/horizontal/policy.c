@@ -5,8 +5,6 @@
 #include "prometheus/exposition.h"
 #include "json/writer.h"
 
-enum { MAX_PORT = 65535 };
-
 const struct kube_resource kube_scale_policies = {"kubectl-autoscale.dev/v1alpha1", "scalepolicies", "ScalePolicy"};
 
 #define TUNABLE(field, setting, member)                                                                                \
@@ -110,8 +108,8 @@ static bool resolve_resources(const struct policy *policy, struct load_rules *ru
 
 static bool check_scrape(const struct scrape_spec *scrape, struct error *err) {
     int64_t port = 0;
-    if (str_to_int(str_of(scrape->port), &port) && (port < 1 || port > MAX_PORT))
-        return error_set(err, ERROR_INVALID, "port %ld is not from 1 to %d", port, MAX_PORT);
+    if (str_to_int(str_of(scrape->port), &port) && (port < 1 || port > UINT16_MAX))
+        return error_set(err, ERROR_INVALID, "port %ld is not from 1 to %d", port, UINT16_MAX);
     bool plain = scrape->path[0] == '/';
     for (const char *at = scrape->path; *at; at++) plain = plain && isgraph((unsigned char)*at);
     if (!plain) return error_set(err, ERROR_INVALID, "the path to scrape must start with / and have no spaces");

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "horizontal/rules.h"
 
 enum { TIME, VALUE, READY };
@@ -74,7 +75,7 @@ bool trace_read(struct trace *trace, const char *path, struct error *err) {
     struct csv csv = {.columns = columns, .column_count = COUNT(columns), .visit = take_row, .context = trace};
     if (!csv_read_file(&csv, path, err)) return false;
     if (trace->len > 1) qsort(trace->items, trace->len, sizeof(struct trace_row), by_time);
-    if (!check_rows(trace, err)) return error_wrap(err, "%s", text_equal(path, "-") ? "standard input" : path);
+    if (!check_rows(trace, err)) return error_wrap(err, "%s", file_argument_name(path));
     trace->has_dates = trace->items[0].time > TRACE_MAX_DAYS * DAY;
     return true;
 }

@@ -96,6 +96,12 @@ void json_write_nonempty(struct buf *out, const char *key, const char *text) {
     if (!text_empty(text)) json_write(out, "%s:%s", key, text);
 }
 
+void json_write_texts(struct buf *out, const char *key, const text_list *texts) {
+    json_write(out, "%s:[", key);
+    VEC_EACH (text, texts) json_write(out, "%s", *text);
+    json_write(out, "]");
+}
+
 void json_render_pretty(struct buf *out, const struct json *value, int level) {
     if (!json_count(value)) {
         write_tree(out, value);
@@ -115,15 +121,13 @@ void json_render_pretty(struct buf *out, const struct json *value, int level) {
     buf_printf(out, "\n%*s%s", 4 * level, "", is_object ? "}" : "]");
 }
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-
 /* Whether every YAML version reads the bare text as this very string. */
 static bool is_plain_yaml(const char *text) {
     static const char *const keywords[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
     struct str whole = str_of(text);
-    const char *after_digits = text + strspn(text, "0123456789");
+    const char *after_digits = text + strspn(text, DIGITS);
     if (after_digits != text) return list_contains("m,k,M,G,Ki,Mi,Gi,Ti,s,h", after_digits);
-    if (!strspn(text, LETTERS "/") || strspn(text, LETTERS "0123456789 ./_-=,()") != whole.len) return false;
+    if (!strspn(text, LETTERS "/") || !str_consists_of(whole, LETTERS DIGITS " ./_-=,()")) return false;
     for (size_t i = 0; i < COUNT(keywords); i++)
         if (str_is_nocase(whole, keywords[i])) return false;
     return text[whole.len - 1] != ' ';

@@ -15,6 +15,8 @@ char *json_format(struct arena *arena, const char *format, ...) PRINTF(2, 3);
 void json_write_raw(struct buf *out, const char *json);
 /* Appends "key":"text", unless the text is empty. */
 void json_write_nonempty(struct buf *out, const char *key, const char *text);
+/* Appends "key":["text",...]. */
+void json_write_texts(struct buf *out, const char *key, const text_list *texts);
 
 /* Four spaces to a level, as kubectl prints it, starting at `level`. No final newline. */
 void json_render_pretty(struct buf *out, const struct json *value, int level);

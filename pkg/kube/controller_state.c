@@ -6,9 +6,8 @@
 
 static bool is_dns_name(struct str name) {
     enum { MAX_NAME = 240 };
-    size_t valid = 0;
-    while (valid < name.len && strchr("abcdefghijklmnopqrstuvwxyz0123456789-.", name.ptr[valid])) valid++;
-    return valid == name.len && name.len > 0 && name.len <= MAX_NAME && name.ptr[0] != '.';
+    return str_consists_of(name, DNS_LABEL_CHARACTERS ".") && name.len > 0 && name.len <= MAX_NAME &&
+           name.ptr[0] != '.';
 }
 
 bool controller_home_parse(struct arena *arena, const char *configmap, struct controller_home *home,

@@ -47,7 +47,7 @@ static bool read_sources(struct arena *arena, const struct credential_sources *s
     if (!text_empty(sources->token_file)) {
         if (!file_read(arena, sources->token_file, MAX_TOKEN_BYTES, &material->token, err))
             return error_wrap(err, "token file");
-        str_strip_prefix(&material->token, "\xEF\xBB\xBF");
+        str_strip_prefix(&material->token, BYTE_ORDER_MARK);
         if (!str_trim(material->token).len)
             return error_set(err, ERROR_FAILED, "the token file %s is empty", sources->token_file);
     }
@@ -107,8 +107,7 @@ bool credentials_get(struct credentials *credentials, struct credential *credent
     pthread_mutex_lock(&credentials->lock);
     while (credentials->renewing) {
         pthread_mutex_unlock(&credentials->lock);
-        if (!task_sleep(RENEWAL_POLL_MS)) return error_set(err, ERROR_STOPPED, "stopped");
-        if (clock_now() >= deadline) return error_set(err, ERROR_TIMEOUT, "timed out waiting for fresh credentials");
+        if (!task_pause(RENEWAL_POLL_MS, deadline, err)) return error_wrap(err, "wait for fresh credentials");
         pthread_mutex_lock(&credentials->lock);
     }
     bool ok = clock_wall() < credentials->renew_at || renew(credentials, deadline, err);

@@ -153,10 +153,7 @@ static bool note_occurrence(struct events *events, struct event *event) {
 void events_post(struct events *events, const struct kube_resource *resource, const struct record *about,
                  enum event_type type, const char *reason, const char *format, ...) {
     struct buf message = {0}, key = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&message, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&message, format);
     json_write(&key, "'involvedObject':{'apiVersion':%s,'kind':%s,'name':%s", resource->api_version, resource->kind,
                about->name);
     json_write_nonempty(&key, "namespace", about->namespace);

@@ -105,10 +105,7 @@ static bool read_output(int fd, struct buf *output, int64_t deadline, struct err
 static bool collect(pid_t child, int fd, struct buf *output, int64_t deadline, struct error *err) {
     int status = 0;
     bool ok = read_output(fd, output, deadline, err);
-    while (ok && waitpid(child, &status, WNOHANG) == 0) {
-        if (!task_sleep(EXIT_POLL_MS)) ok = error_set(err, ERROR_STOPPED, "stopped");
-        if (clock_now() >= deadline) ok = error_set(err, ERROR_TIMEOUT, "timed out");
-    }
+    while (ok && waitpid(child, &status, WNOHANG) == 0) ok = task_pause(EXIT_POLL_MS, deadline, err);
     if (!ok) {
         kill(child, SIGKILL);
         waitpid(child, NULL, 0);

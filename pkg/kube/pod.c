@@ -3,8 +3,6 @@
 #include "kube/condition.h"
 #include "json/json.h"
 
-enum { MAX_PORT = 65535 };
-
 static bool is_named_tcp(const struct json *port) {
     return *json_text(port, "name") && text_equal(text_or(json_text(port, "protocol"), "TCP"), "TCP");
 }
@@ -99,7 +97,7 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
 
 int pod_port(const struct pod *pod, const char *number_or_name) {
     int64_t number;
-    if (str_to_int(str_of(number_or_name), &number)) return number > 0 && number <= MAX_PORT ? (int)number : 0;
+    if (str_to_int(str_of(number_or_name), &number)) return number > 0 && number <= UINT16_MAX ? (int)number : 0;
     VEC_EACH (container, &pod->containers)
         for (size_t i = 0; container->role != CONTAINER_INIT && i < container->port_count; i++)
             if (text_equal(container->ports[i].name, number_or_name)) return container->ports[i].number;

@@ -45,7 +45,7 @@ static bool wait_for_turn(struct kube *kube, int64_t deadline, struct error *err
     kube->refilled_at = now;
     pthread_mutex_unlock(&kube->lock);
     if (!in_time) return error_set(err, ERROR_BUSY, "the client's own rate limit leaves no time for this request");
-    return wait <= 0 || task_sleep((int64_t)wait) || error_set(err, ERROR_STOPPED, "stopped");
+    return wait <= 0 || task_pause((int64_t)wait, NEVER, err);
 }
 
 static bool is_new_warning(struct kube *kube, struct str text) {
@@ -162,7 +162,7 @@ static bool send_with_retries(struct call *call, struct error *err) {
         }
         int64_t delay = retries < MAX_RETRIES ? retry_delay(call) : -1;
         if (delay < 0) return explain(call, err);
-        if (!task_sleep(delay)) return error_set(err, ERROR_STOPPED, "stopped");
+        if (!task_pause(delay, NEVER, err)) return false;
     }
     return false;
 }

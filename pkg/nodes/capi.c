@@ -145,8 +145,8 @@ static const struct json *find_template_status(void *context, const struct capi_
     buf_printf(&key, "%s/%s/%s", group->infrastructure.kind, group->meta.namespace, group->infrastructure.name);
     struct template_status *template = map_get(&provider->templates, key.ptr);
     if (!template) {
-        template = heap_alloc(sizeof *template + key.len + 1);
-        map_put(&provider->templates, memcpy(template->key, key.ptr, key.len + 1), template);
+        template = HEAP_NEW_NAMED(struct template_status, key, key.ptr);
+        map_put(&provider->templates, template->key, template);
     }
     buf_release(&key);
     if (clock_now() >= template->expires) refresh_template(provider, group, template);
@@ -156,9 +156,8 @@ static const struct json *find_template_status(void *context, const struct capi_
 void capi_note_write(struct provider *provider, const struct capi_scalable *object, int64_t size) {
     struct written_size *written = map_get(&provider->written, object->meta.uid);
     if (!written) {
-        size_t length = strlen(object->meta.uid) + 1;
-        written = heap_alloc(sizeof *written + length);
-        map_put(&provider->written, memcpy(written->uid, object->meta.uid, length), written);
+        written = HEAP_NEW_NAMED(struct written_size, uid, object->meta.uid);
+        map_put(&provider->written, written->uid, written);
     }
     written->size = size;
     written->over_generation = object->meta.generation;

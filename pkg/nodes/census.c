@@ -1,8 +1,6 @@
 #include "base/timestamp.h"
 #include "nodes/planner.h"
 
-enum { PERCENT = 100 };
-
 static int64_t provision_time(const struct planner *planner, const struct node_group *group) {
     return group_time(group->overrides.provision_time, planner->in.settings->provision_time);
 }

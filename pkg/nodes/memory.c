@@ -12,9 +12,8 @@ void backoff_fail(struct backoff *backoff, const struct settings *settings, int6
 struct group_memory *memory_group(struct node_memory *memory, const char *id) {
     struct group_memory *group = map_get(&memory->groups, id);
     if (!group) {
-        size_t size = strlen(id) + 1;
-        group = heap_alloc(sizeof *group + size);
-        map_put(&memory->groups, memcpy(group->id, id, size), group);
+        group = HEAP_NEW_NAMED(struct group_memory, id, id);
+        map_put(&memory->groups, group->id, group);
     }
     group->seen = true;
     return group;
@@ -23,10 +22,9 @@ struct group_memory *memory_group(struct node_memory *memory, const char *id) {
 struct unneeded_node *memory_unneeded(struct node_memory *memory, const char *name, int64_t now) {
     struct unneeded_node *node = map_get(&memory->unneeded, name);
     if (!node) {
-        size_t size = strlen(name) + 1;
-        node = heap_alloc(sizeof *node + size);
+        node = HEAP_NEW_NAMED(struct unneeded_node, name, name);
         node->since = now;
-        map_put(&memory->unneeded, memcpy(node->name, name, size), node);
+        map_put(&memory->unneeded, node->name, node);
     }
     node->seen = true;
     return node;

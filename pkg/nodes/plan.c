@@ -1,7 +1,5 @@
 #include "nodes/planner.h"
 
-enum { MILLICORES = 1000 };
-
 const char *pod_outcome_name(enum pod_outcome outcome) {
     static const char *const names[POD_OUTCOME_COUNT] = {"ScaleUp",  "AwaitingNode", "Fits",
                                                          "Deferred", "Ignored",      "Stuck"};

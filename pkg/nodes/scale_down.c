@@ -1,8 +1,6 @@
 #include "base/timestamp.h"
 #include "nodes/planner.h"
 
-enum { PERCENT = 100 };
-
 static double share(int64_t part, int64_t whole) { return whole > 0 ? (double)part / (double)whole : 1; }
 
 void measure_utilization(struct planner *planner, struct node_plan *node) {

@@ -9,7 +9,6 @@
 /* Proxies commonly refuse request lines over 8 KiB. Shorter calls stay GETs, which need only read permission. */
 enum { LONGEST_GET = 7000, MAX_TOKEN_BYTES = 64 << 10, MAX_CA_BYTES = 4 << 20, MAX_SHOWN_BODY = 200 };
 #define FORM "application/x-www-form-urlencoded"
-#define DNS_LABEL "abcdefghijklmnopqrstuvwxyz0123456789-"
 
 struct prometheus {
     struct arena arena;
@@ -41,7 +40,7 @@ struct prometheus_options prometheus_options_of(const struct settings *settings)
 }
 
 bool prometheus_address_is_service(const char *address) {
-    size_t namespace_len = strspn(address, DNS_LABEL);
+    size_t namespace_len = strspn(address, DNS_LABEL_CHARACTERS);
     return namespace_len && address[namespace_len] == '/';
 }
 
@@ -51,7 +50,7 @@ static bool open_proxy(struct prometheus *prometheus, const struct prometheus_op
     str_cut(rest, '/', &service, &path);
     str_strip_suffix(&path, "/");
     if (!str_cut(service, ':', &name, &port) || !name.len || !port.len ||
-        strspn(service.ptr, DNS_LABEL ":") != service.len || strspn(path.ptr, DNS_LABEL "/_:") < path.len)
+        !str_consists_of(service, DNS_LABEL_CHARACTERS ":") || !str_consists_of(path, DNS_LABEL_CHARACTERS "/_:"))
         return error_set(err, ERROR_USAGE, "the Prometheus address \"%s\" is neither a URL nor NAMESPACE/SERVICE:PORT",
                          options->address);
     if (!prometheus->kube)
@@ -136,8 +135,9 @@ static bool add_extra_headers(struct prometheus *prometheus, const text_list *li
         if (!str_cut(str_of(*line), ':', &name, &value))
             return error_set(err, ERROR_USAGE, "a Prometheus header has no colon; write it as \"Name: value\"");
         name = str_trim(name);
-        bool is_for_api_server = str_is_nocase(name, "Authorization") ||
-                                 str_is_nocase((struct str){name.ptr, MIN(name.len, (size_t)12)}, "Impersonate-");
+        bool is_for_api_server =
+            str_is_nocase(name, "Authorization") ||
+            str_is_nocase((struct str){name.ptr, MIN(name.len, strlen("Impersonate-"))}, "Impersonate-");
         if (is_proxied && is_for_api_server)
             return error_set(err, ERROR_USAGE,
                              "the API server's service proxy does not pass on the header %.*s; give Prometheus's URL",
@@ -188,9 +188,10 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
     error_fill(err, http_error_kind(response->status), "Prometheus at %s answered HTTP %d%s%.*s", prometheus->address,
                response->status, reason.len ? ": " : "", STR_ARG(reason));
     arena_release(&arena);
-    if (response->status == 404) return error_hint(err, "give the address up to, but without, /api/v1");
-    if (response->status < 400) return error_hint(err, "give the address that it redirects to, or its credentials");
-    if (response->status != 401 && response->status != 403) return false;
+    if (response->status == HTTP_NOT_FOUND) return error_hint(err, "give the address up to, but without, /api/v1");
+    if (response->status < HTTP_BAD_REQUEST)
+        return error_hint(err, "give the address that it redirects to, or its credentials");
+    if (response->status != HTTP_UNAUTHORIZED && response->status != HTTP_FORBIDDEN) return false;
     pthread_mutex_lock(&prometheus->lock);
     prometheus->token_stale_at = 0;
     pthread_mutex_unlock(&prometheus->lock);

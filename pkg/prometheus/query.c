@@ -166,7 +166,7 @@ void promql_add_literal_pattern(struct buf *pattern, struct str text) {
     }
 }
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define NAME_CHARACTERS LETTERS DIGITS "_"
 
 static bool is_name(const char *text, const char *characters) {
     return !text_empty(text) && !(*text >= '0' && *text <= '9') && !text[strspn(text, characters)];

@@ -3,9 +3,6 @@
 #include "json/writer.h"
 #include "json/yaml.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
-
 /* Setting names are lower case with dashes, but an .env file has them in capitals with underscores. */
 static const char *usual_spelling(struct arena *arena, struct str typed) {
     char *name = arena_str(arena, typed);
@@ -40,7 +37,7 @@ bool changes_parse_word(struct arena *arena, struct str word, assignments *chang
 }
 
 /* Splits [export ][--]KEY=VALUE, where the value may be quoted. */
-static bool split_line(struct arena *arena, struct str line, struct str *name, struct str *value) {
+static bool split_line(struct str line, struct str *name, struct str *value) {
     str_strip_prefix(&line, "export ");
     str_strip_prefix(&line, "--");
     if (!str_cut(line, '=', name, value)) return false;
@@ -48,7 +45,7 @@ static bool split_line(struct arena *arena, struct str line, struct str *name, s
     *value = str_trim(*value);
     if (value->len >= 2 && strchr("\"'", value->ptr[0]) && value->ptr[value->len - 1] == value->ptr[0])
         *value = (struct str){value->ptr + 1, value->len - 2};
-    return name->len && strspn(arena_str(arena, *name), NAME_CHARACTERS) == name->len;
+    return name->len && str_consists_of(*name, LETTERS DIGITS "-_.");
 }
 
 static bool next_line(struct str *rest, struct str *line, int *number) {
@@ -63,7 +60,7 @@ static bool next_line(struct str *rest, struct str *line, int *number) {
 static bool parse_lines(struct arena *arena, struct str text, assignments *changes, struct error *err) {
     struct str line, name, value;
     for (int number = 0; next_line(&text, &line, &number);) {
-        if (!split_line(arena, line, &name, &value))
+        if (!split_line(line, &name, &value))
             return error_set(err, ERROR_INVALID, "line %d: expected KEY=VALUE, like the lines before it", number);
         if (!add_change(arena, changes, usual_spelling(arena, name), arena_str(arena, value), err))
             return error_wrap(err, "line %d", number);
@@ -107,7 +104,7 @@ bool changes_parse_file(struct arena *arena, struct str text, assignments *chang
     str_strip_prefix(&text, BYTE_ORDER_MARK);
     struct str rest = text, first, name, value;
     int number = 0;
-    bool has_lines = next_line(&rest, &first, &number) && split_line(arena, first, &name, &value);
+    bool has_lines = next_line(&rest, &first, &number) && split_line(first, &name, &value);
     if (has_lines ? parse_lines(arena, text, changes, err) : parse_yaml(arena, text, changes, err)) return true;
     err->kind = ERROR_INVALID;
     return false;

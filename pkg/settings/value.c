@@ -88,7 +88,7 @@ static const char *parse_numeric(const struct setting *setting, struct str text,
 /* The listed spelling of a choice, which may be typed in any letter case. */
 static bool find_choice(const char *choices, struct str text, struct str *choice) {
     for (struct str rest = str_of(choices); str_next(&rest, ',', choice);)
-        if (choice->len == text.len && strncasecmp(choice->ptr, text.ptr, text.len) == 0) return true;
+        if (str_equal_nocase(*choice, text)) return true;
     return false;
 }
 
@@ -115,12 +115,7 @@ static const char *parse_lines(const struct setting *setting, struct str text, s
         if (setting->check && !setting->check(item, err)) return NULL;
         *VEC_PUSH(arena, lines) = item;
     }
-    struct buf joined = {0};
-    VEC_EACH (item, lines) {
-        buf_separate(&joined, "\n");
-        buf_add_text(&joined, *item);
-    }
-    return arena_take(arena, &joined);
+    return text_list_join(arena, lines, "\n");
 }
 
 static const char *parse_scalar(const struct setting *setting, struct str text, struct arena *arena, void *value,

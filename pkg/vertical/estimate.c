@@ -4,7 +4,6 @@
 
 #include "settings/rules.h"
 
-enum { MILLI = 1000 };
 /* With one confidence interval of history, the lower bound is 0.2% under its estimate. */
 static const double lower_bound_doubt = 0.001;
 
@@ -43,7 +42,7 @@ struct short_text recommendation_text(const struct recommendation *recommendatio
     int64_t amount = recommendation->amounts[estimate][resource];
     /* Thousandths are what is written with decimal suffixes. */
     if (resource == MEMORY && recommendation->memory_is_decimal[estimate] && amount <= AMOUNT_MAX)
-        return amount_text(CPU, amount * MILLI);
+        return amount_text(CPU, amount * MILLICORES);
     return amount_text(resource, amount);
 }
 
@@ -59,7 +58,7 @@ static struct resource_rules rules_for(enum resource resource, const struct sett
                                        .target_percentile = s->target_cpu_percentile,
                                        .upper_percentile = s->upper_cpu_percentile,
                                        .confidence_interval = s->cpu_confidence_interval,
-                                       .pod_floor = amount_clamp(s->min_cpu_millicores * 0.001 * MILLI),
+                                       .pod_floor = amount_clamp(s->min_cpu_millicores * 0.001 * MILLICORES),
                                        .multiple = s->round_cpu,
                                        .max_allowed = s->max_allowed_cpu};
     return (struct resource_rules){.lower_percentile = s->lower_memory_percentile,
@@ -72,8 +71,7 @@ static struct resource_rules rules_for(enum resource resource, const struct sett
 }
 
 static int64_t usage_with_margin(const struct histogram *histogram, double percentile, double margin) {
-    double value = histogram_percentile(histogram, percentile);
-    int64_t usage = amount_clamp(histogram->resource == CPU ? value * MILLI : value);
+    int64_t usage = usage_percentile(histogram, percentile);
     return usage + amount_clamp((double)usage * margin);
 }
 
@@ -119,7 +117,7 @@ static struct constrained constrain(int64_t amount, bool capped, enum resource r
     int64_t floor_share = amount_clamp((double)rules.pod_floor * (1 / (double)MAX(sizing->floor_shares, (size_t)1)));
     struct constrained result = {round_up(MAX(amount, floor_share), rules.multiple),
                                  amount < floor_share ? LIMITED_BY_FLOOR : LIMITED_BY_NOTHING};
-    if (resource == CPU && sizing->whole_cores) result.amount = round_up(result.amount, MILLI);
+    if (resource == CPU && sizing->whole_cores) result.amount = round_up(result.amount, MILLICORES);
     if (!capped) return result;
 
     int64_t least = policy->min_allowed[resource];

@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "base/map.h"
+#include "vertical/usage.h"
 
 /* Prometheus refuses more than 11,000 steps. A batch is sized to keep its reply near 20 MB, far below the limit on the
  * samples that one query may load, and its pod names short enough for a GET. */
 enum { MAX_STEPS = 10000, BATCH_POINTS = 800000, BATCH_NAME_BYTES = 5000 };
-#define MAX_AMOUNT 1e14
 #define KILLS "kube_pod_container_status_last_terminated_reason"
 
 struct past_pod {
@@ -177,8 +177,8 @@ static bool take_series(void *context, const struct prometheus_series *found, st
                             point.time - series.samples[series.count - 1].time <= reading->step;
         if (!isfinite(point.value) || point.value < 0 || repeats_kill) continue;
         /* A rate of exactly 0.25 often comes back a hair under it. */
-        double amount = series.kind == HISTORY_CPU ? point.value * 1000 + 1e-6 : point.value;
-        reading->samples[series.count++] = (struct history_sample){point.time, (int64_t)MIN(amount, MAX_AMOUNT)};
+        double amount = series.kind == HISTORY_CPU ? point.value * MILLICORES + 1e-6 : point.value;
+        reading->samples[series.count++] = (struct history_sample){point.time, amount_clamp(amount)};
     }
     if (series.count) reading->reader->take(reading->reader->context, &series);
     return true;

@@ -4,20 +4,17 @@
 
 /* The API server cuts a generated name's stem to 58 characters, and adds 5 at random. */
 enum { LONGEST_STEM = 58, RANDOM_LEN = 5, SHORTEST_HASH = 6, LONGEST_HASH = 10, SCHEDULE_LEN = 8, MAX_KEY = 160 };
-#define DIGITS "0123456789"
 #define HEX DIGITS "abcdef"
 #define NO_VOWELS DIGITS "bcdfghjklmnpqrstvwxz"
 #define ALPHANUMERIC NO_VOWELS "aeiouy"
 
-static bool consists_of(struct str text, const char *characters) { return strspn(text.ptr, characters) >= text.len; }
-
 /* A CronJob's Jobs carry their time in minutes. No template hash begins with these digits. */
 static bool is_schedule(struct str part, bool is_cut) {
-    return consists_of(part, DIGITS) && (is_cut || (part.len == SCHEDULE_LEN && strchr("23", part.ptr[0])));
+    return str_consists_of(part, DIGITS) && (is_cut || (part.len == SCHEDULE_LEN && strchr("23", part.ptr[0])));
 }
 
 static bool is_hash(struct str part, bool is_cut) {
-    if (part.len > LONGEST_HASH || !(consists_of(part, HEX) || consists_of(part, NO_VOWELS))) return false;
+    if (part.len > LONGEST_HASH || !(str_consists_of(part, HEX) || str_consists_of(part, NO_VOWELS))) return false;
     return is_cut || (part.len >= SHORTEST_HASH && !is_schedule(part, false));
 }
 
@@ -27,22 +24,22 @@ static bool middle_fits(const char *kind, struct str middle, bool may_be_cut) {
     if (list_contains("DaemonSet,ReplicaSet,ReplicationController", kind)) return false;
     bool is_cut = !str_strip_suffix(&middle, "-");
     if (is_cut && !may_be_cut) return false;
-    if (text_equal(kind, "Job")) return consists_of(middle, DIGITS) && middle.len < SCHEDULE_LEN;
+    if (text_equal(kind, "Job")) return str_consists_of(middle, DIGITS) && middle.len < SCHEDULE_LEN;
     if (!text_equal(kind, "CronJob")) return is_hash(middle, is_cut);
     struct str schedule, index;
     bool is_indexed = str_cut(middle, '-', &schedule, &index);
-    return is_schedule(schedule, is_cut && !is_indexed) && consists_of(index, DIGITS);
+    return is_schedule(schedule, is_cut && !is_indexed) && str_consists_of(index, DIGITS);
 }
 
 bool pod_name_fits(const char *kind, const char *workload, const char *pod) {
     struct str rest = str_of(pod);
     bool is_named = str_strip_prefix(&rest, workload) && str_strip_prefix(&rest, "-") && rest.len;
-    bool has_ordinal = is_named && consists_of(rest, DIGITS);
+    bool has_ordinal = is_named && str_consists_of(rest, DIGITS);
     if (text_equal(kind, "StatefulSet")) return has_ordinal;
     if (has_ordinal && !list_contains("Deployment,CronJob,Job,DaemonSet,ReplicaSet,ReplicationController", kind))
         return true;
     size_t len = strlen(pod);
-    if (len <= RANDOM_LEN || !consists_of(str_of(pod + len - RANDOM_LEN), ALPHANUMERIC)) return false;
+    if (len <= RANDOM_LEN || !str_consists_of(str_of(pod + len - RANDOM_LEN), ALPHANUMERIC)) return false;
     bool may_be_cut = len == LONGEST_STEM + RANDOM_LEN;
     if (may_be_cut && strncmp(pod, workload, LONGEST_STEM) == 0) return true;
     return is_named && rest.len >= RANDOM_LEN &&

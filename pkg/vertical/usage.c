@@ -7,6 +7,11 @@ int64_t amount_clamp(double amount) {
     return amount > 0 ? (int64_t)amount : 0;
 }
 
+int64_t usage_percentile(const struct histogram *histogram, double percentile) {
+    double value = histogram_percentile(histogram, percentile);
+    return amount_clamp(histogram->resource == CPU ? value * MILLICORES : value);
+}
+
 struct aggregate aggregate_new(const struct settings *settings) {
     return (struct aggregate){.histograms = {[CPU] = histogram_new(CPU, settings->cpu_half_life),
                                              [MEMORY] = histogram_new(MEMORY, settings->memory_half_life)}};
@@ -44,7 +49,8 @@ void usage_add_cpu(struct aggregate *aggregate, struct usage_state *state, int64
     if (state->has_cpu && time <= state->last_cpu) return;
     state->has_cpu = true;
     state->last_cpu = time;
-    histogram_add(&aggregate->histograms[CPU], (double)millicores / 1000, cpu_sample_weight * (double)worth, time);
+    histogram_add(&aggregate->histograms[CPU], (double)millicores / MILLICORES, cpu_sample_weight * (double)worth,
+                  time);
     note_samples(aggregate, time, time, worth);
 }
 

@@ -7,6 +7,8 @@
 #define AMOUNT_MAX INT64_C(100000000000000)
 /* Truncates into 0 to AMOUNT_MAX. */
 int64_t amount_clamp(double amount);
+/* histogram_percentile, in millicores or bytes. */
+int64_t usage_percentile(const struct histogram *histogram, double percentile);
 
 /* The history of one container of one workload, over all its pods. */
 struct aggregate {

@@ -25,6 +25,8 @@ struct sizes shape_totals(const struct containers *containers);
 enum qos_class { QOS_BEST_EFFORT, QOS_BURSTABLE, QOS_GUARANTEED };
 enum qos_class shape_qos(const struct containers *containers);
 
+enum { RATIO_ONE = 1000 };
+
 /* One type of entry in a namespace's LimitRanges, all combined. Zero is no constraint. */
 struct size_range {
     int64_t min, max;

@@ -6,7 +6,7 @@
 
 #include "vertical/apply/span.h"
 
-enum { RATIO_ONE = 1000, MAX_ROUNDS = 16, FEWEST_SAMPLES = 24 };
+enum { MAX_ROUNDS = 16, FEWEST_SAMPLES = 24 };
 /* A day of hourly samples spans 23 hours. */
 static const double nearly_all = 0.95;
 #define ALL_THE_WAY (INT64_C(1) << 30)

@@ -1,7 +1,5 @@
 #include "vertical/apply/span.h"
 
-enum { RATIO_ONE = 1000 };
-
 static void at_least(struct span *span, enum resource r, int64_t amount, enum bound bound) {
     if (whole_up(r, amount) > span->low) span->low = whole_up(r, amount), span->low_bound = bound;
 }

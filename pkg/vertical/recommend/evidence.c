@@ -4,7 +4,6 @@
 #include "vertical/recommend/study.h"
 
 enum { PEAK_LEAST_MILLICORES = 10, PEAK_LEAST_MIB = 16 };
-static const double peak_percentile = 0.95;
 
 /* Reorders the values so that the one of this rank is in its sorted place, with no smaller one after it. */
 static void select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
@@ -28,13 +27,18 @@ static void select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t rank) {
 static int64_t exact_percentile(const struct history_sample *samples, size_t count) {
     int64_t *values = heap_alloc(count * sizeof *values);
     for (size_t i = 0; i < count; i++) values[i] = samples[i].amount;
-    double place = peak_percentile * (double)(count - 1);
+    double place = BUSY_PERCENTILE * (double)(count - 1);
     size_t rank = (size_t)place;
     select_rank(values, (ptrdiff_t)count, (ptrdiff_t)rank);
     int64_t below = values[rank], above = values[count - 1];
     for (size_t i = rank + 1; i < count; i++) above = MIN(above, values[i]);
     free(values);
     return below + llround((double)(above - below) * (place - (double)rank));
+}
+
+size_t timeline_slot(const struct timeline *timeline, int64_t time) {
+    int64_t slot = (time - timeline->start) * TIMELINE_SLOTS / (timeline->end - timeline->start + 1);
+    return (size_t)MAX(0, MIN(slot, TIMELINE_SLOTS - 1));
 }
 
 static void draw(struct study *study, struct evidence *evidence, const struct history_sample *samples, size_t count) {
@@ -46,8 +50,7 @@ static void draw(struct study *study, struct evidence *evidence, const struct hi
         for (size_t i = 0; i < TIMELINE_SLOTS; i++) timeline->slots[i] = NAN;
     }
     for (size_t i = 0; i < count; i++) {
-        int64_t slot = (samples[i].time - timeline->start) * TIMELINE_SLOTS / (timeline->end - timeline->start + 1);
-        double *most = &timeline->slots[MAX(0, MIN(slot, TIMELINE_SLOTS - 1))];
+        double *most = &timeline->slots[timeline_slot(timeline, samples[i].time)];
         *most = fmax(*most, (double)samples[i].amount);
     }
 }

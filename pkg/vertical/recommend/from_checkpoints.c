@@ -2,17 +2,14 @@
 #include "vertical/checkpoint.h"
 #include "vertical/recommend/sources.h"
 
-static const double busy_percentile = 0.95;
-
 /* A checkpoint knows neither pods nor exact values, so its peaks are those of its histograms' buckets. */
 static void sum_up(struct studied *studied) {
     const struct aggregate *usage = &studied->usage;
     RESOURCE_EACH (r) {
         const struct histogram *histogram = &usage->histograms[r];
         if (histogram_empty(histogram)) continue;
-        double peak =
-            r == CPU ? histogram_percentile(histogram, busy_percentile) * 1000 : histogram_percentile(histogram, 1);
-        studied->evidence[r] = (struct evidence){usage->first, usage->last, MAX(usage->count, 1), amount_clamp(peak)};
+        int64_t peak = usage_percentile(histogram, r == CPU ? BUSY_PERCENTILE : 1);
+        studied->evidence[r] = (struct evidence){usage->first, usage->last, MAX(usage->count, 1), peak};
     }
 }
 

@@ -1,5 +1,6 @@
 /* Usage from a usage.csv. Rows may come in any order, so all are packed away before any is counted. */
 #include "base/csv.h"
+#include "base/file.h"
 #include "base/timestamp.h"
 #include "vertical/recommend/readings.h"
 #include "vertical/recommend/sources.h"
@@ -83,7 +84,7 @@ static bool choose_container(struct series *series, struct error *err) {
 /* A slip in one cell would quietly split a workload's history in two. */
 static void doubt_name(struct import *import, const struct csv *row, const char *name) {
     size_t len = strlen(name);
-    bool is_usual = !len || (strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.") == len && name[len - 1] != '.');
+    bool is_usual = !len || (str_consists_of(str_of(name), DNS_LABEL_CHARACTERS ".") && name[len - 1] != '.');
     if (is_usual || import->has_odd_name) return;
     import->has_odd_name = true;
     study_warn(import->study,
@@ -225,7 +226,7 @@ static void warn_of_doubts(const struct import *import) {
                    import->most[MEMORY]);
     if (import->most[CPU] > IMPLAUSIBLE_CPU)
         study_warn(study, "the file has CPU of %ld cores; if they are millicores, write them as 250m",
-                   import->most[CPU] / 1000);
+                   import->most[CPU] / MILLICORES);
     if (import->last > study->now + DAY)
         study_warn(study, "the file has a time in the future, %s; the latest samples outweigh all others",
                    timestamp_text(import->last).text);
@@ -237,7 +238,7 @@ static void warn_of_doubts(const struct import *import) {
 bool study_read_csv(struct study *study, const struct usage_file *file, struct error *err) {
     struct import import = {study, file, .first = INT64_MAX};
     struct csv csv = {columns, COLUMN_COUNT, take_row, &import};
-    const char *shown = text_equal(file->path, "-") ? "standard input" : file->path;
+    const char *shown = file_argument_name(file->path);
     bool ok = csv_read_file(&csv, file->path, err) &&
               (import.rows || error_set(err, ERROR_INVALID, "%s has a header and no rows", shown));
     if (ok) {

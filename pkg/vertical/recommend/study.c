@@ -26,10 +26,7 @@ void study_release(struct study *study) {
 
 void study_warn(struct study *study, const char *format, ...) {
     struct buf text = {0};
-    va_list args;
-    va_start(args, format);
-    buf_vprintf(&text, format, args);
-    va_end(args);
+    BUF_ADD_FORMATTED(&text, format);
     const char *warning = arena_take(&study->arena, &text);
     *VEC_PUSH(&study->arena, &study->warnings) = warning;
 }

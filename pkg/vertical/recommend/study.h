@@ -17,6 +17,11 @@ struct timeline {
     double slots[TIMELINE_SLOTS]; /* the most used in each, or NaN */
 };
 
+/* A time outside the timeline gives its first or last slot. */
+size_t timeline_slot(const struct timeline *timeline, int64_t time);
+
+#define BUSY_PERCENTILE 0.95
+
 /* One resource of one container, over all the workload's pods. */
 struct evidence {
     int64_t first, last, samples;

@@ -5,18 +5,10 @@ struct pod_entry {
     char name[];
 };
 
-/* A zeroed struct whose last member, at `offset`, is a copy of the name. */
-static void *new_named(size_t size, size_t offset, const char *name) {
-    char *block = heap_alloc(size + strlen(name) + 1);
-    stpcpy(block + offset, name);
-    return block;
-}
-#define NEW_NAMED(type, member, name) ((type *)new_named(sizeof(type), offsetof(type, member), name))
-
 struct usage_state *container_history_pod(struct container_history *container, const char *pod) {
     struct pod_entry *entry = map_get(&container->pods, pod);
     if (!entry) {
-        entry = NEW_NAMED(struct pod_entry, name, pod);
+        entry = HEAP_NEW_NAMED(struct pod_entry, name, pod);
         map_put(&container->pods, entry->name, entry);
     }
     return &entry->state;
@@ -46,7 +38,7 @@ struct container_history *vpa_history_container(struct vpa_history *history, con
     struct container_history **link = &history->containers;
     while (*link && strcmp((*link)->name, name) < 0) link = &(*link)->next;
     if (*link && text_equal((*link)->name, name)) return *link;
-    struct container_history *container = NEW_NAMED(struct container_history, name, name);
+    struct container_history *container = HEAP_NEW_NAMED(struct container_history, name, name);
     container->aggregate = aggregate_new(settings);
     container->created_at = now;
     container->next = *link;
@@ -82,7 +74,7 @@ static void drop_containers(struct vpa_history *history) {
 }
 
 struct vpa_history *vpa_history_new(const char *key) {
-    return NEW_NAMED(struct vpa_history, key, key);
+    return HEAP_NEW_NAMED(struct vpa_history, key, key);
 }
 
 void vpa_history_free(struct vpa_history *history) {
