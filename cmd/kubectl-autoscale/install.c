@@ -86,8 +86,7 @@ static void print_manifests(struct invocation *call, const struct installer *ins
 static const struct settings *settings_to_expect(struct invocation *call, const struct installer *installer,
                                                  const struct controller_home *home) {
     struct error ignored;
-    struct kube_request request = {.path =
-                                       kube_path(&call->arena, &kube_config_maps, home->namespace, home->name, NULL),
+    struct kube_request request = {.path = controller_settings_path(&call->arena, home),
                                    .timeout = call->dry_run == DRY_RUN_CLIENT ? INSTALL_GLANCE_TIMEOUT : 0};
     const struct json *object = installer->kube ? kube_call(installer->kube, &call->arena, &request, &ignored) : NULL;
     assignments data = assignments_decode(&call->arena, json_get(object, "data"));

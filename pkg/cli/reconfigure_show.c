@@ -10,8 +10,7 @@ bool configuration_read(struct configuration *configuration, struct invocation *
     struct controller_home *home = &configuration->home;
     *configuration = (struct configuration){.call = call};
     if (!controller_home_parse(arena, call->shared.configmap, home, err) || !invocation_kube(call, err)) return false;
-    const struct json *object =
-        kube_get(call->kube, arena, kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL), err);
+    const struct json *object = kube_get(call->kube, arena, controller_settings_path(arena, home), err);
     if ((!object && err->kind != ERROR_NOT_FOUND) ||
         !controller_state_read(call->kube, arena, call->shared.configmap, &configuration->controller, err))
         return false;

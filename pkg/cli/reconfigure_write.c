@@ -41,8 +41,7 @@ static const struct json *send_data(const struct configuration *configuration, c
     json_write(&text, "}");
     const char *body = arena_take(arena, &text);
     if (configuration->version)
-        return kube_patch(call->kube, arena, kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL),
-                          KUBE_MERGE_PATCH, body, err);
+        return kube_patch(call->kube, arena, controller_settings_path(arena, home), KUBE_MERGE_PATCH, body, err);
     struct kube_request request = {"POST", kube_path(arena, &kube_config_maps, home->namespace, NULL, NULL), body};
     return kube_create_with_namespace(call->kube, arena, home->namespace, &request, err);
 }

@@ -44,10 +44,8 @@ static bool write_or_check(struct scale_session *session, const struct scale_tar
                            const struct scale_change *change, struct error *err) {
     if (session->call->dry_run != DRY_RUN_CLIENT) return scale_write(session->kube, target, change, err);
     struct scale scale;
-    if (!scale_read(session->kube, &session->call->arena, target, &scale, err)) return false;
-    if (change->from == SCALE_FROM_ANY || change->from == scale.replicas) return true;
-    return error_set(err, ERROR_CONFLICT, "it has %ld replica%s, not the %ld expected", scale.replicas,
-                     plural(scale.replicas), change->from);
+    return scale_read(session->kube, &session->call->arena, target, &scale, err) &&
+           scale_check_from(&scale, change, err);
 }
 
 bool scale_set_replicas(struct scale_session *session, const struct scale_target *target, struct error *err) {

@@ -54,7 +54,7 @@ static void explain_load(struct explanation *explanation, const struct policy *p
         add_line(explanation, "Load", "not read yet");
         return;
     }
-    bool known = policy_condition(&policy->status, POLICY_LOAD_KNOWN).status == CONDITION_TRUE;
+    bool known = conditions_get(&policy->status.conditions, POLICY_LOAD_KNOWN).status == CONDITION_TRUE;
     add_line(explanation, "Load", "%.6g, read %s ago%s", decision->load, ago(explanation, decision->load_time).text,
              known ? "" : "; unknown since");
     add_line(explanation, "Averages", "%.6g stable, %.6g panic; each pod should carry %.6g", decision->stable,
@@ -79,7 +79,7 @@ static void explain_decision(struct explanation *explanation, const struct polic
                  age_text(MAX(0, decision->zero_time - explanation->now)).text);
     else if (status->replicas == 0)
         add_line(explanation, "Zero", "idle for %s",
-                 ago(explanation, policy_condition(status, POLICY_ACTIVE).since).text);
+                 ago(explanation, conditions_get(&status->conditions, POLICY_ACTIVE).since).text);
 }
 
 static void explain_waking(struct explanation *explanation, const struct policy *policy) {
@@ -93,7 +93,7 @@ static void explain_waking(struct explanation *explanation, const struct policy 
 
 static void explain(struct explanation *explanation, const struct policy *policy) {
     add_line(explanation, "Policy", "%s", scale_policy_text(explanation->arena, policy));
-    struct condition running = policy_condition(&policy->status, POLICY_RUNNING);
+    struct condition running = conditions_get(&policy->status.conditions, POLICY_RUNNING);
     if (running.status != CONDITION_ABSENT) add_line(explanation, "Pods", "%s", running.message);
     if (policy_mode(policy) == MODE_LOAD) explain_decision(explanation, policy);
     explain_waking(explanation, policy);
@@ -104,12 +104,13 @@ static void explain(struct explanation *explanation, const struct policy *policy
 
 static const char *state_of(const struct policy *policy) {
     const struct policy_status *status = &policy->status;
-    struct condition ready = policy_condition(status, POLICY_READY), active = policy_condition(status, POLICY_ACTIVE);
+    struct condition ready = conditions_get(&status->conditions, POLICY_READY),
+                     active = conditions_get(&status->conditions, POLICY_ACTIVE);
     if (policy->paused) return "Paused";
     if (status->observed_generation != policy->meta.generation) return "Pending";
     if (ready.status == CONDITION_FALSE) return ready.reason;
     if (policy_mode(policy) != MODE_LOAD) return policy_mode(policy) == MODE_FIXED ? "Fixed" : "Scaling";
-    if (policy_condition(status, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
+    if (conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
     if (status->replicas == 0) return "Sleeping";
     if (status->ready == 0) return "Waking";
     if (active.status == CONDITION_FALSE) return "Idle";
@@ -124,7 +125,7 @@ static const char *problem_of(const struct status_report *report, const struct p
         !controller_state_engine(controller, "horizontal"))
         return "no controller is running the horizontal engine, so nothing follows the load";
     for (size_t i = 0; i < COUNT(vital); i++) {
-        struct condition condition = policy_condition(&policy->status, vital[i]);
+        struct condition condition = conditions_get(&policy->status.conditions, vital[i]);
         if (condition.status == CONDITION_FALSE) return arena_text(report->arena, condition.message);
     }
     if (policy_mode(policy) == MODE_RESOURCES && policy->status.replicas == 0)

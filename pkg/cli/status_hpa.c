@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/timestamp.h"
 #include "kube/condition.h"
+#include "kube/record.h"
 #include "json/writer.h"
 
 /* The member that a metric's type names: "Resource" has its details under "resource". */
@@ -45,28 +46,23 @@ static const char *summarise(struct arena *arena, const struct json *spec, const
     return arena_take(arena, &text);
 }
 
-static bool has(const struct condition *condition, enum condition_status status, const char *reason) {
-    return condition && condition->status == status && (!reason || text_equal(condition->reason, reason));
-}
-
 static void diagnose(struct arena *arena, const struct json *hpa, struct status_item *item) {
-    conditions list = conditions_decode(arena, json_at(hpa, "status.conditions"));
-    const struct condition *able = conditions_find(&list, "AbleToScale"),
-                           *active = conditions_find(&list, "ScalingActive");
-    if (!list.len) {
+
+    struct condition able = condition_of(hpa, "AbleToScale"), active = condition_of(hpa, "ScalingActive");
+    if (!json_count(json_at(hpa, "status.conditions"))) {
         item->state = "Unanswered";
         if (clock_wall() - json_time(hpa, "metadata.creationTimestamp") > MINUTE)
             item->problem = "Kubernetes' HPA controller has not looked at it; check kube-controller-manager";
-    } else if (has(able, CONDITION_FALSE, NULL)) {
+    } else if (able.status == CONDITION_FALSE) {
         item->state = "CannotScale";
-        item->problem = able->message;
-    } else if (has(active, CONDITION_FALSE, "ScalingDisabled")) {
+        item->problem = arena_text(arena, able.message);
+    } else if (condition_is(active, CONDITION_FALSE, "ScalingDisabled")) {
         item->state = "Disabled";
         *VEC_PUSH(arena, &item->details) = "an HPA does nothing while its target has no replicas";
-    } else if (has(active, CONDITION_FALSE, NULL)) {
-        item->state = text_equal(active->reason, "AmbiguousSelector") ? "Conflict" : "NoMetrics";
-        item->problem = active->message;
-    } else if (has(conditions_find(&list, "ScalingLimited"), CONDITION_TRUE, "TooManyReplicas")) {
+    } else if (active.status == CONDITION_FALSE) {
+        item->state = text_equal(active.reason, "AmbiguousSelector") ? "Conflict" : "NoMetrics";
+        item->problem = arena_text(arena, active.message);
+    } else if (condition_is(condition_of(hpa, "ScalingLimited"), CONDITION_TRUE, "TooManyReplicas")) {
         item->state = "AtMaximum";
         item->problem = arena_printf(arena, "the load calls for more than its maximum of %ld replicas; raise that",
                                      json_int(hpa, "spec.maxReplicas", 0));
@@ -98,7 +94,7 @@ static bool add_hpa(void *context, const struct json *hpa, UNUSED struct error *
     if (scaled)
         *VEC_PUSH(arena, &item->details) =
             arena_printf(arena, "last scaled %s ago", age_text(clock_wall() - scaled).text);
-    const struct json *owner = json_find(json_at(hpa, "metadata.ownerReferences"), "controller", "true");
+    const struct json *owner = controller_of(hpa);
     if (owner)
         *VEC_PUSH(arena, &item->details) =
             arena_printf(arena, "managed by %s %s", json_text(owner, "kind"), json_text(owner, "name"));

@@ -19,14 +19,11 @@ static bool is_given(const struct invocation *call, const char *name) {
 static assignments configured_data(struct invocation *call, struct arena *arena,
                                    const struct controller_state *controller) {
     if (controller->presence == CONTROLLER_RUNNING) return controller->last_good;
-    assignments data = {0};
     struct controller_home home;
     struct error unreadable;
-    if (!controller_home_parse(arena, call->shared.configmap, &home, &unreadable)) return data;
-    const struct json *map =
-        kube_get(call->kube, arena, kube_path(arena, &kube_config_maps, home.namespace, home.name, NULL), &unreadable);
-    JSON_EACH (entry, json_get(map, "data")) *VEC_PUSH(arena, &data) = (struct assignment){entry->key, entry->text};
-    return data;
+    if (!controller_home_parse(arena, call->shared.configmap, &home, &unreadable)) return (assignments){0};
+    const struct json *map = kube_get(call->kube, arena, controller_settings_path(arena, &home), &unreadable);
+    return assignments_decode(arena, json_get(map, "data"));
 }
 
 /* The controller's settings, with the flags of this command laid over them. Its paths mean nothing on this machine. */

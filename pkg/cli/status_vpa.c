@@ -45,8 +45,6 @@ static const char *explain_amount(struct arena *arena, const struct recommendati
     return arena_take(arena, &line);
 }
 
-static bool is_true(const struct condition *condition) { return condition && condition->status == CONDITION_TRUE; }
-
 static const char *why_unanswered(const struct status_report *report, const struct vpa *vpa) {
     if (*vpa->recommenders && !list_contains(vpa->recommenders, "default"))
         return arena_printf(report->arena, "the recommender that it names (%s) has not answered; check that it runs",
@@ -59,20 +57,21 @@ static const char *why_unanswered(const struct status_report *report, const stru
 
 static void diagnose(const struct status_report *report, const struct vpa *vpa, struct status_item *item) {
     const conditions *list = &vpa->status.conditions;
-    const struct condition *unsupported = conditions_find(list, "ConfigUnsupported");
-    const struct condition *provided = conditions_find(list, "RecommendationProvided");
-    int64_t waited = clock_wall() - (provided ? provided->since : vpa->meta.created);
-    if (*vpa->flaw || is_true(unsupported)) {
-        struct str reason = str_of(is_true(unsupported) ? unsupported->message : vpa->flaw);
+    struct condition unsupported = conditions_get(list, "ConfigUnsupported");
+    struct condition provided = conditions_get(list, "RecommendationProvided");
+    bool is_unsupported = unsupported.status == CONDITION_TRUE, is_answered = provided.status != CONDITION_ABSENT;
+    int64_t waited = clock_wall() - (is_answered ? provided.since : vpa->meta.created);
+    if (*vpa->flaw || is_unsupported) {
+        struct str reason = str_of(is_unsupported ? unsupported.message : vpa->flaw);
         str_strip_prefix(&reason, "Cannot read targetRef. Reason: ");
         item->state = "Invalid";
         item->problem = arena_printf(report->arena, "%.*s; correct the VPA's spec", STR_ARG(reason));
     } else if (vpa->status.containers.len) {
         item->state = "Recommending";
-    } else if (is_true(conditions_find(list, "NoPodsMatched"))) {
+    } else if (conditions_get(list, "NoPodsMatched").status == CONDITION_TRUE) {
         item->state = "NoPods";
         item->problem = "its target has no running pods, and there is no history to go by";
-    } else if (!provided) {
+    } else if (!is_answered) {
         item->state = "Unanswered";
         if (waited > FIRST_ANSWER_TIME || !controller_state_engine(report->controller, "vertical"))
             item->problem = why_unanswered(report, vpa);

@@ -49,7 +49,7 @@ static bool await_established(const struct installer *installer, const struct ma
     for (int64_t deadline = clock_now() + ESTABLISH_TIMEOUT; clock_now() < deadline; task_sleep(POLL_INTERVAL)) {
         const struct json *object;
         if (!look_up(installer, crd, &object, err)) return false;
-        if (condition_status_in(json_at(object, "status.conditions"), "Established") == CONDITION_TRUE) return true;
+        if (condition_of(object, "Established").status == CONDITION_TRUE) return true;
     }
     return error_set(err, ERROR_TIMEOUT, "the server has not accepted the CRD %s; see `kubectl describe crd %s`",
                      crd->name, crd->name);

@@ -54,8 +54,7 @@ static void tell(const struct reload *reload, enum config_outcome outcome) {
 static bool start_config(struct reload *reload, struct arena *arena, const struct reload_options *options,
                          struct error *err) {
     const struct controller_home *home = &reload->home;
-    const struct json *object =
-        kube_get(reload->kube, arena, kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL), err);
+    const struct json *object = kube_get(reload->kube, arena, controller_settings_path(arena, home), err);
     bool goes_without = err->kind == ERROR_NOT_FOUND || (err->kind == ERROR_FORBIDDEN && !options->must_be_readable);
     if (!object && !goes_without) return false;
     struct controller_state stored;

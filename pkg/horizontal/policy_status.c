@@ -17,11 +17,6 @@ void restores_add(struct restores *restores, int64_t time) {
     restores->items[restores->len++] = time;
 }
 
-struct condition policy_condition(const struct policy_status *status, const char *type) {
-    const struct condition *found = conditions_find(&status->conditions, type);
-    return found ? *found : (struct condition){.type = type, .reason = "", .message = ""};
-}
-
 void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status) {
     const struct json *decision = json_get(object, "decision"), *wake = json_get(object, "wake");
     *status = (struct policy_status){.observed_generation = json_int(object, "observedGeneration", 0),
@@ -90,7 +85,7 @@ void policy_status_encode(const struct policy_status *status, struct buf *out) {
 
 static bool conditions_differ(const struct policy_status *a, const struct policy_status *b) {
     VEC_EACH (mine, &a->conditions) {
-        struct condition theirs = policy_condition(b, mine->type);
+        struct condition theirs = conditions_get(&b->conditions, mine->type);
         if (mine->status != theirs.status || !text_equal(mine->reason, theirs.reason)) return true;
         /* A failed reading's message may name another pod each second. */
         if (!text_equal(mine->type, POLICY_LOAD_KNOWN) && !text_equal(mine->message, theirs.message)) return true;
@@ -111,7 +106,7 @@ static bool decisions_differ(const struct decision_status *a, const struct decis
 
 static bool moved(double figure, double stored) { return fabs(figure - stored) > stored * STATUS_DRIFT_PERCENT / 100; }
 
-enum status_difference policy_status_compare(const struct policy_status *status, const struct policy_status *stored) {
+enum status_change policy_status_compare(const struct policy_status *status, const struct policy_status *stored) {
     const struct policy_status *a = status, *b = stored;
     if (a->observed_generation != b->observed_generation || a->replicas != b->replicas || a->ready != b->ready ||
         a->desired != b->desired || conditions_differ(a, b) || decisions_differ(&a->decision, &b->decision) ||
@@ -123,6 +118,6 @@ enum status_difference policy_status_compare(const struct policy_status *status,
         moved(a->decision.stable, b->decision.stable) || moved(a->decision.panic, b->decision.panic) ||
         a->wake.held != b->wake.held || a->wake.relayed != b->wake.relayed || a->wake.refused != b->wake.refused ||
         !conditions_equal(&a->conditions, &b->conditions))
-        return STATUS_FIGURES_MOVED;
+        return STATUS_DRIFTED;
     return STATUS_SAME;
 }

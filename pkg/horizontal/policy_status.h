@@ -55,8 +55,6 @@ struct policy_status {
 
 void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status);
 void policy_status_encode(const struct policy_status *status, struct buf *out);
-/* Its status is CONDITION_ABSENT if there is none of that type. */
-struct condition policy_condition(const struct policy_status *status, const char *type);
 
 /* A status in the making. It borrows its texts. */
 struct status_draft {
@@ -71,10 +69,10 @@ static inline void draft_condition(struct status_draft *draft, struct condition 
 
 /* A figure counts as changed when it has moved by this much. */
 enum { STATUS_DRIFT_PERCENT = 10 };
-enum status_difference { STATUS_SAME, STATUS_FIGURES_MOVED, STATUS_CHANGED };
-enum status_difference policy_status_compare(const struct policy_status *status, const struct policy_status *stored);
+
+enum status_change policy_status_compare(const struct policy_status *status, const struct policy_status *stored);
 
 /* Whether the engine has put the target to sleep, or is about to. */
 static inline bool policy_status_is_asleep(const struct policy_status *status) {
-    return policy_condition(status, POLICY_ACTIVE).status == CONDITION_FALSE;
+    return conditions_get(&status->conditions, POLICY_ACTIVE).status == CONDITION_FALSE;
 }

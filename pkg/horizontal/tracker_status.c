@@ -87,7 +87,7 @@ static struct policy_status describe(const struct tracker *tracker, struct arena
     if (tracker->load) describe_load(tracker, &draft, now);
     /* The mark of a sleeping target stays until a review has dealt with it. */
     if (!tracker->reviewed && policy_status_is_asleep(draft.stored))
-        draft_condition(&draft, policy_condition(draft.stored, POLICY_ACTIVE));
+        draft_condition(&draft, conditions_get(&draft.stored->conditions, POLICY_ACTIVE));
     describe_obstacles(tracker, &draft, now);
     return draft.status;
 }
@@ -155,12 +155,12 @@ void status_advance(struct tracker *tracker, int64_t now) {
     if (!has_news(tracker)) return;
     arena_reset(&engine->scratch);
     struct policy_status status = describe(tracker, &engine->scratch, now);
-    warn_once(tracker, policy_condition(&status, POLICY_READY));
-    enum status_difference difference = policy_status_compare(&status, &tracker->policy->status);
+    warn_once(tracker, conditions_get(&status.conditions, POLICY_READY));
+    enum status_change difference = policy_status_compare(&status, &tracker->policy->status);
     if (difference == STATUS_SAME || engine->env->dry_run != DRY_RUN_NONE) return;
 
     int64_t not_before = tracker->status_at;
-    if (difference == STATUS_FIGURES_MOVED && tracker->status_written) {
+    if (difference == STATUS_DRIFTED && tracker->status_written) {
         int64_t interval = MAX(FIGURES_INTERVAL, (int64_t)engine->trackers.len * SECOND / FIGURE_WRITES_A_SECOND);
         not_before = MAX(not_before, tracker->status_written + interval);
     }

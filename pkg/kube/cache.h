@@ -48,6 +48,8 @@ const void *record_retain(const void *record);
 void record_release(const void *record);
 /* A record made from one object, outside any cache; NULL if the decoder leaves it out. */
 const void *record_make(const struct cache_source *source, const struct json *object);
+/* The same in an arena, with no reference count. */
+void *record_decode_whole(struct arena *arena, const struct cache_source *source, const struct json *object);
 
 /* The records at one moment, sorted by key. */
 struct snapshot {

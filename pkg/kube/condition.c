@@ -10,8 +10,10 @@ static enum condition_status status_of(const struct json *condition) {
     return text_equal(status, "False") ? CONDITION_FALSE : CONDITION_UNKNOWN;
 }
 
-enum condition_status condition_status_in(const struct json *array, const char *type) {
-    return status_of(json_find(array, "type", type));
+struct condition condition_of(const struct json *object, const char *type) {
+    const struct json *entry = json_find(json_at(object, "status.conditions"), "type", type);
+    return (struct condition){type, status_of(entry), json_text(entry, "reason"), json_text(entry, "message"),
+                              json_time(entry, "lastTransitionTime")};
 }
 
 conditions conditions_decode(struct arena *arena, const struct json *array) {
@@ -25,10 +27,15 @@ conditions conditions_decode(struct arena *arena, const struct json *array) {
     return list;
 }
 
-const struct condition *conditions_find(const conditions *list, const char *type) {
+static struct condition *find(const conditions *list, const char *type) {
     VEC_EACH (condition, list)
         if (text_equal(condition->type, type)) return condition;
     return NULL;
+}
+
+struct condition conditions_get(const conditions *list, const char *type) {
+    const struct condition *found = find(list, type);
+    return found ? *found : (struct condition){.type = type, .reason = "", .message = ""};
 }
 
 static int by_type(const void *a, const void *b) {
@@ -37,9 +44,9 @@ static int by_type(const void *a, const void *b) {
 
 void conditions_set(struct arena *arena, conditions *list, struct condition condition, const conditions *before,
                     int64_t now) {
-    const struct condition *earlier = conditions_find(before, condition.type);
+    const struct condition *earlier = find(before, condition.type);
     condition.since = earlier && earlier->status == condition.status && earlier->since ? earlier->since : now;
-    struct condition *slot = (struct condition *)conditions_find(list, condition.type);
+    struct condition *slot = find(list, condition.type);
     if (!slot) slot = VEC_PUSH(arena, list);
     *slot = condition;
     VEC_SORT(list, by_type);
@@ -47,7 +54,7 @@ void conditions_set(struct arena *arena, conditions *list, struct condition cond
 
 bool conditions_equal(const conditions *a, const conditions *b) {
     VEC_EACH (mine, a) {
-        const struct condition *theirs = conditions_find(b, mine->type);
+        const struct condition *theirs = find(b, mine->type);
         if (!theirs || mine->status != theirs->status || !text_equal(mine->reason, theirs->reason) ||
             !text_equal(mine->message, theirs->message))
             return false;

@@ -13,13 +13,17 @@ struct condition {
     const char *reason, *message;
     int64_t since; /* lastTransitionTime */
 };
+static inline bool condition_is(struct condition condition, enum condition_status status, const char *reason) {
+    return condition.status == status && text_equal(condition.reason, reason);
+}
+
 typedef VEC(struct condition) conditions;
 
-/* Of the condition of that type in a status.conditions array. */
-enum condition_status condition_status_in(const struct json *array, const char *type);
+/* The condition of that type in an object's status, borrowing its texts. */
+struct condition condition_of(const struct json *object, const char *type);
 conditions conditions_decode(struct arena *arena, const struct json *array);
-/* NULL if there is none. */
-const struct condition *conditions_find(const conditions *list, const char *type);
+/* Its status is CONDITION_ABSENT if there is none of that type. */
+struct condition conditions_get(const conditions *list, const char *type);
 
 /* Adds or replaces one, keeping the list sorted by type. Its `since` becomes that of its namesake in `before` if the
  * status is the same, else `now`. */
@@ -29,3 +33,10 @@ void conditions_set(struct arena *arena, conditions *list, struct condition cond
 bool conditions_equal(const conditions *a, const conditions *b);
 /* Appends "conditions":[...], without empty reasons and messages. */
 void conditions_write(struct buf *out, const conditions *list);
+
+/* How a status that an engine would write differs from the stored one. */
+enum status_change {
+    STATUS_SAME,
+    STATUS_DRIFTED, /* only figures have moved, so the write can wait */
+    STATUS_CHANGED,
+};

@@ -23,6 +23,10 @@ bool controller_home_parse(struct arena *arena, const char *configmap, struct co
     return true;
 }
 
+const char *controller_settings_path(struct arena *arena, const struct controller_home *home) {
+    return kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL);
+}
+
 static void decode_state(struct arena *arena, const struct json *stored, struct controller_state *state) {
     state->leader = json_text(stored, "leader");
     state->version = json_text(stored, "version");

@@ -11,6 +11,8 @@ struct controller_home {
 };
 /* From NAMESPACE/NAME. Fails with ERROR_USAGE. */
 bool controller_home_parse(struct arena *arena, const char *configmap, struct controller_home *home, struct error *err);
+/* The path of the ConfigMap that holds its settings. */
+const char *controller_settings_path(struct arena *arena, const struct controller_home *home);
 
 struct engine_state {
     const char *name, *summary, *error; /* "" if none */

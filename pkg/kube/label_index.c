@@ -31,7 +31,7 @@ struct snapshot label_index_select(const struct label_index *index, struct arena
     size_t count = in_namespace.len;
     const uint32_t *candidates = NULL;
     VEC_EACH (requirement, selector) {
-        if (requirement->op != SELECT_IN || requirement->value_count != 1) continue;
+        if (!requirement_is_exact(requirement)) continue;
         const uint32_t *start = &index->starts[bucket_of(index, namespace, requirement->key, requirement->values[0])];
         if (start[1] - start[0] >= count) continue;
         candidates = &index->positions[start[0]];

@@ -30,11 +30,15 @@ static void decode_container(struct arena *arena, const struct json *spec, enum 
     decode_ports(arena, json_get(spec, "ports"), container);
 }
 
+bool init_container_is_sidecar(const struct json *container) {
+    return text_equal(json_text(container, "restartPolicy"), "Always");
+}
+
 struct containers containers_decode(struct arena *arena, const struct json *pod_spec) {
     const struct json *inits = json_get(pod_spec, "initContainers"), *mains = json_get(pod_spec, "containers");
     struct containers all = {ARENA_ARRAY(arena, struct container, json_count(inits) + json_count(mains))};
     JSON_EACH (spec, inits) {
-        bool is_sidecar = text_equal(json_text(spec, "restartPolicy"), "Always");
+        bool is_sidecar = init_container_is_sidecar(spec);
         decode_container(arena, spec, is_sidecar ? CONTAINER_SIDECAR : CONTAINER_INIT, &all.items[all.len++]);
     }
     JSON_EACH (spec, mains) decode_container(arena, spec, CONTAINER_MAIN, &all.items[all.len++]);
@@ -73,8 +77,8 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
     struct pod *pod = record;
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
     pod->phase = phase_of(json_text(status, "phase"));
-    pod->ready = pod->phase == POD_RUNNING && !pod->meta.deleted &&
-                 condition_status_in(json_get(status, "conditions"), "Ready") == CONDITION_TRUE;
+    pod->ready =
+        pod->phase == POD_RUNNING && !pod->meta.deleted && condition_of(object, "Ready").status == CONDITION_TRUE;
     pod->started = json_time(status, "startTime");
     pod->node = json_copy(arena, spec, "nodeName");
     const struct json *first_ip = json_first(json_get(status, "podIPs"));

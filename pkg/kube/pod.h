@@ -31,6 +31,8 @@ struct containers {
     size_t len;
 };
 struct containers containers_decode(struct arena *arena, const struct json *pod_spec);
+/* Of an entry of a spec's initContainers. */
+bool init_container_is_sidecar(const struct json *container);
 const struct container *containers_find(const struct containers *containers, const char *name);
 
 enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOWN };

@@ -10,8 +10,15 @@ struct block {
     char record[];
 };
 
-static struct owner decode_controller(struct arena *arena, const struct json *references) {
-    const struct json *controller = json_find(references, "controller", "true");
+const char *annotation_of(const struct json *object, const char *key) {
+    return json_text(json_get(json_at(object, "metadata.annotations"), key), "");
+}
+
+const struct json *controller_of(const struct json *object) {
+    return json_find(json_at(object, "metadata.ownerReferences"), "controller", "true");
+}
+
+static struct owner decode_owner(struct arena *arena, const struct json *controller) {
     return (struct owner){.api_version = json_copy(arena, controller, "apiVersion"),
                           .kind = json_copy(arena, controller, "kind"),
                           .name = json_copy(arena, controller, "name"),
@@ -30,29 +37,29 @@ void record_decode(struct arena *arena, const struct json *object, struct record
     record->uid = json_copy(arena, metadata, "uid");
     record->version = json_copy(arena, metadata, "resourceVersion");
     record->labels = labels_decode(arena, json_get(metadata, "labels"));
-    record->owner = decode_controller(arena, json_get(metadata, "ownerReferences"));
+    record->owner = decode_owner(arena, controller_of(object));
     record->generation = json_int(metadata, "generation", 0);
     record->created = json_time(metadata, "creationTimestamp");
     record->deleted = json_time(metadata, "deletionTimestamp");
 }
 
-static bool decode(struct arena *arena, const struct cache_source *source, const struct json *object) {
+void *record_decode_whole(struct arena *arena, const struct cache_source *source, const struct json *object) {
     struct record *record = arena_alloc(arena, source->record_size);
     record_decode(arena, object, record);
-    return !source->decode || source->decode(arena, object, record, source->context);
+    return !source->decode || source->decode(arena, object, record, source->context) ? record : NULL;
 }
 
 const void *record_make(const struct cache_source *source, const struct json *object) {
     /* The second run can outgrow the first only if the decoder was swapped between them. */
     for (struct arena trial = {0};;) {
-        bool wanted = decode(&trial, source, object);
+        bool wanted = record_decode_whole(&trial, source, object) != NULL;
         size_t size = trial.used;
         arena_release(&trial);
         if (!wanted) return NULL;
 
         struct block *block = heap_resize(NULL, sizeof *block + size);
         struct arena exact = arena_over(block->record, size);
-        if (decode(&exact, source, object) && !exact.blocks) {
+        if (record_decode_whole(&exact, source, object) && !exact.blocks) {
             atomic_init(&block->references, 1);
             return block->record;
         }

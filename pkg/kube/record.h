@@ -18,3 +18,8 @@ struct record {
 };
 
 void record_decode(struct arena *arena, const struct json *object, struct record *record);
+
+/* "" if it is absent. */
+const char *annotation_of(const struct json *object, const char *key);
+/* The controlling owner's reference, or NULL. */
+const struct json *controller_of(const struct json *object);

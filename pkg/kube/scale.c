@@ -34,15 +34,19 @@ static bool patch(struct kube *kube, struct arena *arena, const struct scale_tar
     return kube_call(kube, arena, &request, err) != NULL;
 }
 
+bool scale_check_from(const struct scale *scale, const struct scale_change *change, struct error *err) {
+    if (change->from == SCALE_FROM_ANY || change->from == scale->replicas) return true;
+    return error_set(err, ERROR_CONFLICT, "it has %ld replica%s, not the %ld expected", scale->replicas,
+                     plural(scale->replicas), change->from);
+}
+
 static bool patch_unless_changed(struct kube *kube, struct arena *arena, const struct scale_target *target,
                                  const struct scale_change *change, struct error *err) {
     struct scale scale = {.replicas = change->from, .version = change->version};
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         bool must_read = attempt > 0 || text_empty(scale.version);
         if (must_read && !read_scale(kube, arena, target, change->urgent, &scale, err)) return false;
-        if (scale.replicas != change->from)
-            return error_set(err, ERROR_CONFLICT, "it has %ld replica%s, not the %ld expected", scale.replicas,
-                             plural(scale.replicas), change->from);
+        if (!scale_check_from(&scale, change, err)) return false;
         if (patch(kube, arena, target, change, scale.version, err)) return true;
         if (err->kind != ERROR_CONFLICT) return false;
     }

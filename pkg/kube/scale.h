@@ -22,6 +22,8 @@ struct scale_change {
     bool urgent;         /* bypasses the rate limit */
     bool unfenced;       /* see kube_fence_writes */
 };
+/* Fails with ERROR_CONFLICT unless the count is the one that the change starts from. */
+bool scale_check_from(const struct scale *scale, const struct scale_change *change, struct error *err);
 /* Writes only while the count is still `from`, and fails with ERROR_CONFLICT if it is not. A change to anything else in
  * the object is retried. SCALE_FROM_ANY makes a single request with no precondition. */
 bool scale_write(struct kube *kube, const struct scale_target *target, const struct scale_change *change,

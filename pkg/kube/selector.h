@@ -31,6 +31,10 @@ struct selector {
     bool matches_nothing;
 };
 
+/* Whether it asks for one label with one value, which an index can look up. */
+static inline bool requirement_is_exact(const struct requirement *requirement) {
+    return requirement->op == SELECT_IN && requirement->value_count == 1;
+}
 /* `value` is NULL for an absent label. */
 bool requirement_matches(const struct requirement *requirement, const char *value);
 bool selector_matches(const struct selector *selector, const struct labels *labels);

@@ -53,8 +53,8 @@ bool workload_decode(struct arena *arena, const struct json *object, void *recor
     workload->ready_replicas = json_int(status, "readyReplicas", 0);
     workload->updated_replicas = json_int(status, "updatedReplicas", 0);
     workload->observed_generation = json_int(status, "observedGeneration", 0);
-    workload->available = condition_status_in(json_get(status, "conditions"), "Available");
-    workload->progressing = condition_status_in(json_get(status, "conditions"), "Progressing");
+    workload->available = condition_of(object, "Available").status;
+    workload->progressing = condition_of(object, "Progressing").status;
     return true;
 }
 

@@ -56,9 +56,7 @@ struct listing {
 
 static bool take_record(void *context, const struct json *object, UNUSED struct error *err) {
     struct listing *listing = context;
-    struct record *record = arena_alloc(listing->arena, listing->source.record_size);
-    record_decode(listing->arena, object, record);
-    listing->source.decode(listing->arena, object, record, NULL);
+    const struct record *record = record_decode_whole(listing->arena, &listing->source, object);
     *VEC_PUSH(listing->arena, &listing->records) = record;
     return true;
 }

@@ -1,12 +1,14 @@
 #include "nodes/decode.h"
 
+#include "kube/condition.h"
+
 /* A Ready condition that last changed this soon after the node registered has never been true. */
 #define REGISTRATION_TIME (2 * MINUTE)
 
 bool node_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct node_record *node = record;
     const struct json *allocatable = json_at(object, "status.allocatable");
-    const struct json *ready = json_find(json_at(object, "status.conditions"), "type", "Ready");
+    struct condition ready = condition_of(object, "Ready");
     struct node_facts *facts = &node->facts;
     *facts = (struct node_facts){
         .name = node->meta.name,
@@ -18,8 +20,8 @@ bool node_decode(struct arena *arena, const struct json *object, void *record, U
         .taints = taints_decode(arena, json_at(object, "spec.taints")),
         .allocatable = resources_decode(arena, allocatable),
         .created = node->meta.created,
-        .ready = text_equal(json_text(ready, "status"), "True"),
-        .has_been_ready = json_time(ready, "lastTransitionTime") > node->meta.created + REGISTRATION_TIME,
+        .ready = ready.status == CONDITION_TRUE,
+        .has_been_ready = ready.since > node->meta.created + REGISTRATION_TIME,
         .cordoned = json_bool(object, "spec.unschedulable"),
         .scale_down_disabled = text_equal(annotation_of(object, UPSTREAM_PREFIX "scale-down-disabled"), "true"),
         .removal = arena_text(arena, annotation_of(object, REMOVAL_ANNOTATION)),

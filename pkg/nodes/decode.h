@@ -14,7 +14,6 @@ struct resources effective_requests(struct arena *arena, const struct json *pod)
 
 /* Folds a value into an identity. */
 uint64_t id_mix_json(uint64_t id, const struct json *value);
-const char *annotation_of(const struct json *object, const char *key);
 
 /* A pod_detail_decoder, which gives a struct pod_facts. */
 const void *pod_facts_decode(struct arena *arena, const struct json *pod);

@@ -1,4 +1,6 @@
 #include "base/timestamp.h"
+#include "kube/condition.h"
+#include "kube/pod.h"
 #include "nodes/decode.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
@@ -10,10 +12,6 @@ uint64_t id_mix_json(uint64_t id, const struct json *value) {
     id = id_mix(id_mix_text(id_mix_text(id, value->key), value->text), value->count);
     JSON_EACH (part, value) id = id_mix_json(id, part);
     return id;
-}
-
-const char *annotation_of(const struct json *object, const char *key) {
-    return json_text(json_get(json_at(object, "metadata.annotations"), key), "");
 }
 
 static enum choice choice_of(const struct json *pod, const char *key) {
@@ -119,7 +117,7 @@ static const struct pod_rules *rules_decode(struct arena *arena, const struct js
     decode_volumes(arena, pod, facts, &rules);
     JSON_EACH (container, json_get(spec, "containers")) decode_ports(arena, spec, container, &rules);
     JSON_EACH (container, json_get(spec, "initContainers"))
-        if (text_equal(json_text(container, "restartPolicy"), "Always")) decode_ports(arena, spec, container, &rules);
+        if (init_container_is_sidecar(container)) decode_ports(arena, spec, container, &rules);
     if (!(rules.ports.len || rules.affinity.len || rules.anti_affinity.len || rules.spreads.len || rules.claims.len))
         return &none;
     return memcpy(ARENA_NEW(arena, struct pod_rules), &rules, sizeof rules);
@@ -165,9 +163,7 @@ static enum pod_stage stage_of(const struct json *pod) {
     if (*json_text(pod, "spec.nodeName")) return POD_BOUND;
     if (json_at(pod, "metadata.deletionTimestamp") || json_count(json_at(pod, "spec.schedulingGates")))
         return POD_INERT;
-    const struct json *scheduled = json_find(json_at(pod, "status.conditions"), "type", "PodScheduled");
-    bool refused = text_equal(json_text(scheduled, "status"), "False") &&
-                   text_equal(json_text(scheduled, "reason"), "Unschedulable");
+    bool refused = condition_is(condition_of(pod, "PodScheduled"), CONDITION_FALSE, "Unschedulable");
     return refused ? POD_UNSCHEDULABLE : POD_NEW;
 }
 

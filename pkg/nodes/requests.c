@@ -1,3 +1,5 @@
+#include "kube/condition.h"
+#include "kube/pod.h"
 #include "nodes/decode.h"
 
 bool resources_set(struct arena *arena, struct resources *resources, const char *name, const char *quantity) {
@@ -36,12 +38,12 @@ static struct resources declared_requests(struct arena *arena, const struct json
 static struct resources container_requests(struct arena *arena, const struct json *pod, const struct json *container,
                                            const char *statuses) {
     const struct json *status = json_find(json_at(pod, statuses), "name", json_text(container, "name"));
-    const struct json *resize = json_find(json_at(pod, "status.conditions"), "type", "PodResizePending");
+
     if (!json_get(status, "resources")) return declared_requests(arena, json_get(container, "resources"));
     struct resources requests = resources_decode(arena, json_at(status, "resources.requests"));
     struct resources other = resources_decode(arena, json_get(status, "allocatedResources"));
     raise_to(arena, &requests, &other);
-    if (text_equal(json_text(resize, "reason"), "Infeasible")) return requests;
+    if (text_equal(condition_of(pod, "PodResizePending").reason, "Infeasible")) return requests;
     other = declared_requests(arena, json_get(container, "resources"));
     raise_to(arena, &requests, &other);
     return requests;
@@ -51,7 +53,7 @@ static struct resources requests_of_containers(struct arena *arena, const struct
     struct resources running = {0}, starting = {0};
     JSON_EACH (container, json_at(pod, "spec.initContainers")) {
         struct resources own = container_requests(arena, pod, container, "status.initContainerStatuses");
-        if (text_equal(json_text(container, "restartPolicy"), "Always")) {
+        if (init_container_is_sidecar(container)) {
             resources_add(arena, &running, &own, 1);
         } else {
             resources_add(arena, &own, &running, 1);

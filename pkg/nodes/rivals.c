@@ -1,6 +1,7 @@
 #include "nodes/rivals.h"
 
 #include "base/timestamp.h"
+#include "kube/lease.h"
 #include "nodes/decode.h"
 
 #define STATUS_LIFE MINUTE
@@ -21,10 +22,11 @@ bool rival_decode(struct arena *arena, const struct json *object, void *record, 
     rival->description = arena_printf(
         arena, "%s (%s %s)", text_equal(rival->meta.name, KARPENTER_LEASE) ? "Karpenter" : "Cluster Autoscaler",
         is_status ? "ConfigMap" : "Lease", rival->meta.key);
+    struct lease lease = {0};
+    lease_decode(arena, object, &lease, NULL);
     if (is_status)
         rival->active_until = go_time(arena, annotation_of(object, UPSTREAM_PREFIX "last-updated")) + STATUS_LIFE;
-    else if (*json_text(object, "spec.holderIdentity"))
-        rival->active_until = json_time(object, "spec.renewTime") +
-                              LEASE_SLACK * json_int(object, "spec.leaseDurationSeconds", 0) * SECOND;
+    else if (*lease.holder)
+        rival->active_until = lease.renewed + LEASE_SLACK * lease.duration;
     return true;
 }

@@ -15,7 +15,7 @@ void selector_index_add(struct arena *arena, struct selector_index *index, const
     uint64_t best = bucket_id(namespace, "", "");
     size_t fewest = SIZE_MAX;
     VEC_EACH (requirement, selector) {
-        if (requirement->op != SELECT_IN || requirement->value_count != 1) continue;
+        if (!requirement_is_exact(requirement)) continue;
         uint64_t id = bucket_id(namespace, requirement->key, requirement->values[0]);
         size_t size = bucket_size(index, id);
         if (size >= fewest) continue;

@@ -51,11 +51,6 @@ static void see_priorities(struct sighting *s, const void *record) {
     s->priorities = ((const struct priorities_record *)record)->text;
 }
 
-static bool keep_metadata(UNUSED struct arena *arena, UNUSED const struct json *object, UNUSED void *record,
-                          UNUSED void *context) {
-    return true;
-}
-
 #define NAMED(name) "metadata.name=" name
 const struct subject subjects[SUBJECT_COUNT] = {
     [SUBJECT_NODES] = {{{&kube_nodes}, sizeof(struct node_record), node_decode}, see_node},
@@ -65,7 +60,7 @@ const struct subject subjects[SUBJECT_COUNT] = {
     {{{&kube_stateful_sets}, sizeof(struct owner_record), owner_decode}, see_owner},
     {{{&kube_jobs}, sizeof(struct owner_record), owner_decode}, see_owner},
     {{{&kube_daemon_sets}, sizeof(struct daemon_set_record), daemon_set_decode}, see_daemon_set},
-    {{{&kube_namespaces}, sizeof(struct record), keep_metadata}, see_namespace, true},
+    {{{&kube_namespaces}, sizeof(struct record)}, see_namespace, true},
     {{{&claims}, sizeof(struct claim_record), claim_decode}, see_claim, true},
     {{{&volumes}, sizeof(struct volume_record), volume_decode}, see_volume, true},
     {{{&storage_classes}, sizeof(struct storage_class_record), storage_class_decode}, see_storage_class, true},

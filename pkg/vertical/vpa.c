@@ -1,5 +1,6 @@
 #include "vertical/vpa.h"
 
+#include "base/program.h"
 #include "json/writer.h"
 
 static bool read_limits(const struct json *list, int64_t limits[RESOURCE_COUNT], bool *is_decimal) {
@@ -110,6 +111,12 @@ bool vpa_decode(struct arena *arena, const struct json *object, void *record, UN
     vpa->status = decode_status(arena, json_get(object, "status"));
     vpa->upstream_wrote = last_upstream_write(json_at(object, "metadata.managedFields"));
     return true;
+}
+
+bool vpa_explain_unlisted(struct error *err) {
+    if (err->kind != ERROR_NOT_FOUND) return false;
+    return error_set(err, ERROR_NOT_FOUND,
+                     "waiting for the VerticalPodAutoscaler CRD; add it with `%s install --crds-only`", program_name());
 }
 
 bool vpa_namespace_in_scope(const char *namespace, const struct settings *settings) {

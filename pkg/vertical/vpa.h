@@ -26,6 +26,8 @@ struct vpa {
 
 /* A record_decoder, which needs no context. */
 bool vpa_decode(struct arena *arena, const struct json *object, void *record, void *context);
+/* For an engine whose cache of VPAs is not ready: says what to do if that is for want of the CRD. Returns false. */
+bool vpa_explain_unlisted(struct error *err);
 /* Whether its namespace is one that the settings let us act in. */
 bool vpa_namespace_in_scope(const char *namespace, const struct settings *settings);
 /* Whether, besides, it asks for our recommender. */

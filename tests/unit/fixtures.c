@@ -20,10 +20,9 @@ const struct json *fixture_json(const char *text) {
 }
 
 void *fixture_record(size_t size, record_decoder *decode, void *context, const char *text) {
-    const struct json *object = fixture_json(text);
-    void *record = arena_alloc(&fixtures, size);
-    record_decode(&fixtures, object, record);
-    assert_true(!decode || decode(&fixtures, object, record, context));
+    const struct cache_source source = {.record_size = size, .decode = decode, .context = context};
+    void *record = record_decode_whole(&fixtures, &source, fixture_json(text));
+    assert_non_null(record);
     return record;
 }
 

@@ -156,7 +156,7 @@ TEST(a_status_is_rewritten_only_when_it_matters) {
     status.decision.load = 109;
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_SAME);
     status.decision.load = 111;
-    assert_int_equal(policy_status_compare(&status, &stored), STATUS_FIGURES_MOVED);
+    assert_int_equal(policy_status_compare(&status, &stored), STATUS_DRIFTED);
     status.decision.limit = LIMIT_MAX;
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_CHANGED);
 }

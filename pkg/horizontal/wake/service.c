@@ -61,7 +61,7 @@ static bool is_implied(const struct service *service, const struct selector *nar
     VEC_EACH (wanted, &service->selector) {
         bool assured = false;
         VEC_EACH (known, narrow)
-            assured |= known->op == SELECT_IN && known->value_count == 1 && text_equal(known->key, wanted->key) &&
+            assured |= requirement_is_exact(known) && text_equal(known->key, wanted->key) &&
                        requirement_matches(wanted, known->values[0]);
         if (!assured) return false;
     }

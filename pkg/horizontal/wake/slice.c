@@ -14,25 +14,21 @@
 
 const struct kube_resource kube_endpoint_slices = {"discovery.k8s.io/v1", "endpointslices", "EndpointSlice"};
 
-static const char *copy_member(struct arena *arena, const struct json *map, const char *key) {
-    return json_copy(arena, json_get(map, key), "");
-}
-
 static bool is_ready(const struct json *endpoint) {
     return !json_at(endpoint, "conditions.ready") || json_bool(endpoint, "conditions.ready");
 }
 
 static bool decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct slice *slice = record;
-    const struct json *notes = json_at(object, "metadata.annotations"), *ports = json_get(object, "ports");
+    const struct json *ports = json_get(object, "ports");
     const struct json *endpoints = json_get(object, "endpoints"), *endpoint = json_first(endpoints);
-    slice->service = copy_member(arena, json_at(object, "metadata.labels"), SERVICE_LABEL);
+    slice->service = text_or(labels_get(&slice->meta.labels, SERVICE_LABEL), "");
     slice->service_uid =
         json_copy(arena, json_find(json_at(object, "metadata.ownerReferences"), "kind", "Service"), "uid");
-    slice->policy = copy_member(arena, notes, POLICY_NOTE);
-    slice->target =
-        (struct target_ref){copy_member(arena, notes, TARGET_VERSION_NOTE), copy_member(arena, notes, TARGET_KIND_NOTE),
-                            copy_member(arena, notes, TARGET_NAME_NOTE)};
+    slice->policy = arena_text(arena, annotation_of(object, POLICY_NOTE));
+    slice->target = (struct target_ref){arena_text(arena, annotation_of(object, TARGET_VERSION_NOTE)),
+                                        arena_text(arena, annotation_of(object, TARGET_KIND_NOTE)),
+                                        arena_text(arena, annotation_of(object, TARGET_NAME_NOTE))};
     bool usable = json_count(endpoints) == 1 && is_ready(endpoint);
     slice->address = usable ? json_copy(arena, json_first(json_get(endpoint, "addresses")), "") : "";
     slice->node = json_copy(arena, endpoint, "nodeName");

@@ -37,8 +37,6 @@ const char *template_manager(struct arena *arena, const char *kind, const struct
             if (text_starts(json_text(entry, "manager"), tools[i].field_manager) && owns_containers(entry, kind))
                 return tools[i].name;
     }
-    JSON_EACH (owner, json_get(metadata, "ownerReferences"))
-        if (json_bool(owner, "controller"))
-            return arena_printf(arena, "%s %s", json_text(owner, "kind"), json_text(owner, "name"));
-    return NULL;
+    const struct json *owner = controller_of(object);
+    return owner ? arena_printf(arena, "%s %s", json_text(owner, "kind"), json_text(owner, "name")) : NULL;
 }

@@ -1,15 +1,16 @@
 #include "vertical/apply/oom.h"
 
 #include "base/timestamp.h"
+#include "kube/record.h"
 #include "json/writer.h"
 
 oom_kills oom_kills_noted(struct arena *arena, const struct json *object) {
-    const struct json *annotation = json_get(json_at(object, "metadata.annotations"), OOM_ANNOTATION);
+    const char *annotation = annotation_of(object, OOM_ANNOTATION);
     oom_kills kills = {0};
-    if (!annotation) return kills;
+    if (!*annotation) return kills;
     struct arena scratch = {0};
     struct error ignored;
-    JSON_EACH (noted, json_parse(&scratch, str_of(annotation->text), &ignored))
+    JSON_EACH (noted, json_parse(&scratch, str_of(annotation), &ignored))
         *VEC_PUSH(arena, &kills) = (struct oom_kill){json_copy(arena, noted, "container"), json_time(noted, "time"),
                                                      MAX(json_amount(noted, MEMORY), 0)};
     arena_release(&scratch);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/metrics.h"
-#include "base/program.h"
 #include "base/task.h"
 #include "vertical/recommender/backfill.h"
 #include "vertical/recommender/checkpoints.h"
@@ -122,10 +121,7 @@ static void act(struct vertical *vertical, struct survey *survey, bool settings_
 }
 
 static bool caches_are_ready(struct vertical *vertical, struct error *err) {
-    if (cache_ready(vertical->vpas, err)) return cache_ready(vertical->env->pods, err);
-    if (err->kind != ERROR_NOT_FOUND) return false;
-    return error_set(err, ERROR_NOT_FOUND,
-                     "waiting for the VerticalPodAutoscaler CRD; add it with `%s install --crds-only`", program_name());
+    return cache_ready(vertical->vpas, err) ? cache_ready(vertical->env->pods, err) : vpa_explain_unlisted(err);
 }
 
 static bool run_pass(void *state, struct pass *pass, struct error *err) {

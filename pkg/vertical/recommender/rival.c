@@ -9,14 +9,9 @@
 
 static bool holds_its_lease(struct survey *survey) {
     if (!text_equal(survey->settings->recommender_name, "default")) return false;
-    struct arena *arena = &survey->arena;
-    struct error unreadable;
-    const struct json *object =
-        kube_get(survey->env->kube, arena,
-                 kube_path(arena, &kube_leases, RIVAL_LEASE_NAMESPACE, RIVAL_LEASE_NAME, NULL), &unreadable);
-    struct lease lease = {0};
-    lease_decode(arena, object, &lease, NULL);
-    return lease_looks_held(&lease, survey->wall_time) && !text_equal(lease.holder, survey->env->identity);
+    const char *holder =
+        lease_holder(survey->env->kube, &survey->arena, RIVAL_LEASE_NAMESPACE, RIVAL_LEASE_NAME, survey->wall_time);
+    return *holder && !text_equal(holder, survey->env->identity);
 }
 
 bool rival_is_active(struct survey *survey, struct error *err) {

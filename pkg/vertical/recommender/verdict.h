@@ -14,9 +14,5 @@ struct vpa_facts {
 struct vpa_status vpa_status_decide(struct arena *arena, const struct vpa_facts *facts, const struct settings *settings,
                                     int64_t wall_time);
 
-enum status_change {
-    STATUS_SAME,
-    STATUS_DRIFTED, /* bounds have moved by under 5% */
-    STATUS_CHANGED,
-};
+/* Bounds that have moved by under 5% have only drifted. */
 enum status_change vpa_status_compare(const struct vpa_status *stored, const struct vpa_status *wanted);

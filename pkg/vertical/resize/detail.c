@@ -1,5 +1,6 @@
 #include "vertical/resize/detail.h"
 
+#include "kube/condition.h"
 #include "vertical/apply/patch.h"
 
 enum { LEAST_CPU_REQUEST = 2, LEAST_CPU_LIMIT = 10 };
@@ -33,15 +34,14 @@ static void decode_container(const struct json *spec, const struct json *status,
 
 static void decode_condition(struct arena *arena, const struct json *object, const char *type,
                              struct resize_detail *detail) {
-    const struct json *condition = json_find(json_at(object, "status.conditions"), "type", type);
-    const char *reason = json_text(condition, "reason");
-    if (!text_equal(json_text(condition, "status"), "True")) return;
-    detail->state = text_equal(reason, "Infeasible") ? RESIZE_INFEASIBLE
-                    : text_equal(reason, "Deferred") ? RESIZE_DEFERRED
-                    : text_equal(reason, "Error")    ? RESIZE_FAILING
-                                                     : RESIZE_IN_PROGRESS;
-    detail->since = json_time(condition, "lastTransitionTime");
-    detail->message = json_copy(arena, condition, "message");
+    struct condition condition = condition_of(object, type);
+    if (condition.status != CONDITION_TRUE) return;
+    detail->state = text_equal(condition.reason, "Infeasible") ? RESIZE_INFEASIBLE
+                    : text_equal(condition.reason, "Deferred") ? RESIZE_DEFERRED
+                    : text_equal(condition.reason, "Error")    ? RESIZE_FAILING
+                                                               : RESIZE_IN_PROGRESS;
+    detail->since = condition.since;
+    detail->message = arena_text(arena, condition.message);
 }
 
 const void *resize_detail_decode(struct arena *arena, const struct json *object) {

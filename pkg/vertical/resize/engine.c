@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/program.h"
 #include "base/task.h"
 #include "kube/lease.h"
 #include "vertical/apply/patch.h"
@@ -75,11 +74,7 @@ static bool rival_is_active(struct round *round) {
         const char *name = pod->meta.name;
         if (pod->ready && (strstr(name, "vpa-updater") || strstr(name, "vertical-pod-autoscaler-updater"))) return true;
     }
-    struct error unreadable;
-    struct lease lease = {0};
-    const char *path = kube_path(&round->arena, &kube_leases, "kube-system", RIVAL_LEASE, NULL);
-    lease_decode(&round->arena, kube_get(round->resizer->env->kube, &round->arena, path, &unreadable), &lease, NULL);
-    return lease_looks_held(&lease, round->review.now);
+    return *lease_holder(round->resizer->env->kube, &round->arena, "kube-system", RIVAL_LEASE, round->review.now);
 }
 
 static bool may_write(struct round *round) {
@@ -194,9 +189,8 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
     if (began_well) {
         serve_all(&round);
         *err = round.failure;
-    } else if (err->kind == ERROR_NOT_FOUND) {
-        error_fill(err, ERROR_NOT_FOUND,
-                   "waiting for the VerticalPodAutoscaler CRD; add it with `%s install --crds-only`", program_name());
+    } else {
+        vpa_explain_unlisted(err);
     }
     review_end(&round.review);
     arena_release(&round.arena);
