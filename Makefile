@@ -12,8 +12,10 @@ VARIANT ?= static
 ifeq ($(VARIANT),static)
   BUILD ?= build
   default_cc := musl-gcc
-  variant_cflags := -O2 -fno-pie -fno-asynchronous-unwind-tables -fstack-protector-strong
-  vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables
+  vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables -fno-unwind-tables
+  variant_cflags := -O2 $(vendor_cflags) -fstack-protector-strong
+  # What never runs once for each pod, sample or byte is compiled for size.
+  cold := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/vertical/apply/% pkg/vertical/resize/%
   variant_ldflags := -static -no-pie -s
 else
   BUILD ?= build/$(VARIANT)
@@ -88,14 +90,15 @@ $(VENDOR_BUILD)/obj/vendor/%.o: vendor/%.c $(VENDOR_BUILD)/vendor.stamp
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile.stamp
 	mkdir -p $(@D)
-	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter cmd/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
+	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter $(cold),$<),-Os) \
+	  $(if $(filter cmd/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
 
 # Neither -MMD nor ccache sees a file that the assembler's .incbin embeds.
 embedding := $(shell grep -rlE --include='*.c' 'incbin|EMBED' pkg cmd 2>/dev/null)
 $(call objects,$(embedding)): $(filter-out %.c %.h,$(wildcard pkg/*/*.* pkg/*/*/*.* completions/*))
 
 # A stamp is rewritten when its text changes, so that a new flag or a removed source file rebuilds what it affects.
-$(BUILD)/compile.stamp: export text := $(compile) $(VERSION)
+$(BUILD)/compile.stamp: export text := $(compile) $(cold) $(VERSION)
 $(BUILD)/link.stamp: export text := $(link) $(pkg_objects) $(cmd_objects) $(support_objects)
 $(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(shell cksum <vendor/pins)
 %.stamp: FORCE
