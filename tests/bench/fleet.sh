@@ -29,7 +29,7 @@ forget_history() {
 # Beside curl fetching the very responses that one run of ours asked for, in order, over one connection.
 measure_recommend() {
   forget_requests
-  /usr/bin/time -f %M -o "$LAB/peak" "$BINARY" recommend -A -o json >"$LAB/recommended"
+  /usr/bin/time -f %M -o "$LAB/peak" "$BINARY" recommend -A -o json >"$LAB/recommended" 2>"$LAB/recommend.log"
   prints 2000 jq '.items | length' "$LAB/recommended"
   requests | awk -v server="$API_SERVER" '{ print "url = " server $2 }' >"$LAB/urls"
   race 5 1 "$BINARY recommend -A" \
@@ -39,15 +39,15 @@ measure_recommend() {
   figure "recommend -A, 10,000 pods, $1: peak RSS" "$(<"$LAB/peak") / 1024" MiB at-most 26
 }
 
-# Time runs ten times as fast as by default: ten passes are one round of checkpoints.
+# Time runs six times as fast as by default, and ten passes are still one round of checkpoints.
 measure_steady() {
   local passes=10 cpu
   forget_requests
-  start_controller --recommender-interval 6s --checkpoints-interval 1m
-  WITHIN=300 POLL_SECONDS=1 eventually passes_reach 12
+  start_controller --recommender-interval 10s --checkpoints-interval 100s
+  WITHIN=600 POLL_SECONDS=1 eventually passes_reach 12
   forget_requests
   cpu=$(cpu_ms controller)
-  WITHIN=300 POLL_SECONDS=1 eventually passes_reach $passes
+  WITHIN=600 POLL_SECONDS=1 eventually passes_reach $passes
   figure "10,000 pods, steady: processor a pass" "($(cpu_ms controller) - $cpu) / 1000 / $passes" s at-most 0.33
   figure "10,000 pods, steady: writes a pass" "$(writes | wc -l) / $passes" writes at-most $((UPSTREAM_WRITES / 10))
   figure "10,000 pods, week-old histories: peak RSS" "$(memory_mib controller VmHWM)" MiB at-most 26
