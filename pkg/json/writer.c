@@ -137,6 +137,16 @@ static void write_yaml_text(struct buf *out, const char *text) {
     is_plain_yaml(text) ? buf_add_text(out, text) : buf_add_quoted(out, str_of(text));
 }
 
+/* YAML wants a key of over 1024 characters marked with a question mark, and an escape makes six of one. */
+enum { LONGEST_UNMARKED_KEY = 1000 / 6 };
+
+static void write_yaml_key(struct buf *out, const char *key, int indent) {
+    bool marked = strlen(key) > LONGEST_UNMARKED_KEY;
+    if (marked) buf_add_text(out, "? ");
+    write_yaml_text(out, key);
+    if (marked) buf_printf(out, "\n%*s", indent, "");
+}
+
 /* The cursor already stands where the first line goes. */
 static void write_yaml(struct buf *out, const struct json *value, int indent) {
     if (!json_count(value)) {
@@ -151,7 +161,7 @@ static void write_yaml(struct buf *out, const struct json *value, int indent) {
             buf_add_text(out, "- ");
         } else {
             if (item->type == JSON_ARRAY) inner = indent;
-            write_yaml_text(out, item->key);
+            write_yaml_key(out, item->key, indent);
             item->count ? buf_printf(out, ":\n%*s", inner, "") : buf_add_text(out, ": ");
         }
         write_yaml(out, item, inner);

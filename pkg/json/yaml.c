@@ -99,16 +99,15 @@ static bool merge(struct reader *reader, struct node *mapping, const struct node
     return true;
 }
 
-/* Of the members as written, keeps the last with each key, then lets each << fill in. */
-static bool settle_mapping(struct reader *reader, struct node *mapping, const struct node *written) {
+/* Of the members as written, keeps the last with each key, then lets the value of each << fill in. */
+static bool settle_mapping(struct reader *reader, struct node *mapping, const struct node *written,
+                           const struct node *merged) {
     struct map taken = {0};
     bool ok = true;
     VEC_EACH (member, &written->members) map_put(&taken, member->key, member);
     VEC_EACH (member, &written->members)
-        if (!text_equal(member->key, "<<") && map_get(&taken, member->key) == member)
-            add_member(reader, mapping, member->key, member->value);
-    VEC_EACH (member, &written->members) {
-        if (!text_equal(member->key, "<<")) continue;
+        if (map_get(&taken, member->key) == member) add_member(reader, mapping, member->key, member->value);
+    VEC_EACH (member, &merged->members) {
         if (member->value->value.type != JSON_ARRAY)
             ok = ok && merge(reader, mapping, member->value, &taken);
         else
@@ -119,14 +118,16 @@ static bool settle_mapping(struct reader *reader, struct node *mapping, const st
 }
 
 static bool read_mapping(struct reader *reader, struct node *mapping, int depth) {
-    struct node written = {0};
+    const yaml_event_t *event = &reader->event;
+    struct node written = {0}, merged = {0};
     while (advance(reader)) {
-        if (reader->event.type == YAML_MAPPING_END_EVENT) return settle_mapping(reader, mapping, &written);
+        if (event->type == YAML_MAPPING_END_EVENT) return settle_mapping(reader, mapping, &written, &merged);
+        bool unquoted = event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
         const struct node *key = read_node(reader, depth + 1);
         if (key && key->value.type >= JSON_ARRAY) key = fail(reader, "a key is a list or a mapping instead of text");
         const struct node *value = key && advance(reader) ? read_node(reader, depth + 1) : NULL;
         if (!value) break;
-        add_member(reader, &written, key->value.text, value);
+        add_member(reader, unquoted && text_equal(key->value.text, "<<") ? &merged : &written, key->value.text, value);
     }
     return false;
 }

@@ -26,7 +26,7 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
     MUST(text_equal(compact, json_format(arena, "%p", (const void *)json_parse(arena, buf_str(&pretty), err))));
     json_render_yaml(&yaml, tree);
     const struct json *from_yaml = yaml_parse(arena, buf_str(&yaml), err);
-    MUST(!from_yaml || from_yaml->type == tree->type);
+    MUST(from_yaml ? from_yaml->type == tree->type : strstr(err->message, "nested") != NULL);
     buf_release(&pretty);
     buf_release(&yaml);
 }

@@ -103,6 +103,7 @@ TEST(yaml_is_read_as_kubectl_reads_it) {
     static const char *const cases[][2] = {
         {"", "null"},
         {"# nothing\n", "null"},
+        {"'<<': 1", "{\"<<\":1}"},
         {"[~, null, '', no, 'no', On, 12, 010, 1.5, !!str 3, a b]",
          "[null,null,\"\",false,\"no\",true,12,\"010\",1.5,\"3\",\"a b\"]"},
         {"a: 1\nb:\na: 2\n---\nc: 3", "{\"b\":null,\"a\":2}"},
@@ -145,6 +146,14 @@ TEST(aliases_cannot_multiply_without_end) {
     buf_release(&text);
 }
 
+TEST(a_very_long_key_survives_as_yaml) {
+    const struct json *tree = parse(arena_printf(&arena, "[{\"%02000d\":{\"%02000d\":[1],\"b\":2}}]", 1, 2));
+    struct buf yaml = {0};
+    json_render_yaml(&yaml, tree);
+    assert_true(json_equal(yaml_parse(&arena, buf_str(&yaml), &err), tree));
+    buf_release(&yaml);
+}
+
 TEST(rendered_yaml_and_json_read_back_the_same) {
     const struct json *tree =
         parse("{\"a\":[\"no\",\"1\",\"\",\"x: y\",\"250m\",\"a\\nb\",{\"k\":[[1],[]],\"e\":{}}],\"on\":true}");
@@ -169,6 +178,7 @@ int main(void) {
         cmocka_unit_test(yaml_is_read_as_kubectl_reads_it),
         cmocka_unit_test(broken_yaml_is_named_by_line),
         cmocka_unit_test(aliases_cannot_multiply_without_end),
+        cmocka_unit_test(a_very_long_key_survives_as_yaml),
         cmocka_unit_test(rendered_yaml_and_json_read_back_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
