@@ -11,10 +11,7 @@ static bool run(struct invocation *call, struct error *err) {
     } scripts[] = {{"bash", bash_completion}, {"zsh", zsh_completion}, {"fish", fish_completion}};
     for (size_t i = 0; i < COUNT(scripts); i++) {
         if (call->arguments.len != 1 || !text_equal(call->arguments.items[0], scripts[i].shell)) continue;
-        struct buf script = {0};
-        buf_add_text(&script, scripts[i].script);
-        output_write(&script);
-        buf_release(&script);
+        output_printf("%s", scripts[i].script);
         return true;
     }
     return error_set(err, ERROR_USAGE, "name one shell: bash, zsh or fish");

@@ -48,13 +48,10 @@ static bool check_usage(const struct invocation *call, struct error *err) {
 static void report(void *context, const struct manifest *manifest, const char *outcome) {
     struct invocation *call = context;
     if (call->output != OUTPUT_TABLE) return;
-    struct buf line = {0};
-    buf_printf(
-        &line, "%s %s%s\n",
+    output_printf(
+        "%s %s%s\n",
         target_full_name(&call->arena, manifest->resource->api_version, manifest->resource->kind, manifest->name),
         outcome, call->dry_run ? " (dry run)" : "");
-    output_write(&line);
-    buf_release(&line);
 }
 
 /* What another project defined is left out, so that the output can be piped to kubectl apply. */
@@ -77,8 +74,7 @@ static void print_manifests(struct invocation *call, const struct installer *ins
             &out, OUTPUT_JSON,
             str_of(arena_printf(&call->arena, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[%s]}",
                                 buf_text(&items))));
-    output_write(&out);
-    buf_release(&out);
+    output_finish(&out);
     buf_release(&items);
 }
 

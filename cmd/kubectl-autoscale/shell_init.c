@@ -27,8 +27,7 @@ static bool run(struct invocation *call, struct error *err) {
     if (!folder) return false;
     struct buf code = {0};
     links_path_code(folder, text_equal(shell, "fish"), &code);
-    output_write(&code);
-    buf_release(&code);
+    output_finish(&code);
     return true;
 }
 

@@ -3,14 +3,10 @@
 #include "json/writer.h"
 
 static bool run(struct invocation *call, UNUSED struct error *err) {
-    if (call->output != OUTPUT_TABLE) {
+    if (output_is_document(call->output))
         output_document(call->output, str_of(json_format(&call->arena, "{'version':%s}", VERSION)));
-        return true;
-    }
-    struct buf line = {0};
-    buf_add_text(&line, "kubectl-autoscale " VERSION "\n");
-    output_write(&line);
-    buf_release(&line);
+    else
+        output_printf("kubectl-autoscale " VERSION "\n");
     return true;
 }
 

@@ -203,3 +203,9 @@ struct kube *invocation_kube(struct invocation *call, struct error *err) {
 const char *invocation_namespace(const struct invocation *call) {
     return call->shared.all_namespaces ? NULL : kube_namespace(call->kube);
 }
+
+const char *invocation_dry_run_note(const struct invocation *call) {
+    static const char *const notes[] = {
+        [DRY_RUN_NONE] = "", [DRY_RUN_CLIENT] = " (dry run)", [DRY_RUN_SERVER] = " (server dry run)"};
+    return notes[call->dry_run];
+}

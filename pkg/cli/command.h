@@ -72,6 +72,8 @@ bool invocation_has(const struct invocation *call, const char *flag_name);
 struct kube *invocation_kube(struct invocation *call, struct error *err);
 /* Of an open client: NULL under -A, else -n's or the context's. */
 const char *invocation_namespace(const struct invocation *call);
+/* What follows the report of a write: "", " (dry run)" or " (server dry run)". */
+const char *invocation_dry_run_note(const struct invocation *call);
 
 /* Everything that a command accepts, in the order of its help. A setting appears as a flag too. */
 struct offered_flag {

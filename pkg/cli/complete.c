@@ -163,6 +163,5 @@ void complete_and_exit(const struct command *const *commands, struct words words
 void complete_subcommands(const struct command *const *commands, const char *typed, bool described) {
     struct candidates candidates = {.typed = typed, .described = described};
     offer_subcommands(&candidates, commands);
-    output_write(&candidates.lines);
-    buf_release(&candidates.lines);
+    output_finish(&candidates.lines);
 }

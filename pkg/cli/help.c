@@ -13,8 +13,7 @@ void help_print_overview(const struct command *const *commands) {
     buf_printf(&out, "\nStart with `%s recommend`, which needs nothing installed in the cluster.\n", name);
     buf_printf(&out, "`%s COMMAND --help` shows a command's flags and examples.\n", name);
     buf_add_text(&out, "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a --check found something.\n");
-    output_write(&out);
-    buf_release(&out);
+    output_finish(&out);
 }
 
 /* Adds words from HELP_COLUMN on, after a line that is `column` characters long so far. */
@@ -78,7 +77,6 @@ void help_print_command(const struct command *command) {
         section = entry->section;
         add_flag(&out, command, &entry->flag);
     }
-    output_write(&out);
-    buf_release(&out);
+    output_finish(&out);
     arena_release(&arena);
 }

@@ -27,6 +27,17 @@ void output_write(struct buf *text) {
     buf_truncate(text, 0);
 }
 
+void output_finish(struct buf *text) {
+    output_write(text);
+    buf_release(text);
+}
+
+void output_printf(const char *format, ...) {
+    struct buf text = {0};
+    BUF_ADD_FORMATTED(&text, format);
+    output_finish(&text);
+}
+
 bool output_is_lively(int fd) {
     return text_empty(getenv("NO_COLOR")) && !text_equal(getenv("TERM"), "dumb") && isatty(fd);
 }
@@ -67,8 +78,7 @@ void item_printer_finish(struct item_printer *printer) {
         output_document(printer->format, str_of("{\"items\":[]}"));
     else if (printer->format != OUTPUT_YAML)
         buf_add_text(&printer->text, "\n    ]\n}\n");
-    output_write(&printer->text);
-    buf_release(&printer->text);
+    output_finish(&printer->text);
     arena_release(&printer->arena);
 }
 
@@ -86,6 +96,5 @@ void output_add_document(struct buf *out, enum output_format format, struct str 
 void output_document(enum output_format format, struct str json) {
     struct buf text = {0};
     output_add_document(&text, format, json);
-    output_write(&text);
-    buf_release(&text);
+    output_finish(&text);
 }

@@ -5,12 +5,22 @@
 
 enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML, OUTPUT_NAME, OUTPUT_CSV, OUTPUT_PATCH };
 
+static inline bool output_is_document(enum output_format format) {
+    return format == OUTPUT_JSON || format == OUTPUT_YAML;
+}
+static inline bool output_is_for_people(enum output_format format) {
+    return format == OUTPUT_TABLE || format == OUTPUT_WIDE;
+}
+
 /* Reads the value of -o, where NULL and "" mean a table. `offered` is the command's own comma-separated choice, such as
  * "wide,json,yaml". Anything else is an ERROR_USAGE that lists the choice. */
 bool output_format_parse(const char *text, const char *offered, enum output_format *format, struct error *err);
 
 /* Writes and empties the buffer. A closed pipe ends the program quietly; any other failure ends it with status 1. */
 void output_write(struct buf *text);
+/* The same, and then it releases the buffer. */
+void output_finish(struct buf *text);
+void output_printf(const char *format, ...) PRINTF(1, 2);
 
 enum colour { COLOUR_NONE, COLOUR_BOLD, COLOUR_DIM, COLOUR_RED, COLOUR_GREEN, COLOUR_YELLOW, COLOUR_CYAN };
 /* Whether the descriptor is a terminal that can move its cursor, and NO_COLOR is not set. */

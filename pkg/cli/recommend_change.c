@@ -72,16 +72,16 @@ static void log_bounds(struct arena *arena, const struct subject *subject) {
 
 void recommend_print_patches(const struct study *study, bool with_namespace) {
     struct arena arena = {0};
-    struct buf separator = {0};
+    size_t printed = 0;
     VEC_EACH (subject, &study->subjects) {
         log_bounds(&arena, *subject);
         if (!changes(*subject)) continue;
-        output_write(&separator);
+        if (printed++) output_printf("---\n");
         output_document(OUTPUT_YAML, str_of(plan_patch(&arena, *subject, with_namespace)));
-        buf_add_text(&separator, "---\n");
+
         arena_reset(&arena);
     }
-    buf_release(&separator);
+
     arena_release(&arena);
 }
 
@@ -129,18 +129,14 @@ static bool ask(size_t count) {
 }
 
 static void report_written(struct invocation *call, const struct subject *subject) {
-    static const char *const modes[] = {"", [DRY_RUN_CLIENT] = " (dry run)", [DRY_RUN_SERVER] = " (server dry run)"};
-    struct buf line = {0};
-    buf_printf(&line, "%s %s%s",
-               target_full_name(&call->arena, subject->workload->resource->api_version, subject->kind, subject->name),
-               subject->plan->undo_note ? "patched" : "restored", modes[call->dry_run]);
-    if (call->output == OUTPUT_TABLE || call->output == OUTPUT_WIDE) {
-        buf_add_char(&line, '\n');
-        output_write(&line);
-    } else {
-        log_info("%s", line.ptr);
-    }
-    buf_release(&line);
+    const char *line = arena_printf(
+        &call->arena, "%s %s%s",
+        target_full_name(&call->arena, subject->workload->resource->api_version, subject->kind, subject->name),
+        subject->plan->undo_note ? "patched" : "restored", invocation_dry_run_note(call));
+    if (output_is_for_people(call->output))
+        output_printf("%s\n", line);
+    else
+        log_info("%s", line);
 }
 
 bool recommend_write_plans(struct invocation *call, const struct study *study, bool confirmed, struct error *err) {

@@ -29,9 +29,8 @@ text_list recommend_notes(struct arena *arena, const struct study *study, const 
     if (!studied->has_result) add_note(arena, &notes, studied->policy->off ? "off in its VPA" : "no data");
     if (studied->thin) add_note(arena, &notes, "thin");
     if (studied->worst_kill.time)
-        add_note(
-            arena, &notes,
-            arena_printf(arena, "OOM-killed %s ago", age_text(MAX(study->now - studied->worst_kill.time, 0)).text));
+        add_note(arena, &notes,
+                 arena_printf(arena, "OOM-killed %s ago", age_text(study->now - studied->worst_kill.time).text));
     RESOURCE_EACH (r) {
         if (studied->result.limited_by[r])
             add_note(arena, &notes,
@@ -165,7 +164,7 @@ static void add_names(const struct study *study, struct buf *out) {
 
 void recommend_print_report(const struct invocation *call, const struct study *study) {
     struct buf text = {0};
-    if (call->output == OUTPUT_JSON || call->output == OUTPUT_YAML) {
+    if (output_is_document(call->output)) {
         print_items(call, study, &text);
     } else if (call->output == OUTPUT_NAME) {
         add_names(study, &text);
@@ -175,8 +174,7 @@ void recommend_print_report(const struct invocation *call, const struct study *s
         VEC_EACH (subject, &study->subjects)
             if (study->keeps_timelines && !call->shared.no_headers) recommend_explain(study, *subject, &text);
     }
-    output_write(&text);
-    buf_release(&text);
+    output_finish(&text);
 }
 
 void recommend_print_remarks(const struct study *study) {

@@ -36,8 +36,7 @@ static bool check_usage(const struct run *run, struct error *err) {
     if (options->apply + options->undo + options->check > 1)
         return refuse(err, "give just one of --apply, --undo and --check");
     if (writes && call->output == OUTPUT_PATCH) return refuse(err, "-o patch only prints; leave out --apply or --undo");
-    if (options->undo && (call->output == OUTPUT_JSON || call->output == OUTPUT_YAML))
-        return refuse(err, "--undo prints a table, names or CSV");
+    if (options->undo && output_is_document(call->output)) return refuse(err, "--undo prints a table, names or CSV");
     if (options->file && (run->choice.prometheus || run->choice.only || options->sample))
         return refuse(err, "-f is the only source of usage; leave out --prometheus, --source and --sample");
     if (run->choice.prometheus && run->choice.only > SOURCE_PROMETHEUS)
@@ -147,7 +146,7 @@ static bool act(struct run *run, struct error *err) {
     size_t changed = recommend_count_changed(study);
     if (call->output == OUTPUT_PATCH)
         recommend_print_patches(study, !options->no_namespace);
-    else if (call->output == OUTPUT_JSON || call->output == OUTPUT_YAML || call->output == OUTPUT_NAME)
+    else if (output_is_document(call->output) || call->output == OUTPUT_NAME)
         recommend_print_report(call, study);
     else
         recommend_print_changes(call, study);

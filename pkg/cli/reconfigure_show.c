@@ -63,7 +63,7 @@ static void print_settings(const struct configuration *configuration, const stru
     static const struct column columns[] = {
         {"SETTING"}, {"VALUE"}, {"SOURCE"}, {"NOTE"}, {"DEFAULT", .wide_only = true}, {"MEANING", .wide_only = true}};
     struct invocation *call = configuration->call;
-    bool as_items = call->output == OUTPUT_JSON || call->output == OUTPUT_YAML;
+    bool as_items = output_is_document(call->output);
     struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
     struct item_printer printer = {.format = call->output};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {

@@ -78,7 +78,7 @@ static void add_value(struct buf *out, const char *value, enum setting_source so
 static void print_difference(const struct configuration *configuration, const assignments *data,
                              const assignments *changes) {
     struct invocation *call = configuration->call;
-    bool as_items = call->output == OUTPUT_JSON || call->output == OUTPUT_YAML;
+    bool as_items = output_is_document(call->output);
     struct item_printer printer = {.format = call->output};
     struct buf out = {0};
     VEC_EACH (change, changes) {
@@ -98,8 +98,7 @@ static void print_difference(const struct configuration *configuration, const as
         buf_add_char(&out, '\n');
     }
     if (as_items) item_printer_finish(&printer);
-    output_write(&out);
-    buf_release(&out);
+    output_finish(&out);
 }
 
 static void advise(const struct configuration *configuration, const assignments *changes) {

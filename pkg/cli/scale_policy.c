@@ -243,11 +243,8 @@ static bool reconcile(struct edit *edit, struct error *err) {
 
 static void report(struct edit *edit, bool changed) {
     enum output_format output = edit->session->call->output;
-    if (output == OUTPUT_JSON || output == OUTPUT_YAML) {
-        struct buf separator = {0};
-        if (output == OUTPUT_YAML && edit->session->printed++) buf_add_text(&separator, "---\n");
-        output_write(&separator);
-        buf_release(&separator);
+    if (output_is_document(output)) {
+        if (output == OUTPUT_YAML && edit->session->printed++) output_printf("---\n");
         output_document(output, str_of(manifest(edit)));
         return;
     }

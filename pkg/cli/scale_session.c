@@ -130,17 +130,15 @@ const struct hpa *scale_find_hpa(struct scale_session *session, const struct sca
 
 void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
                   const char *outcome) {
-    static const char *const notes[] = {
-        [DRY_RUN_NONE] = "", [DRY_RUN_CLIENT] = " (dry run)", [DRY_RUN_SERVER] = " (server dry run)"};
+
     struct invocation *call = session->call;
     struct buf line = {0};
     buf_add_printable(&line, str_of(target_full_name(&call->arena, resource->api_version, resource->kind, name)));
     if (call->output != OUTPUT_NAME) {
         buf_add_char(&line, ' ');
         buf_add_printable(&line, str_of(outcome));
-        buf_add_text(&line, notes[call->dry_run]);
+        buf_add_text(&line, invocation_dry_run_note(call));
     }
     buf_add_char(&line, '\n');
-    output_write(&line);
-    buf_release(&line);
+    output_finish(&line);
 }

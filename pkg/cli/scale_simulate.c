@@ -110,12 +110,10 @@ static void run(struct invocation *call, const struct trace *trace) {
     if (call->output == OUTPUT_CSV && !call->shared.no_headers)
         buf_add_text(&printer.text, "second,stable,panic,panicking,desired\n");
     struct simulation_summary summary = simulation_run(&simulation);
-    if (call->output == OUTPUT_JSON || call->output == OUTPUT_YAML) print_document(call, &summary);
+    if (output_is_document(call->output)) print_document(call, &summary);
     if (call->output == OUTPUT_WIDE || (call->output == OUTPUT_TABLE && isatty(STDOUT_FILENO))) draw(&printer, trace);
-    if (call->output == OUTPUT_WIDE || call->output == OUTPUT_TABLE)
-        print_summary(&printer.text, &simulation, &summary);
-    output_write(&printer.text);
-    buf_release(&printer.text);
+    if (output_is_for_people(call->output)) print_summary(&printer.text, &simulation, &summary);
+    output_finish(&printer.text);
 }
 
 bool scale_simulate(struct invocation *call, struct error *err) {

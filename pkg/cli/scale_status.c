@@ -45,7 +45,7 @@ PRINTF(3, 4) static void add_line(struct explanation *explanation, const char *l
 }
 
 static struct short_text ago(const struct explanation *explanation, int64_t then) {
-    return age_text(MAX(0, explanation->now - then));
+    return age_text(explanation->now - then);
 }
 
 static void explain_load(struct explanation *explanation, const struct policy *policy) {
@@ -75,8 +75,7 @@ static void explain_decision(struct explanation *explanation, const struct polic
     add_line(explanation, "Decision", "%ld replica%s: %s (%s)", status->desired, plural(status->desired),
              limit_meaning(decision->limit), limit_name(decision->limit));
     if (decision->zero_time)
-        add_line(explanation, "Zero", "in %s, if no load comes",
-                 age_text(MAX(0, decision->zero_time - explanation->now)).text);
+        add_line(explanation, "Zero", "in %s, if no load comes", age_text(decision->zero_time - explanation->now).text);
     else if (status->replicas == 0)
         add_line(explanation, "Zero", "idle for %s",
                  ago(explanation, conditions_get(&status->conditions, POLICY_ACTIVE).since).text);

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/timestamp.h"
 
-static struct short_text ago(int64_t time) { return age_text(MAX(clock_wall() - time, 0)); }
+static struct short_text ago(int64_t time) { return age_text(clock_wall() - time); }
 
 static void add_line(struct buf *out, const char *label, enum colour colour, struct buf *text) {
     struct buf printable = {0};

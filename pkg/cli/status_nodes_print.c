@@ -161,7 +161,7 @@ static void print_document(struct printer *printer) {
 static void print_text(struct printer *printer) {
     const struct plan *plan = printer->report->plan;
     enum output_format format = printer->call->output;
-    bool overview = (format == OUTPUT_TABLE || format == OUTPUT_WIDE) && !*printer->report->wanted_name;
+    bool overview = (output_is_for_people(format)) && !*printer->report->wanted_name;
     if (overview && plan->groups.len) print_groups(printer);
     if (overview && plan->pods.len) print_pods(printer);
     if (format == OUTPUT_NAME) {
@@ -178,7 +178,7 @@ static void print_text(struct printer *printer) {
 
 void status_nodes_print(struct invocation *call, const struct nodes_report *report) {
     struct printer printer = {call, report};
-    if (call->output == OUTPUT_JSON || call->output == OUTPUT_YAML)
+    if (output_is_document(call->output))
         print_document(&printer);
     else
         print_text(&printer);

@@ -36,15 +36,12 @@ struct display {
 };
 
 bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news) {
-    bool redraws = watch && output_is_lively(STDOUT_FILENO) && (format == OUTPUT_TABLE || format == OUTPUT_WIDE);
+    bool redraws = watch && output_is_lively(STDOUT_FILENO) && output_is_for_people(format);
     if (news == *shown && !redraws) return false;
-    struct buf text = {0};
     if (redraws)
-        buf_add_text(&text, CLEAR_SCREEN);
+        output_printf(CLEAR_SCREEN);
     else if (*shown && format != OUTPUT_JSON)
-        buf_add_text(&text, format == OUTPUT_YAML ? "---\n" : "\n");
-    output_write(&text);
-    buf_release(&text);
+        output_printf(format == OUTPUT_YAML ? "---\n" : "\n");
     *shown = news;
     return true;
 }
@@ -53,8 +50,7 @@ static void print_if_news(const struct status_report *report, struct display *di
     if (!status_begin_frame(report->call->output, display->watch, &display->shown, hash_of_news(report))) return;
     struct buf text = {0};
     status_render(report, &text);
-    output_write(&text);
-    buf_release(&text);
+    output_finish(&text);
     display->needs_attention = status_needs_attention(report);
 }
 
