@@ -32,17 +32,22 @@ static bool check_usage(const struct invocation *call, struct error *err) {
         return error_set(err, ERROR_USAGE, "--replicas must be 1 or more");
     if (options->remove && call->output != OUTPUT_TABLE)
         return error_set(err, ERROR_USAGE, "--remove prints no manifests; leave out -o");
-    VEC_EACH (flag, &call->setting_flags) {
-        if (setting_find(flag->name)->traits & SECRET)
+    VEC_EACH (flag, &call->setting_flags)
+        if (setting_is_secret(setting_find(flag->name), flag->value))
             return error_set(
                 err, ERROR_USAGE,
-                "--%s would stand in the Deployment for all to read; add it to the printed manifests from a Secret",
+                "--%s holds a secret, which would stand in the Deployment for all to read; add it to the printed manifests from a Secret",
                 flag->name);
-        if (list_contains("address,leader-elect,leader-elect-resource-namespace", flag->name))
-            return error_set(err, ERROR_USAGE, "install chooses --%s itself; to change it, edit the printed manifests",
-                             flag->name);
-    }
     return true;
+}
+
+/* So that another autoscaler's arguments can be passed as they are. */
+static void drop_own_flags(struct invocation *call) {
+    static const char *const own[] = {"address", "leader-elect", "leader-elect-resource-namespace"};
+    for (size_t i = 0; i < COUNT(own); i++) {
+        if (invocation_has(call, own[i])) log_warning("--%s is left out, since install chooses that itself", own[i]);
+        assignments_put(&call->arena, &call->setting_flags, own[i], NULL);
+    }
 }
 
 static void report(void *context, const struct manifest *manifest, const char *outcome) {
@@ -120,6 +125,7 @@ static bool run(struct invocation *call, struct error *err) {
         return error_set(err, ERROR_USAGE,
                          "the controller lives beside its ConfigMap; choose its namespace with --configmap %s/%s",
                          call->shared.kube.namespace, installation.home.name);
+    drop_own_flags(call);
     /* Printing needs no cluster. */
     struct installer installer = {invocation_kube(call, err), &call->arena, call->dry_run, report, call};
     if (!installer.kube && (call->dry_run != DRY_RUN_CLIENT || options->remove)) return false;

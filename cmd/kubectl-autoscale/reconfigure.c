@@ -40,7 +40,7 @@ static bool collect_changes(struct invocation *call, assignments *changes, struc
         return error_wrap(err, "%s", options->file);
     VEC_EACH (word, &call->arguments) {
         if (changes_parse_word(&call->arena, str_of(*word), changes, err)) continue;
-        const char *nearest = setting_nearest(*word);
+        const char *nearest = strchr(*word, '=') ? NULL : setting_nearest(*word);
         return nearest && error_hint(err, "did you mean %s=VALUE?", nearest);
     }
     return true;

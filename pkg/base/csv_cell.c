@@ -66,10 +66,27 @@ bool csv_amount(const struct csv *row, size_t column, enum resource resource, in
                       err);
 }
 
+static bool parse_loose_date(struct str cell, int64_t *unix_ms);
+
+static bool parse_twelve_hour_date(struct str cell, bool after_noon, int64_t *unix_ms) {
+    enum { HOURS = 12 };
+    struct str day, hour_text, rest;
+    int64_t hour;
+    if (!str_cut(cell, ' ', &day, &rest) || !str_cut(rest, ':', &hour_text, &rest) || !str_to_int(hour_text, &hour) ||
+        hour < 1 || hour > HOURS || memchr(rest.ptr, ' ', rest.len))
+        return false;
+    return parse_loose_date(
+        str_of(
+            short_printf("%.*s %02ld:%.*s", STR_ARG(day), hour % HOURS + (after_noon ? HOURS : 0), STR_ARG(rest)).text),
+        unix_ms);
+}
+
 /* Completes 2026/01/02, 2026-01-02 03:04 and 2026-01-02 03:04:05 UTC to RFC 3339. */
 static bool parse_loose_date(struct str cell, int64_t *unix_ms) {
     static const char *const endings[] = {"", "Z", ":00Z", "T00:00:00Z"};
     str_strip_suffix(&cell, " UTC");
+    bool after_noon = str_strip_suffix(&cell, " PM");
+    if (after_noon || str_strip_suffix(&cell, " AM")) return parse_twelve_hour_date(cell, after_noon, unix_ms);
     if (cell.len < strlen("2026-01-02") || cell.len > strlen("2026-01-02 03:04:05.123456789 +01:00")) return false;
     struct short_text date = short_printf("%.*s", STR_ARG(cell));
     if (date.text[4] == date.text[7] && strchr("/.", date.text[4])) date.text[4] = date.text[7] = '-';

@@ -72,6 +72,9 @@ static bool refuse_flag(struct parser *parser, struct str name, struct error *er
     struct suggestion nearest = {.typed = name};
     VEC_EACH (entry, &parser->offered) suggestion_offer(&nearest, entry->flag.name);
     error_fill(err, ERROR_USAGE, "unknown flag --%.*s", STR_ARG(name));
+    const struct command *command = parser->call->command;
+    if (command && command->complete == COMPLETE_SETTINGS && setting_find(arena_str(&parser->call->arena, name)))
+        return error_hint(err, "give a setting as %.*s=VALUE, without the dashes", STR_ARG(name));
     return nearest.best ? error_hint(err, "did you mean --%s?", nearest.best) : point_to_help(parser->call, err);
 }
 
@@ -91,6 +94,9 @@ static bool take_flag(struct parser *parser, const struct offered_flag *entry, c
     if (!value && flag->choices && list_contains(flag->choices, following)) value = parser->words[parser->next++];
     if (!value) value = flag->bare ? flag->bare : "true";
 
+    if (flag->complete == COMPLETE_FILES && flag->type == FLAG_TEXT && !entry->shared &&
+        invocation_has(call, flag->name))
+        return error_set(err, ERROR_USAGE, "--%s is given twice, and takes one file; join them into one", flag->name);
     *VEC_PUSH(&call->arena, &call->given) = flag->name;
     if (!entry->setting) return flag_store(flag, value, options_of(call, entry), &call->arena, err);
     *VEC_PUSH(&call->arena, &call->setting_flags) = (struct assignment){flag->name, value};
@@ -106,6 +112,10 @@ static bool take_long(struct parser *parser, const char *text, struct error *err
 
 /* -A, -nweb, -n=web, -Aowide */
 static bool take_letters(struct parser *parser, const char *letters, struct error *err) {
+    /* Go programs take long flags after one dash. */
+    struct str name, value;
+    str_cut(str_of(letters), '=', &name, &value);
+    if (name.len > 1 && find_long(&parser->offered, name)) return take_long(parser, letters, err);
     for (; *letters; letters++) {
         const struct offered_flag *entry = find_letter(&parser->offered, *letters);
         if (!entry) {

@@ -54,6 +54,16 @@ static bool is_ours(const struct command *const *commands, const char *word) {
     return text_equal(word, "help") || command_find(commands, word);
 }
 
+/* The built-in cannot work without --max, and would answer a slip of ours by asking for that. */
+static bool is_slip_of_ours(const struct command *const *commands, struct words words, const char *word) {
+    enum { SHORTEST_SLIP = 5 }; /* short names such as rs and sts are close to everything */
+    for (size_t i = 0; i < words.len; i++)
+        if (text_starts(words.items[i], "--max")) return false;
+    struct suggestion nearest = {.typed = str_of(word)};
+    for (; *commands; commands++) suggestion_offer(&nearest, (*commands)->name);
+    return nearest.best && nearest.typed.len >= SHORTEST_SLIP;
+}
+
 static _Noreturn void hand_over(char **argv) {
     struct error err = {0};
     handover_exec(argv, &err);
@@ -71,7 +81,8 @@ static struct words dispatch_kubectl(const struct command *const *commands, stru
         complete_subcommands(commands, words.items[subcommand], wants_descriptions(all));
         hand_over(argv);
     }
-    if (!is_ours(commands, words.items[subcommand])) hand_over(argv);
+    const char *word = words.items[subcommand];
+    if (!is_ours(commands, word) && (completing || !is_slip_of_ours(commands, words, word))) hand_over(argv);
     words = without_kubectl(words, verb, subcommand);
     if (completing) complete_and_exit(commands, words, wants_descriptions(all));
     program_set_name("kubectl autoscale");

@@ -76,7 +76,8 @@ static void add_row(struct table *table, struct arena *arena, const struct study
         add_amount(table, r, studied->result.amounts[TARGET][r]);
         add_change(table, studied->requests[r], studied->result.amounts[TARGET][r]);
         add_amount(table, r, studied->result.amounts[LOWER_BOUND][r]);
-        add_amount(table, r, studied->result.amounts[UPPER_BOUND][r]);
+        int64_t upper = studied->result.amounts[UPPER_BOUND][r];
+        add_amount(table, r, upper < AMOUNT_MAX ? upper : AMOUNT_UNSET);
     }
     if (table->format == OUTPUT_CSV)
         table_printf(table, "%ld", studied_history(studied) / SECOND);

@@ -5,6 +5,7 @@
 #include "cli/progress.h"
 #include "cli/recommend.h"
 #include "cli/targets.h"
+#include "kube/namespace.h"
 #include "vertical/recommend/cluster.h"
 #include "vertical/recommend/sources.h"
 
@@ -44,9 +45,13 @@ static bool check_usage(const struct run *run, struct error *err) {
     if (invocation_has(call, "tolerance") && !options->check) return refuse(err, "--tolerance goes with --check");
     if (options->file && !run->plans && !text_empty(call->shared.selector))
         return refuse(err, "a file has no labels for -l to select");
-    VEC_EACH (argument, &call->arguments)
+    VEC_EACH (argument, &call->arguments) {
+        struct str stem = str_of(*argument);
         if (text_equal(*argument, "-") && text_equal(options->file, "-"))
             return refuse(err, "standard input can hold the workloads or the usage, not both");
+        if (str_strip_suffix(&stem, ".csv") && access(*argument, F_OK) == 0)
+            return refuse(err, "give a file of usage with -f");
+    }
     if (writes && !options->yes && !call->dry_run && !isatty(STDIN_FILENO))
         return refuse(err, "there is no terminal on which to ask; add --yes, or --dry-run=server to try it out");
     return true;
@@ -134,9 +139,15 @@ static bool gather(struct run *run, struct error *err) {
     return true;
 }
 
-static void report_nothing(const struct run *run) {
-    const char *namespace = run->study.kube ? invocation_namespace(run->call) : NULL;
+/* A check that examined nothing must not pass, unless an empty list on standard input asked for just that. */
+static bool report_nothing(const struct run *run, struct error *err) {
+    struct kube *kube = run->study.kube;
+    const char *namespace = kube ? invocation_namespace(run->call) : NULL;
+    if (kube && !kube_check_namespace(kube, run->call->shared.kube.namespace, err)) return false;
+    if (run->options->check && !(run->targets.given && !run->targets.list.len))
+        return error_set(err, ERROR_FAILED, "there is no workload to check; see to -n, -l and the arguments");
     log_info("No workloads found%s%s.", namespace ? " in namespace " : "", text_or(namespace, ""));
+    return true;
 }
 
 static bool act(struct run *run, struct error *err) {
@@ -173,7 +184,7 @@ bool recommend_run(struct invocation *call, struct error *err) {
     bool ok = prepare(&run, err) && gather(&run, err);
     progress_clear();
     VEC_EACH (warning, &run.study.warnings) log_warning("%s", *warning);
-    if (ok && !run.study.subjects.len) report_nothing(&run);
+    if (ok && !run.study.subjects.len) ok = report_nothing(&run, err);
     if (ok && !run.plans) recommend_print_report(call, &run.study);
     if (ok && !run.options->undo) recommend_print_remarks(&run.study);
     ok = ok && (!run.plans || act(&run, err));

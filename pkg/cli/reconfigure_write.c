@@ -66,8 +66,8 @@ static const char *value_under(const struct configuration *configuration, const 
     const struct setting *setting = setting_find(name);
     const char *stored = assignments_get(data, name), *flag = assignments_get(&configuration->controller.flags, name);
     *source = stored ? FROM_CONFIGMAP : flag ? FROM_FLAG : FROM_DEFAULT;
-    if (setting && setting->traits & SECRET) return SETTING_MASK;
-    return stored ? stored : flag ? flag : setting ? setting->fallback : "";
+    const char *value = stored ? stored : flag ? flag : setting ? setting->fallback : "";
+    return setting && setting_is_secret(setting, value) ? SETTING_MASK : value;
 }
 
 static void add_value(struct buf *out, const char *value, enum setting_source source) {
@@ -105,7 +105,9 @@ static void advise(const struct configuration *configuration, const assignments 
     const struct controller_state *controller = &configuration->controller;
     VEC_EACH (change, changes) {
         const struct setting *setting = setting_find(change->name);
-        if (setting && setting->traits & START_ONLY)
+        const char *running = assignments_get(&controller->held_back, change->name);
+        bool is_undone = running && setting && text_equal(running, text_or(change->value, setting->fallback));
+        if (setting && setting->traits & START_ONLY && !is_undone)
             log_warning("%s is read at start, so this takes effect when the controller restarts", setting->name);
     }
     bool adds_engine = false;

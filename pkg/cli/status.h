@@ -21,6 +21,7 @@ struct status_report {
     const char *namespace;                 /* NULL for all */
     const char *target_kind, *target_name; /* of the named workload, or NULL */
     const struct controller_state *controller;
+    const char *obstacle; /* see status_find_obstacle */
     VEC(struct status_item) items;
     bool has_in_place_vpas;
     struct error refusal; /* the first section that we may not read */
@@ -52,11 +53,13 @@ void status_render(const struct status_report *report, struct buf *out);
 bool status_needs_attention(const struct status_report *report);
 
 /* The opening lines, about the controller, and what is wrong with it (NULL if nothing). */
-void status_render_controller(const struct controller_state *state, struct buf *out);
+void status_render_controller(const struct status_report *report, struct buf *out);
 const char *status_controller_problem(const struct status_report *report);
+/* What keeps an absent controller from running, or NULL. It makes requests. */
+const char *status_find_obstacle(const struct status_report *report);
 
-/* Whether a report with this hash is to be printed, after the one in *shown (0 at first). If so, prints what goes between
- * them, or clears a terminal. */
+/* Whether a report with this hash is to be printed, after the one in *shown (0 at first). If so, prints what goes
+ * between them, or clears a terminal. */
 bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news);
 /* Prints the report once, or with `watch` again whenever it changes. The report has all but its arena, controller and
  * items filled in. */

@@ -38,7 +38,8 @@ static void add_engine(const struct engine_state *engine, struct buf *out) {
     add_line(out, short_printf("%.10s:", engine->name).text, *engine->error ? COLOUR_RED : COLOUR_NONE, &text);
 }
 
-void status_render_controller(const struct controller_state *state, struct buf *out) {
+void status_render_controller(const struct status_report *report, struct buf *out) {
+    const struct controller_state *state = report->controller;
     struct buf text = {0};
     if (state->presence == CONTROLLER_UNKNOWN) {
         buf_add_text(&text, "unknown: you may not read its status ConfigMap");
@@ -51,14 +52,35 @@ void status_render_controller(const struct controller_state *state, struct buf *
         buf_printf(&text, "leader %s, version %s, up %s, heard from %s ago", state->leader, state->version,
                    ago(state->started).text, ago(state->heartbeat).text);
     }
-    add_line(out, "Controller:", COLOUR_NONE, &text);
+    if (report->obstacle) buf_printf(&text, "; %s", report->obstacle);
+    add_line(out, "Controller:", report->obstacle ? COLOUR_RED : COLOUR_NONE, &text);
     if (state->presence != CONTROLLER_RUNNING) return;
     add_settings(state, out);
     VEC_EACH (engine, &state->engines) add_engine(engine, out);
 }
 
+const char *status_find_obstacle(const struct status_report *report) {
+    struct arena *arena = report->arena;
+    struct controller_home home;
+    struct error err;
+    if (report->controller->presence != CONTROLLER_ABSENT ||
+        !controller_home_parse(arena, report->call->shared.configmap, &home, &err))
+        return NULL;
+    const struct json *map =
+        kube_get(report->kube, arena, kube_path(arena, &kube_config_maps, home.namespace, home.name, NULL), &err);
+    assignments data = assignments_decode(arena, json_get(map, "data"));
+    const struct settings *settings = settings_build(&report->controller->flags, &data, &err);
+    settings_release(settings);
+    if (!settings) return arena_printf(arena, "the ConfigMap %s/%s is bad: %s", home.namespace, home.name, err.message);
+    if (!kube_get(report->kube, arena, kube_path(arena, &kube_deployments, home.namespace, home.name, NULL), &err))
+        return NULL;
+    return arena_printf(arena, "it is installed, but no pod of it leads; see `kubectl -n %s describe pods`",
+                        home.namespace);
+}
+
 const char *status_controller_problem(const struct status_report *report) {
     const struct controller_state *state = report->controller;
+    if (report->obstacle) return report->obstacle;
     /* A cluster that never had a controller needs none; objects that do need one say so themselves. */
     if (state->presence != CONTROLLER_RUNNING) return state->heartbeat ? "no controller is running" : NULL;
     if (*state->rejection) return arena_printf(report->arena, "the ConfigMap was rejected: %s", state->rejection);

@@ -53,7 +53,7 @@ static void add_notes(const struct status_report *report, struct buf *out) {
 static void add_text(const struct status_report *report, struct buf *out) {
     bool bare = report->call->shared.no_headers;
     if (!bare) {
-        status_render_controller(report->controller, out);
+        status_render_controller(report, out);
         buf_add_char(out, '\n');
     }
     if (report->items.len) {

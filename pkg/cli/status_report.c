@@ -1,6 +1,7 @@
 /* Gathers the report from its sections. */
 #include "cli/status.h"
 #include "horizontal/policy.h"
+#include "kube/namespace.h"
 
 static const struct {
     status_section *add;
@@ -44,7 +45,8 @@ bool status_gather(struct status_report *report, struct error *err) {
         if (!report->refusal.kind) report->refusal = *err;
     }
     VEC_SORT(&report->items, by_target);
-    return true;
+    report->obstacle = status_find_obstacle(report);
+    return report->items.len || kube_check_namespace(report->kube, report->call->shared.kube.namespace, err);
 }
 
 const struct kube_resource *status_watched_resource(size_t index) {

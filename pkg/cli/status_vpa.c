@@ -27,6 +27,12 @@ static const char *summarise(struct arena *arena, const recommendations *list) {
     return arena_take(arena, &text);
 }
 
+/* A bare number of cores looks like a slip beside millicores. */
+static struct short_text amount_in_words(enum resource resource, int64_t amount) {
+    struct short_text text = amount_rounded_text(resource, amount);
+    return resource == CPU && strchr(text.text, '.') ? short_printf("%s cores", text.text) : text;
+}
+
 static const char *explain_amount(struct arena *arena, const struct recommendation *recommendation, enum resource r) {
     const int64_t(*amounts)[RESOURCE_COUNT] = recommendation->amounts;
     struct buf line = {0};
@@ -35,8 +41,8 @@ static const char *explain_amount(struct arena *arena, const struct recommendati
     if (amounts[UPPER_BOUND][r] >= AMOUNT_MAX)
         buf_add_text(&line, ", on too little history for an upper bound");
     else if (amounts[LOWER_BOUND][r] != AMOUNT_UNSET && amounts[UPPER_BOUND][r] != AMOUNT_UNSET)
-        buf_printf(&line, ", within %s to %s", amount_rounded_text(r, amounts[LOWER_BOUND][r]).text,
-                   amount_rounded_text(r, amounts[UPPER_BOUND][r]).text);
+        buf_printf(&line, ", within %s to %s", amount_in_words(r, amounts[LOWER_BOUND][r]).text,
+                   amount_in_words(r, amounts[UPPER_BOUND][r]).text);
     int64_t uncapped = amounts[UNCAPPED_TARGET][r];
     if (uncapped != AMOUNT_UNSET && uncapped != amounts[TARGET][r])
         buf_printf(&line, "; %s from %s",
@@ -55,6 +61,27 @@ static const char *why_unanswered(const struct status_report *report, const stru
                         program_name(), program_name());
 }
 
+/* What the recommender obeys to the letter, though nobody can have meant it. */
+static const char *doubt_policy(struct arena *arena, const struct vpa *vpa, const struct container_policy *policy) {
+    const char *name = policy->container;
+    if (policy->off) return NULL;
+    if (policy->max_allowed[MEMORY] > 0 && policy->max_allowed[MEMORY] < MIB)
+        return arena_printf(
+            arena, "maxAllowed memory of container %s is under 1Mi; 512m is half a byte, so write 512Mi", name);
+    RESOURCE_EACH (r)
+        if (policy->max_allowed[r] > 0 && policy->min_allowed[r] > policy->max_allowed[r])
+            return arena_printf(arena, "minAllowed %s of container %s is above its maxAllowed, which wins",
+                                resource_name(r), name);
+    if (text_equal(name, "*") || recommendations_find(&vpa->status.containers, name)) return NULL;
+    struct suggestion nearest = {.typed = str_of(name)};
+    VEC_EACH (recommendation, &vpa->status.containers)
+        if (!text_equal(container_policy_for(&vpa->policies, recommendation->container)->container,
+                        recommendation->container))
+            suggestion_offer(&nearest, recommendation->container);
+    if (!nearest.best) return NULL;
+    return arena_printf(arena, "its policy for container %s applies to nothing; did you mean %s?", name, nearest.best);
+}
+
 static void diagnose(const struct status_report *report, const struct vpa *vpa, struct status_item *item) {
     const conditions *list = &vpa->status.conditions;
     struct condition unsupported = conditions_get(list, "ConfigUnsupported");
@@ -68,6 +95,8 @@ static void diagnose(const struct status_report *report, const struct vpa *vpa, 
         item->problem = arena_printf(report->arena, "%.*s; correct the VPA's spec", STR_ARG(reason));
     } else if (vpa->status.containers.len) {
         item->state = "Recommending";
+        VEC_EACH (policy, &vpa->policies)
+            if (!item->problem) item->problem = doubt_policy(report->arena, vpa, policy);
     } else if (conditions_get(list, "NoPodsMatched").status == CONDITION_TRUE) {
         item->state = "NoPods";
         item->problem = "its target has no running pods, and there is no history to go by";

@@ -51,17 +51,12 @@ void config_release(struct config *config) {
     arena_release(&config->last_good_arena);
 }
 
-/* An address may carry a password. */
-static bool is_fit_to_publish(const struct setting *setting, const char *value) {
-    return !(setting->traits & SECRET) && !(setting->traits & FLAG_ONLY && strpbrk(value, "@?"));
-}
-
 void config_report(const struct config *config, struct arena *arena, struct controller_state *state) {
     VEC_EACH (flag, config->flags) {
         const struct setting *setting = setting_find(flag->name);
         const char *earlier = setting->type == SETTING_LINES ? assignments_get(&state->flags, flag->name) : NULL;
         const char *value = earlier ? arena_printf(arena, "%s\n%s", earlier, flag->value) : flag->value;
-        assignments_put(arena, &state->flags, flag->name, is_fit_to_publish(setting, value) ? value : SETTING_MASK);
+        assignments_put(arena, &state->flags, flag->name, setting_is_secret(setting, value) ? SETTING_MASK : value);
     }
     state->has_last_good = true;
     state->last_good = config->last_good;

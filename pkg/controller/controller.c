@@ -38,6 +38,11 @@ static void catch_signals(void) {
     /* As PID 1 we get only the signals that we handle. A second Ctrl-C ends us at once. */
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop_signal, .sa_flags = SA_RESTART}, NULL);
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_stop_signal, .sa_flags = SA_RESTART | SA_RESETHAND}, NULL);
+    /* Under nohup it stays ignored. */
+    struct sigaction hang_up;
+    sigaction(SIGHUP, NULL, &hang_up);
+    if (hang_up.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_stop_signal, .sa_flags = SA_RESTART}, NULL);
     /* A log reader that goes away must not take the controller with it. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
@@ -137,6 +142,9 @@ static void shut_down(struct controller *controller) {
 static bool run_configured(struct controller *controller, struct kube *kube, struct error *err) {
     const struct controller_options *options = controller->options;
     const struct settings *settings = controller->reload.config.settings;
+    bool would_stand_by = settings->leader_elect && !options->once;
+    if (!would_stand_by && !options->dry_run && !election_check_vacant(kube, &controller->reload.home, settings, err))
+        return false;
     controller->probes.stuck_after = settings->stuck_after;
     struct listener *listener = NULL;
     if (!options->once && *settings->address) {

@@ -175,3 +175,21 @@ void election_finish(struct election *election) {
     settings_release(election->settings);
     free(election);
 }
+
+bool election_check_vacant(struct kube *kube, const struct controller_home *home, const struct settings *settings,
+                           struct error *err) {
+    struct arena arena = {0};
+    struct error unreadable;
+    const char *path = kube_path(&arena, &kube_leases, text_or(settings->lease_namespace, home->namespace),
+                                 text_or(settings->lease_name, home->name), NULL);
+    struct lease lease = {0};
+    lease_decode(&arena, kube_get(kube, &arena, path, &unreadable), &lease, NULL);
+    bool vacant = !lease_looks_held(&lease, clock_wall());
+    if (!vacant)
+        error_fill(
+            err, ERROR_CONFLICT,
+            "the controller %s is running and leads; use --dry-run to look, or --leader-elect without --once to stand by",
+            lease.holder);
+    arena_release(&arena);
+    return vacant;
+}

@@ -10,3 +10,7 @@ struct election *election_start(struct kube *kube, const struct controller_home 
 int64_t election_term(const struct election *election);
 /* Releases the Lease if it is ours. Ignores NULL. */
 void election_finish(struct election *election);
+
+/* For a process that would act without standing by: fails if some replica leads now. */
+bool election_check_vacant(struct kube *kube, const struct controller_home *home, const struct settings *settings,
+                           struct error *err);

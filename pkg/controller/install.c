@@ -1,6 +1,7 @@
 #include "controller/install.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/task.h"
 #include "base/timestamp.h"
 #include "controller/engines.h"
@@ -26,6 +27,21 @@ static bool has_same_content(const struct json *before, const struct json *after
     return json_equal(json_at(before, "metadata.labels"), json_at(after, "metadata.labels"));
 }
 
+static const struct json *arguments_of(const struct json *deployment) {
+    return json_get(json_first(json_at(deployment, "spec.template.spec.containers")), "args");
+}
+
+/* An upgrade that repeats only --image is easy to type, and would quietly change what the controller does. */
+static void warn_of_dropped_flags(const struct json *before, const struct json *after) {
+    JSON_EACH (old, arguments_of(before)) {
+        size_t name_len = strcspn(old->text, "=");
+        bool kept = false;
+        JSON_EACH (argument, arguments_of(after)) kept |= strncmp(argument->text, old->text, name_len + 1) == 0;
+        if (!kept)
+            log_warning("the controller loses its flag %.*s; give that again to keep it", (int)name_len, old->text);
+    }
+}
+
 static bool apply_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {
     const struct json *before, *after = NULL;
     if (!look_up(installer, manifest, &before, err)) return false;
@@ -38,6 +54,7 @@ static bool apply_one(const struct installer *installer, const struct manifest *
                        manifest->json, err);
     /* In a dry run the namespace has not really been made. */
     if (!after && !(installer->dry_run && !before && err->kind == ERROR_NOT_FOUND)) return false;
+    if (manifest->resource == &kube_deployments) warn_of_dropped_flags(before, after);
     installer->report(installer->context, manifest,
                       !before                           ? "created"
                       : has_same_content(before, after) ? "unchanged"
@@ -74,6 +91,8 @@ bool install_would_displace(const struct installer *installer, const struct mani
 static bool remove_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {
     const struct json *object;
     if (!look_up(installer, manifest, &object, err)) return false;
+    if (!object && manifest->resource == &kube_deployments)
+        log_warning("there is no Deployment %s/%s", manifest->namespace, manifest->name);
     if (!object) return true;
     if (installer->dry_run != DRY_RUN_CLIENT &&
         !kube_delete(installer->kube, path_of(installer, manifest), json_text(object, "metadata.uid"), err))

@@ -41,6 +41,16 @@ static void log_changes(const struct settings *before, const struct settings *af
                     held->value);
 }
 
+static void warn_of_overridden_flags(const struct config *config) {
+    struct error none;
+    const struct settings *flagged = settings_build(config->flags, NULL, &none);
+    for (enum setting_id id = 0; flagged && id < SETTING_COUNT; id++)
+        if (flagged->sources[id] == FROM_FLAG && !text_equal(flagged->texts[id], config->settings->texts[id]))
+            log_warning("the ConfigMap sets %s to \"%s\", which wins over the flag", setting_table[id].name,
+                        config->settings->texts[id]);
+    settings_release(flagged);
+}
+
 static void tell(const struct reload *reload, enum config_outcome outcome) {
     const struct controller_home *home = &reload->home;
     metric_add(&reloads, outcome == CONFIG_CHANGED, "accepted");
@@ -84,6 +94,7 @@ bool reload_open(struct reload *reload, struct kube *kube, struct arena *arena, 
     tell(reload, config->rejection.kind ? CONFIG_REJECTED : config->deleted ? CONFIG_DELETED : CONFIG_UNCHANGED);
     if (config->rejection.kind)
         log_warning("starting with the last good settings, since the ConfigMap is bad: %s", config->rejection.message);
+    warn_of_overridden_flags(config);
     if (!options->watch) return true;
 
     struct cache_source source = {

@@ -81,15 +81,40 @@ static const char *text_of_member(struct arena *arena, const char *name, const s
     return arena_take(arena, &items);
 }
 
+static bool check_one_document(struct str text, struct error *err) {
+    bool begun = false, ended = false;
+    struct str line;
+    for (int number = 0; next_line(&text, &line, &number);) {
+        bool is_marker = str_is(line, "---");
+        if (ended && !is_marker)
+            return error_set(err, ERROR_INVALID, "line %d: a second YAML document begins; give the ConfigMap alone",
+                             number);
+        ended |= begun && is_marker;
+        begun |= !is_marker;
+    }
+    return true;
+}
+
+/* What `reconfigure -o yaml` prints, kept as a backup. */
+static bool parse_listing(struct arena *arena, const struct json *items, assignments *changes, struct error *err) {
+    JSON_EACH (item, items)
+        if (text_equal(json_text(item, "source"), setting_source_name(FROM_CONFIGMAP)) &&
+            !add_change(arena, changes, json_text(item, "name"), json_text(item, "value"), err))
+            return false;
+    return true;
+}
+
 static bool parse_yaml(struct arena *arena, struct str text, assignments *changes, struct error *err) {
     const struct json *document = yaml_parse(arena, text, err);
-    if (!document) return false;
+    if (!document || !check_one_document(text, err)) return false;
     if (document->type != JSON_OBJECT)
         return error_set(err, ERROR_INVALID, "it holds no settings; write KEY: VALUE or KEY=VALUE, one a line");
     /* Cluster Autoscaler's list of node groups, as a file of its own. */
     if (json_get(document, "nodeGroups"))
         return add_change(arena, changes, "settings", json_format(arena, "%p", document), err);
     const char *kind = json_text(document, "kind");
+    if (!*kind && json_is(json_get(document, "items"), JSON_ARRAY))
+        return parse_listing(arena, json_get(document, "items"), changes, err);
     if (*kind && !text_equal(kind, "ConfigMap"))
         return error_set(err, ERROR_INVALID, "it is a %s, not a ConfigMap", kind);
     JSON_EACH (member, *kind ? json_get(document, "data") : document) {

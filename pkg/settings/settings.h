@@ -91,6 +91,7 @@ const char *setting_parse(const struct setting *setting, const char *text, struc
                           struct error *err);
 /* "a duration from 6s to 1h" */
 void setting_describe_range(const struct setting *setting, struct buf *out);
+bool setting_is_secret(const struct setting *setting, const char *value);
 #define SETTING_MASK "(hidden)"
 /* The value's text, or a mask for a secret. */
 const char *setting_shown(const struct settings *settings, enum setting_id id);

@@ -19,8 +19,13 @@ const char *setting_source_name(enum setting_source source) {
     return names[source];
 }
 
+bool setting_is_secret(const struct setting *setting, const char *value) {
+    /* An address may carry a password. */
+    return *value && (setting->traits & SECRET || (setting->traits & FLAG_ONLY && strpbrk(value, "@?")));
+}
+
 const char *setting_shown(const struct settings *settings, enum setting_id id) {
-    return setting_table[id].traits & SECRET && *settings->texts[id] ? SETTING_MASK : settings->texts[id];
+    return setting_is_secret(&setting_table[id], settings->texts[id]) ? SETTING_MASK : settings->texts[id];
 }
 
 const char *setting_nearest(const char *name) {

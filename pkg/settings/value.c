@@ -42,6 +42,9 @@ static const char *refuse(const struct setting *setting, struct str text, struct
     setting_describe_range(setting, &range);
     text.len = MIN(text.len, (size_t)MAX_QUOTED_BYTES);
     error_fill(err, ERROR_INVALID, "\"%.*s\" is not %s", STR_ARG(text), buf_text(&range));
+    if (setting->type == SETTING_FLOAT && str_strip_suffix(&text, "%"))
+        error_suffix(err, strstr(setting->name, "percentage") ? "leave out the %%"
+                                                              : "write a fraction, such as 0.3 for 30%%");
     buf_release(&range);
     return NULL;
 }
@@ -52,6 +55,8 @@ struct number {
 };
 
 static bool parse_number(enum setting_type type, struct str text, struct number *number) {
+    /* 512m is half a byte, and always a slip for 512Mi. */
+    if (type == SETTING_MEMORY && text.len && text.ptr[text.len - 1] == 'm') return false;
     if (type == SETTING_FLOAT) return str_to_double(text, &number->real);
     bool parsed = type == SETTING_INT        ? str_to_int(text, &number->whole)
                   : type == SETTING_DURATION ? duration_parse(text, &number->whole)

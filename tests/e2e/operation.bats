@@ -50,7 +50,7 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   NS=system exists configmap/main
   exists vpa/web
   has_samples web-app 10000
-  prints "" ka install --remove --configmap system/main
+  says "there is no Deployment system/main" ka install --remove --configmap system/main
 }
 
 @test "install prints everything with no cluster, and refuses what it should" {
@@ -61,6 +61,10 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   assert_contains "$output" "give one of --image IMAGE, --crds-only or --remove"
   run -2 ka install --image x --password hunter2
   assert_lacks "$output" hunter2
+  run -2 ka install --image x --prometheus-address http://u:hunter2@prometheus.example
+  assert_lacks "$output" hunter2
+  run -0 --separate-stderr ka install --image x --address :1 --leader-elect=false --dry-run -o json
+  assert_json "$output" '.items[-1].spec.template.spec.containers[0].args | length == 3'
 }
 
 can() { kubectl auth can-i --quiet --as "$@"; }
@@ -75,7 +79,9 @@ can() { kubectl auth can-i --quiet --as "$@"; }
     not can "$account" "${words[@]}"
   done
   at_home reconfigure engines=horizontal
-  at_home install --image x --replicas 1
+  says "the controller loses its flag --engines" at_home install --image x --replicas 1
+  run -3 at_home status --check
+  assert_contains "$output" "it is installed, but no pod of it leads"
   eventually can "$account" create horizontalpodautoscalers
   not can "$account" list verticalpodautoscalercheckpoints
 
@@ -97,6 +103,8 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   CONTROLLER=b eventually controller_get /readyz
   eventually has_samples web-app 4
   prints 0 writes_of b
+  run -1 at_home run --once
+  assert_contains "$output" "is running and leads"
 
   CONTROLLER=a stop_controller
   saved=$(samples_in web-app)

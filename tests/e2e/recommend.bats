@@ -147,6 +147,14 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   prints "web/web 296m 511772986" targets -f - <<<$'Memory;CPU;Time;Workload\r\n400Mi;0,25;2026-01-02 03:04;web\r'
   run -1 ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,web,1,1GB'
   assert_contains "$output" 'line 3: memory "1GB"'
+  says "line 4: the time 2206-01-02T00:00:00Z is in the future" ka recommend -f - \
+    <<<$'time,workload,cpu,memory\n1767000000,web,1,1Gi\n1767000060,web,1,1Gi\n2206-01-02,web,1m,1Mi\n1767000120,web,1,1Gi'
+  says "a spreadsheet's day numbers" ka recommend -f - <<<$'time,workload,cpu,memory\n46024.003472,web,1,1Gi'
+  run -0 --separate-stderr ka recommend -o json -f - <<<$'time,workload,cpu,memory\n2026/01/02 12:04:00 AM,web,1,1Gi\n2026/01/02 3:04 PM,web,1,1Gi'
+  assert_json "$output" '.items[0].containerRecommendations[0].historySeconds == 15 * 3600'
+  says "is given twice" ka recommend -f a.csv -f b.csv
+  says "there is no namespace nope" ka recommend -n nope
+  says "there is no workload to check" ka recommend -l app=nope --check
   says "a time in the future" ka recommend -f - <<<$'time,workload,cpu,memory\n2206-01-02,web,1,1Gi'
   says 'line 3: "Web" is not a Kubernetes name' ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,Web,1,1Gi'
   says "if they are MiB" ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,300'

@@ -56,7 +56,8 @@ start_at_home() {
 
 @test "a bad edit keeps the last good settings, warns once, and survives a restart" {
   reconfigure round-cpu-millicores=50
-  start_at_home
+  start_at_home --round-cpu-millicores 10
+  controller_logged 'the ConfigMap sets round-cpu-millicores to "50", which wins over the flag'
   edit '{"round-cpu-millicores": "70", "recomender-interval": "1s"}'
   run -1 reconfigure --wait
   assert_contains "$output" 'rejected it, and keeps its last good settings: unknown setting "recomender-interval" (did you mean recommender-interval?)'
@@ -87,6 +88,8 @@ start_at_home() {
   create configmap '{"metadata": {"name": "settings"}, "data": {"prometheus-address": "http://elsewhere.example"}}'
   run -1 at_home run --address ""
   assert_contains "$output" "ConfigMap $NS/settings: prometheus-address cannot be set in the ConfigMap"
+  run -3 at_home status --check
+  assert_contains "$output" "the ConfigMap $NS/settings is bad"
   add_fault 500 match=configmaps
   run -1 at_home run --address "" --server "$FAULT_PROXY"
   assert_contains "$output" "cannot get configmaps"

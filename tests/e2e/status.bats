@@ -20,6 +20,7 @@ states() { ka status -o json "$@" | jq -r '[.items[] | "\(.name):\(.state)"] | j
 
 No autoscalers in the namespace $NS."
   assert_eq "$stderr" ""
+  says "there is no namespace nope" ka status -n nope --check
   assert_json "$(ka status -A -o json)" '.items == [] and .controller.running == false'
 }
 
@@ -59,7 +60,13 @@ No autoscalers in the namespace $NS."
   says "app cpu: 1, within 1 to 1; maxAllowed lowered it from 1168m" ka status deploy/web
   prints "$NS,vpa/web,deployment/web,Recommending,app: cpu 1 memory 1182Mi," ka status deploy/web -o csv --no-headers
   ka status deploy/web -o name | xargs kubectl get
-  ka status -o yaml | grep -qx '  state: Recommending'
+  says "  state: Recommending" ka status -o yaml
+  for doubt in '{"containerName": "ap"}|did you mean app?' '{"containerName": "*", "maxAllowed": {"memory": "512m"}}|write 512Mi' \
+    '{"containerName": "app", "minAllowed": {"cpu": "2"}, "maxAllowed": {"cpu": "1"}}|is above its maxAllowed'; do
+    merge vpa/web "{\"spec\": {\"resourcePolicy\": {\"containerPolicies\": [${doubt%|*}]}}}"
+    run -3 ka status deploy/web --check
+    assert_contains "$output" "${doubt#*|}"
+  done
 }
 
 @test "someone who may read only part of it sees that part, and why" {

@@ -101,6 +101,18 @@ check_object_cases() {
   assert_eq "$(samples_in web-app)" "$saved"
 }
 
+@test "restarts count no further peak for the same day, and keep others' annotations" {
+  add_busy_app web
+  once
+  weight=$(field checkpoint/web-app .status.memoryHistogram.totalWeight)
+  merge checkpoint/web-app '{"metadata": {"annotations": {"theirs": "kept"}}}'
+  set_usage web cpu=250m memory=10Mi
+  sampled_again() { once && has_samples web-app 6; }
+  eventually sampled_again
+  target_is web "$BUSY_TARGET"
+  field_is checkpoint/web-app '[.status.memoryHistogram.totalWeight, .metadata.annotations.theirs] | join(" ")' "$weight kept"
+}
+
 # bats test_tags=tsan
 @test "an OOM kill and a memory eviction raise the target at once, and are saved" {
   add_busy_app web

@@ -56,6 +56,7 @@ TEST(flags_go_anywhere_and_in_any_form) {
         {"sample --dry-run a", "dry=1"},
         {"sample --dry-run server", "dry=2"},
         {"sample --recommendation-margin-fraction 1 -- --wait", "wait=0 margin=1 [--wait]"},
+        {"sample -min=4 -namespace x", "n=x A=0 o=0 dry=0 min=4!"},
         {"help sample", "help sample"},
         {"sample --min=1 -h", "help sample"},
         {"--help", "help all"},

@@ -27,7 +27,9 @@ TEST(the_configmap_wins_over_flags_and_flags_over_defaults) {
 TEST(a_bad_value_names_its_key_and_what_is_allowed) {
     static const char *const cases[][3] = {
         {"", "recommendation-margin-fraction=-1",
-         "recommendation-margin-fraction: \"-1\" is not a number from 0 to 100"},
+         "recommendation-margin-fraction: \"-1\" is not a number from 0 to 10"},
+        {"", "recommendation-margin-fraction=30%", "write a fraction, such as 0.3 for 30%"},
+        {"", "container-recommendation-max-allowed-memory=512m", "is not a memory quantity"},
         {"", "target-cpu-percentile=NaN", "target-cpu-percentile: \"NaN\" is not a number from 0 to 1"},
         {"recommender-interval=60", "",
          "--recommender-interval: \"60\" is not a duration (like 90s or 2h) from 100ms to 24h"},
@@ -91,6 +93,9 @@ TEST(files_as_people_save_them) {
         {"a=1\nb: 2\n", "line 2: expected KEY=VALUE"},
         {"a=1\n\na=2\n", "line 3: a is given twice"},
         {"a: 1\n b: [\n", "line 2: "},
+        {"---\na: 1\n---\n# nothing more\n", "a=1;"},
+        {"a: 1\n---\nb: 2\n", "line 3: a second YAML document"},
+        {"items:\n- {name: a, value: '1', source: configmap}\n- {name: b, value: '2', source: flag}\n", "a=1;"},
         {"kind: Secret\n", "it is a Secret, not a ConfigMap"},
         {"", "it holds no settings"},
     };

@@ -20,6 +20,10 @@ enum { LONGEST_NAME = 300, MAX_SERIES = 2000000, PROGRESS_ROWS = 1 << 16 };
 /* No container lives in less, and no node has more. */
 #define IMPLAUSIBLE_MEMORY (64 * KIB)
 #define IMPLAUSIBLE_CPU INT64_C(2000000)
+/* A spreadsheet counts days from 1900: these are 1982 and 2119, as they read when taken for seconds. */
+#define FIRST_SERIAL_DATE (30000 * SECOND)
+#define LAST_SERIAL_DATE (80000 * SECOND)
+#define STRAY_GAP (2 * DAY)
 #define FIELD_END '\n'
 
 struct series {
@@ -38,6 +42,12 @@ struct import {
     VEC(struct series *) series;
     struct series *latest;
     int64_t rows, first, last, most[RESOURCE_COUNT];
+    struct {
+        int64_t rows, first; /* dated after tomorrow */
+        int64_t last_before; /* of the other rows */
+        size_t line;
+    } future;
+    bool has_fractions; /* of a second */
     size_t unmatched;
     bool has_odd_name;
     const char *first_unmatched;
@@ -167,6 +177,32 @@ static struct series *next_series(struct import *import, const struct csv *row, 
     return import->latest = series;
 }
 
+static void note_time(struct import *import, const struct csv *row, int64_t time) {
+    import->first = MIN(import->first, time);
+    import->last = MAX(import->last, time);
+    import->has_fractions |= time < LAST_SERIAL_DATE && time % SECOND;
+    if (time <= import->study->now + DAY) {
+        import->future.last_before = MAX(import->future.last_before, time);
+    } else if (!import->future.rows++ || time < import->future.first) {
+        import->future.first = time;
+        import->future.line = row->line;
+    }
+}
+
+static bool check_times(const struct import *import, const char *file, struct error *err) {
+    if (import->has_fractions && import->first >= FIRST_SERIAL_DATE && import->last < LAST_SERIAL_DATE)
+        return error_set(
+            err, ERROR_INVALID,
+            "%s: the times look like a spreadsheet's day numbers; export them as dates, such as 2026-01-02 03:04:05",
+            file);
+    bool is_stray = import->future.rows && import->future.rows < import->rows / 2 &&
+                    import->future.first - import->future.last_before > STRAY_GAP;
+    return !is_stray ||
+           error_set(err, ERROR_INVALID,
+                     "%s: line %zu: the time %s is in the future, and would outweigh all other rows; correct it", file,
+                     import->future.line, timestamp_text(import->future.first).text);
+}
+
 static bool take_row(void *context, const struct csv *row, struct error *err) {
     struct import *import = context;
     struct reading reading = {.amounts = {AMOUNT_UNSET, AMOUNT_UNSET}};
@@ -181,8 +217,7 @@ static bool take_row(void *context, const struct csv *row, struct error *err) {
     if (++import->rows % PROGRESS_ROWS == 0) import->study->progress("Reading rows", import->rows, 0);
     if (!series->subject) return true;
     readings_add(&series->readings, reading);
-    import->first = MIN(import->first, reading.time);
-    import->last = MAX(import->last, reading.time);
+    note_time(import, row, reading.time);
     return true;
 }
 
@@ -240,7 +275,8 @@ bool study_read_csv(struct study *study, const struct usage_file *file, struct e
     struct csv csv = {columns, COLUMN_COUNT, take_row, &import};
     const char *shown = file_argument_name(file->path);
     bool ok = csv_read_file(&csv, file->path, err) &&
-              (import.rows || error_set(err, ERROR_INVALID, "%s has a header and no rows", shown));
+              (import.rows || error_set(err, ERROR_INVALID, "%s has a header and no rows", shown)) &&
+              check_times(&import, shown, err);
     if (ok) {
         hand_over(&import);
         warn_of_doubts(&import);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "vertical/checkpoint.h"
+#include "vertical/recommender/open_peaks.h"
 #include "json/writer.h"
 
 enum { MAX_NAME = 253, HASH_DIGITS = 16 };
@@ -34,6 +35,10 @@ static bool load_checkpoint(void *context, const struct json *object, UNUSED str
         return true;
     }
     container->checkpoint_name = heap_copy(name);
+    const struct json *annotations = json_at(object, "metadata.annotations");
+    container->annotated = annotations != NULL;
+    open_peaks_restore(container, json_text(json_get(annotations, OPEN_PEAKS_ANNOTATION), ""),
+                       json_time(object, "status.lastUpdateTime"));
     container->present |= subject->workload && !subject->workload->containers.len && !subject->pods.len;
     return true;
 }
@@ -62,33 +67,59 @@ struct saving {
     VEC(struct unsaved) list;
 };
 
-/* The tests keep us from overwriting a namesake: "a-b" with "c" and "a" with "b-c" are both a-b-c. */
-static bool write_checkpoint(const struct survey *survey, struct arena *arena, const struct unsaved *unsaved,
-                             const char *name, struct error *err) {
-    struct str namespace_part, vpa;
-    str_cut(str_of(unsaved->vpa_key), '/', &namespace_part, &vpa);
-    const char *namespace = arena_str(arena, namespace_part), *container = unsaved->container->name;
-    struct buf status_text = {0};
-    checkpoint_write(&status_text, &unsaved->container->aggregate, survey->wall_time);
-    const struct json *status = json_parse(arena, buf_str(&status_text), err);
-    buf_release(&status_text);
+struct draft {
+    const char *namespace, *vpa, *open_peaks;
+    const struct container_history *container;
+    const struct json *status;
+};
 
-    struct kube *kube = survey->env->kube;
-    const char *patch = json_format(arena,
-                                    "[{'op':'test','path':'/spec/vpaObjectName','value':%s},"
-                                    "{'op':'test','path':'/spec/containerName','value':%s},"
-                                    "{'op':'add','path':'/status','value':%p}]",
-                                    vpa.ptr, container, status);
-    const char *path = kube_path(arena, &kube_checkpoints, namespace, name, NULL);
-    bool exists = unsaved->container->checkpoint_name != NULL;
-    if (exists && kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch, err)) return true;
-    if (exists && err->kind != ERROR_NOT_FOUND) return false;
-    const char *object = json_format(
-        arena,
-        "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s},'spec':{'vpaObjectName':%s,'containerName':%s},'status':%p}",
-        kube_checkpoints.api_version, kube_checkpoints.kind, name, vpa.ptr, container, status);
-    if (kube_create(kube, arena, kube_path(arena, &kube_checkpoints, namespace, NULL, NULL), object, err)) return true;
-    return err->kind == ERROR_EXISTS && kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch, err);
+static struct draft draft_checkpoint(const struct survey *survey, struct arena *arena, const struct unsaved *unsaved) {
+    struct str namespace, vpa;
+    str_cut(str_of(unsaved->vpa_key), '/', &namespace, &vpa);
+    struct buf status = {0};
+    struct error none;
+    checkpoint_write(&status, &unsaved->container->aggregate, survey->wall_time);
+    return (struct draft){.namespace = arena_str(arena, namespace),
+                          .vpa = vpa.ptr,
+                          .open_peaks = open_peaks_text(arena, unsaved->container, survey->wall_time),
+                          .container = unsaved->container,
+                          .status = json_parse(arena, str_of(arena_take(arena, &status)), &none)};
+}
+
+/* The tests keep us from overwriting a namesake: "a-b" with "c" and "a" with "b-c" are both a-b-c. */
+static const char *patch_of(struct arena *arena, const struct draft *draft, bool has_annotations) {
+    struct buf patch = {0};
+    json_write(&patch, "[{'op':'test','path':'/spec/vpaObjectName','value':%s}", draft->vpa);
+    json_write(&patch, "{'op':'test','path':'/spec/containerName','value':%s}", draft->container->name);
+    if (!has_annotations) json_write(&patch, "{'op':'add','path':'/metadata/annotations','value':{}}");
+    json_write(&patch, "{'op':'add','path':%s,'value':%s}", OPEN_PEAKS_POINTER, draft->open_peaks);
+    json_write(&patch, "{'op':'add','path':'/status','value':%p}]", draft->status);
+    return arena_take(arena, &patch);
+}
+
+static bool patch_checkpoint(struct kube *kube, struct arena *arena, const struct draft *draft, const char *name,
+                             struct error *err) {
+    const char *path = kube_path(arena, &kube_checkpoints, draft->namespace, name, NULL);
+    bool annotated = draft->container->annotated;
+    if (kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch_of(arena, draft, annotated), err)) return true;
+    return annotated && err->kind == ERROR_INVALID &&
+           kube_patch(kube, arena, path, KUBE_JSON_PATCH, patch_of(arena, draft, false), err);
+}
+
+static bool write_checkpoint(struct kube *kube, struct arena *arena, const struct draft *draft, const char *name,
+                             struct error *err) {
+    if (draft->container->checkpoint_name) {
+        if (patch_checkpoint(kube, arena, draft, name, err)) return true;
+        if (err->kind != ERROR_NOT_FOUND) return false;
+    }
+    const char *object = json_format(arena,
+                                     "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s,'annotations':{%s:%s}},"
+                                     "'spec':{'vpaObjectName':%s,'containerName':%s},'status':%p}",
+                                     kube_checkpoints.api_version, kube_checkpoints.kind, name, OPEN_PEAKS_ANNOTATION,
+                                     draft->open_peaks, draft->vpa, draft->container->name, draft->status);
+    if (kube_create(kube, arena, kube_path(arena, &kube_checkpoints, draft->namespace, NULL, NULL), object, err))
+        return true;
+    return err->kind == ERROR_EXISTS && patch_checkpoint(kube, arena, draft, name, err);
 }
 
 static bool save_checkpoint(void *context, size_t index, struct arena *arena, struct error *err) {
@@ -96,18 +127,20 @@ static bool save_checkpoint(void *context, size_t index, struct arena *arena, st
     const struct survey *survey = saving->survey;
     const struct unsaved *unsaved = &saving->list.items[index];
     struct container_history *container = unsaved->container;
-    const char *usual = arena_printf(arena, "%s-%s", strchr(unsaved->vpa_key, '/') + 1, container->name);
+    struct draft draft = draft_checkpoint(survey, arena, unsaved);
+    const char *usual = arena_printf(arena, "%s-%s", draft.vpa, container->name);
     const char *name = arena_text(arena, text_or(container->checkpoint_name, usual));
-    bool saved = write_checkpoint(survey, arena, unsaved, name, err);
+    bool saved = write_checkpoint(survey->env->kube, arena, &draft, name, err);
     if (!saved && err->kind == ERROR_INVALID) {
         /* The usual name is taken or too long. */
         uint64_t hash = str_hash(str_of(arena_printf(arena, "%s/%s", unsaved->vpa_key, container->name)));
         name = arena_printf(arena, "%.*s%0*lx", MAX_NAME - HASH_DIGITS, usual, HASH_DIGITS, hash);
-        saved = write_checkpoint(survey, arena, unsaved, name, err);
+        saved = write_checkpoint(survey->env->kube, arena, &draft, name, err);
     }
     if (!saved) return error_wrap(err, "history cannot be saved");
     free(container->checkpoint_name);
     container->checkpoint_name = heap_copy(name);
+    container->annotated = true;
     container->unsaved = false;
     container->saved_at = survey->now;
     container->save_due_at = survey->now + survey->settings->checkpoints_interval;

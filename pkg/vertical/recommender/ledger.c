@@ -1,7 +1,7 @@
 #include "vertical/recommender/ledger.h"
 
 struct pod_entry {
-    struct usage_state state;
+    struct usage_state state; /* first, since the map's values are read as states */
     char name[];
 };
 

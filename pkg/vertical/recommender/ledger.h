@@ -12,6 +12,7 @@ struct container_history {
     bool is_sidecar;
     int64_t created_at, fed_at; /* fed_at is 0 until this process has a sample of its own */
 
+    bool annotated;        /* its checkpoint has annotations, as far as we know */
     char *checkpoint_name; /* NULL until a checkpoint has been read or written */
     bool unsaved;
     bool listed; /* its checkpoint was seen by the collection that is under way */
