@@ -153,8 +153,6 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   run -0 --separate-stderr ka recommend -o json -f - <<<$'time,workload,cpu,memory\n2026/01/02 12:04:00 AM,web,1,1Gi\n2026/01/02 3:04 PM,web,1,1Gi'
   assert_json "$output" '.items[0].containerRecommendations[0].historySeconds == 15 * 3600'
   says "is given twice" ka recommend -f a.csv -f b.csv
-  says "there is no namespace nope" ka recommend -n nope
-  says "there is no workload to check" ka recommend -l app=nope --check
   says "a time in the future" ka recommend -f - <<<$'time,workload,cpu,memory\n2206-01-02,web,1,1Gi'
   says 'line 3: "Web" is not a Kubernetes name' ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,Web,1,1Gi'
   says "if they are MiB" ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,300'
@@ -180,4 +178,9 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   says " 1168m " in_shop sts/db --prometheus-header "Authorization: Basic $(printf reader:secret | base64)"
   run -1 in_shop sts/db --prometheus-bearer-token hunter2 -v 9
   assert_lacks "$output" hunter2
+}
+
+@test "a mistyped namespace or selector does not pass a check" {
+  says "there is no namespace nope" ka recommend -n nope
+  says "there is no workload to check" ka recommend -l app=nope --check
 }

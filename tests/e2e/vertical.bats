@@ -9,7 +9,13 @@ setup_file() {
   cluster_up kcm kubelet faults
 }
 
-setup() { use_namespace; }
+# The first test starts with neither the CRDs nor the metrics API, and the object cases with no metrics API.
+setup() {
+  use_namespace
+  [[ $BATS_TEST_DESCRIPTION != "a missing CRD"* ]] || return 0
+  exists crd/verticalpodautoscalers.autoscaling.k8s.io 2>/dev/null || install_vpa_crds
+  [[ $BATS_TEST_DESCRIPTION == "every object case"* ]] || is_running metrics || metrics_up
+}
 
 start_vertical() { start_controller --engines vertical -n "$NS" --recommender-interval 300ms "$@"; }
 
@@ -27,22 +33,6 @@ set_up_case() {
   jq '{apiVersion: "v1", kind: "List", items: [.workload, .others[]?, .vpa, .checkpoints[]?]
     | map(if .kind == "Deployment" or .kind == "StatefulSet" then .spec.replicas = 2 else . end)}' "$1" |
     kubectl create --validate=false -f - >/dev/null
-}
-
-check_object_cases() {
-  local file name flags count=0
-  for file in "$CASES"/vpa/object-*.json; do set_up_case "$file"; done
-  for file in "$CASES"/vpa/object-*.json; do
-    name=$(basename "$file" .json) && name=${name#object-}
-    NS=$(jq -r .namespace "$file")
-    eventually field_is pod '[.items[] | select(.status.phase == "Running")] | length' "$(jq .pods "$file")"
-    mapfile -t flags < <(jq -r '.flags[]' "$file")
-    once "${flags[@]}"
-    assert_eq "$(field vpa '.items[0].status | del(.conditions[]?.lastTransitionTime)' | jq -S .)" \
-      "$(jq -S --arg name "$name" "$ON_PURPOSE" "$file")"
-    count=$((count + 1))
-  done
-  assert_eq "$count" 8
 }
 
 @test "a missing CRD and a missing metrics API are each reported once, and picked up when they appear" {
@@ -63,14 +53,27 @@ check_object_cases() {
   metrics_down
 }
 
-@test "every object case gives upstream's status" {
-  check_object_cases
+@test "every object case gives upstream's status, under upstream's own CRDs where they are at hand" {
+  [[ ! -f $UPSTREAM_VPA_CRDS ]] || install_vpa_crds upstream
+  local file name flags count=0
+  for file in "$CASES"/vpa/object-*.json; do set_up_case "$file"; done
+  for file in "$CASES"/vpa/object-*.json; do
+    name=$(basename "$file" .json) && name=${name#object-}
+    NS=$(jq -r .namespace "$file")
+    eventually field_is pod '[.items[] | select(.status.phase == "Running")] | length' "$(jq .pods "$file")"
+    mapfile -t flags < <(jq -r '.flags[]' "$file")
+    once "${flags[@]}"
+    assert_eq "$(field vpa '.items[0].status | del(.conditions[]?.lastTransitionTime)' | jq -S .)" \
+      "$(jq -S --arg name "$name" "$ON_PURPOSE" "$file")"
+    # With no samples, what is stored must be what was given, and so what upstream wrote back.
+    assert_eq "$(field checkpoint '[.items[].status]' | jq -S .)" "$(jq -S '[.checkpoints | sort_by(.metadata.name)[].status]' "$file")"
+    count=$((count + 1))
+  done
+  assert_eq "$count" 8
 }
 
 # bats test_tags=tsan
 @test "a new VPA is answered without waiting for the interval, and a steady one costs no write" {
-  install_vpa_crds
-  metrics_up
   add_busy_app first
   start_vertical --recommender-interval 1h
   eventually target_is first "$BUSY_TARGET"

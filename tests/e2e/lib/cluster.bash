@@ -41,7 +41,7 @@ contexts:
   context:
     cluster: test
     user: test
-    namespace: ${3:-default}
+    namespace: "${3:-default}"
 END
 }
 
