@@ -51,9 +51,6 @@ bool workload_decode(struct arena *arena, const struct json *object, void *recor
     workload->replicas = json_int(spec, "replicas", -1);
     workload->present_replicas = json_int(status, "replicas", 0);
     workload->ready_replicas = json_int(status, "readyReplicas", 0);
-    workload->updated_replicas = json_int(status, "updatedReplicas", 0);
-    workload->observed_generation = json_int(status, "observedGeneration", 0);
-    workload->available = condition_of(object, "Available").status;
     workload->progressing = condition_of(object, "Progressing").status;
     return true;
 }
@@ -192,10 +189,4 @@ void workloads_subscribe(struct workloads *workloads, cache_listener *listener, 
 
 void workloads_unsubscribe(struct workloads *workloads, const void *context) {
     listeners_remove(&workloads->listeners, context);
-}
-
-void workloads_note_write(struct workloads *workloads, const struct kube_resource *resource,
-                          const struct json *object) {
-    for (size_t i = 0; i < COUNT(builtins); i++)
-        if (builtins[i] == resource && workloads->caches[i]) cache_note_write(workloads->caches[i], object);
 }

@@ -17,8 +17,8 @@ struct workload {
     struct containers containers; /* of its template; none for a custom kind */
     int64_t replicas;             /* spec.replicas; -1 for a kind without it */
     /* From its status. A custom kind has only the first. */
-    int64_t present_replicas, ready_replicas, updated_replicas, observed_generation;
-    enum condition_status available, progressing;
+    int64_t present_replicas, ready_replicas;
+    enum condition_status progressing;
 };
 
 /* Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob and ReplicationController; NULL for any other kind,
@@ -47,5 +47,3 @@ bool workloads_check_topmost(struct workloads *workloads, const struct workload 
 /* As for a cache, over every kind that is or comes to be watched. */
 void workloads_subscribe(struct workloads *workloads, cache_listener *listener, void *context);
 void workloads_unsubscribe(struct workloads *workloads, const void *context);
-/* See cache_note_write: for a reply that is the whole object. */
-void workloads_note_write(struct workloads *workloads, const struct kube_resource *resource, const struct json *object);

@@ -39,7 +39,7 @@ struct prometheus_options prometheus_options_of(const struct settings *settings)
                                        .timeout = settings->prometheus_timeout};
 }
 
-bool prometheus_address_is_service(const char *address) {
+static bool names_a_service(const char *address) {
     size_t namespace_len = strspn(address, DNS_LABEL_CHARACTERS);
     return namespace_len && address[namespace_len] == '/';
 }
@@ -156,7 +156,7 @@ struct prometheus *prometheus_open(const struct prometheus_options *options, str
     struct prometheus *prometheus = HEAP_NEW(struct prometheus);
     pthread_mutex_init(&prometheus->lock, NULL);
     prometheus->timeout = options->timeout ? options->timeout : 5 * MINUTE;
-    bool is_proxied = prometheus_address_is_service(options->address);
+    bool is_proxied = names_a_service(options->address);
     prometheus->kube = is_proxied ? kube : NULL;
     if (add_extra_headers(prometheus, &options->headers, is_proxied, err) &&
         (is_proxied ? open_proxy : open_direct)(prometheus, options, err))

@@ -20,8 +20,6 @@ struct prometheus_options prometheus_options_of(const struct settings *settings)
 
 struct prometheus;
 
-/* Whether the address names a Service, and so needs a cluster. */
-bool prometheus_address_is_service(const char *address);
 /* Copies the options and makes no request. `kube` may be NULL for a direct URL. Returns NULL on failure. */
 struct prometheus *prometheus_open(const struct prometheus_options *options, struct kube *kube, struct error *err);
 /* Ignores NULL. */

@@ -19,7 +19,7 @@ static bool check_bounds(const struct group_bounds *group, struct error *err) {
     return true;
 }
 
-bool node_group_parse(struct arena *arena, const char *text, struct group_bounds *group, struct error *err) {
+static bool node_group_parse(struct arena *arena, const char *text, struct group_bounds *group, struct error *err) {
     struct str min, max, name;
     if (!str_cut(str_of(text), ':', &min, &name) || !str_cut(name, ':', &max, &name) ||
         !str_to_int(str_trim(min), &group->min) || !str_to_int(str_trim(max), &group->max))

@@ -11,7 +11,7 @@ struct group_bounds {
 typedef VEC(struct group_bounds) group_bounds_list;
 
 /* All of these fail with ERROR_INVALID. */
-bool node_group_parse(struct arena *arena, const char *text, struct group_bounds *group, struct error *err);
+
 /* {"nodeGroups":[{"name":"a","minSize":1,"maxSize":3}]}, or the same as YAML. One bad entry fails the whole. */
 bool node_group_list_parse(struct arena *arena, const char *text, group_bounds_list *list, struct error *err);
 const char *node_group_list_text(struct arena *arena, const group_bounds_list *list);
