@@ -62,7 +62,7 @@ install_programs() (
 
 # need_programs: installs all that a control plane and the test library use, and puts it on PATH.
 need_programs() {
-  need curl jq openssl python3 ip:iproute2 nft:nftables unshare:util-linux flock:util-linux
+  need curl jq openssl python3 ip:iproute2 nft:nftables pgrep:procps unshare:util-linux flock:util-linux
   mkdir -p "$PROGRAMS"
   install_programs
   export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PROGRAMS:$PATH
