@@ -77,7 +77,7 @@ sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.dat
   field_is deploy '[.items[].spec.replicas]' '[1,1,0]'
 }
 
-@test "a restored VPA gets no recommendation from a few samples while its history is out of reach" {
+@test "a restored VPA waits for its history, and a reading from the future is reported" {
   add_deployment web 1
   create pod '{"metadata": {"name": "web-0", "labels": {"app": "web"}}, "spec": {"containers": [{"name": "app", "image": "app"}]}}'
   merge pod/web-0/status '{"status": {"phase": "Running"}}'
@@ -90,10 +90,12 @@ sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.dat
   field_is vpa/web .status null
   clear_faults
   eventually field_is vpa/web '.status.recommendation.containerRecommendations[0].target.cpu' 296m
+  set_usage web cpu=5m memory=10Mi age=-7200
+  eventually controller_logged 'web-0 is dated over an hour ahead'
 }
 
 @test "a page token expires, a page is cut short, and an overloaded server is not asked for every write" {
-  seed_fleet --workloads 30 --pods-per 17 --vpas
+  seed_fleet --workloads 30 --pods-per 17 --containers 1 --vpas
   add_fault 410 'match=/v1/pods\?.*continue=' nth=1
   add_fault cut 'match=/v1/pods\?.*continue=' nth=2
   add_fault 429 'match=^PATCH .*/verticalpodautoscalers/.*/status'
