@@ -50,6 +50,8 @@ sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.dat
   eventually fault_fired 2
   eventually field_is scalepolicy/web .status.replicas 3
   eventually prints 2 grep -c '^GET .*/deployments/web\( !500\)\?$' "$LAB/proxied"
+  set_replicas_as kubectl-autoscale web 1
+  eventually field_is scalepolicy/web '.status | [(.changes | length), .restores]' '[1,null]'
 }
 
 # bats test_tags=tsan
