@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-struct record {
+struct split_row {
     struct str fields[CSV_MAX_FIELDS];
     size_t count, inner_lines;
     bool has_doubled_quote;
@@ -21,12 +21,12 @@ static const char *skip_blanks(const char *at, char separator) {
 }
 
 /* Returns the place after the closing quote, or `end` if there is none. */
-static const char *take_quoted(const char *at, const char *end, struct record *record, struct str *field) {
+static const char *take_quoted(const char *at, const char *end, struct split_row *row, struct str *field) {
     for (field->ptr = at; at < end; at++) {
-        record->inner_lines += *at == '\n';
+        row->inner_lines += *at == '\n';
         if (*at != '"') continue;
         if (at[1] != '"') break;
-        record->has_doubled_quote = true;
+        row->has_doubled_quote = true;
         at++;
     }
     field->len = (size_t)(at - field->ptr);
@@ -35,27 +35,27 @@ static const char *take_quoted(const char *at, const char *end, struct record *r
 
 /* Splits the row at `at`, and returns its line end. That is `end` itself, where a line feed must stand guard, if the
  * row is not complete. */
-static const char *split(const char *at, const char *end, char separator, struct record *record) {
-    record->count = record->inner_lines = 0;
-    record->has_doubled_quote = false;
-    record->problem = NULL;
+static const char *split(const char *at, const char *end, char separator, struct split_row *row) {
+    row->count = row->inner_lines = 0;
+    row->has_doubled_quote = false;
+    row->problem = NULL;
     for (;; at++) {
         struct str field = {at = skip_blanks(at, separator), 0};
         if (*at == '"') {
-            at = skip_blanks(take_quoted(at + 1, end, record, &field), separator);
+            at = skip_blanks(take_quoted(at + 1, end, row, &field), separator);
             field = str_trim(field);
             if (*at != separator && !is_line_end(*at))
-                record->problem = "text follows a closing quote; write a quote inside quotes as \"\"";
+                row->problem = "text follows a closing quote; write a quote inside quotes as \"\"";
             while (*at != separator && !is_line_end(*at)) at++;
         } else {
             while (*at != separator && ((unsigned char)*at > '\r' || !is_line_end(*at))) at++;
             field.len = (size_t)(at - field.ptr);
             while (field.len && (unsigned char)field.ptr[field.len - 1] <= ' ') field.len--;
         }
-        if (record->count < CSV_MAX_FIELDS)
-            record->fields[record->count++] = field;
+        if (row->count < CSV_MAX_FIELDS)
+            row->fields[row->count++] = field;
         else if (field.len)
-            record->problem = "the row has more than the limit of 512 fields";
+            row->problem = "the row has more than the limit of 512 fields";
         if (*at != separator) return at;
     }
 }
@@ -71,19 +71,19 @@ static void undouble_quotes(struct str *field) {
     field->len = len;
 }
 
-static size_t count_named(const struct record *record, const char *name, size_t *field) {
+static size_t count_named(const struct split_row *row, const char *name, size_t *field) {
     size_t found = 0;
-    for (size_t i = 0; name && i < record->count; i++)
-        if (str_is_nocase(record->fields[i], name)) *field = i, found++;
+    for (size_t i = 0; name && i < row->count; i++)
+        if (str_is_nocase(row->fields[i], name)) *field = i, found++;
     return found;
 }
 
-static bool try_header(struct csv *csv, const struct record *record, char separator, struct error *err) {
+static bool try_header(struct csv *csv, const struct split_row *row, char separator, struct error *err) {
     const char *repeated = NULL;
     size_t found = 0, missing = SIZE_MAX;
     for (size_t i = 0; i < csv->column_count; i++) {
-        size_t count = count_named(record, csv->columns[i].name, &csv->field_of[i]);
-        if (!count) count = count_named(record, csv->columns[i].alias, &csv->field_of[i]);
+        size_t count = count_named(row, csv->columns[i].name, &csv->field_of[i]);
+        if (!count) count = count_named(row, csv->columns[i].alias, &csv->field_of[i]);
         if (count > 1) repeated = csv->columns[i].name;
         if (!count && !csv->columns[i].optional) missing = MIN(missing, i);
         csv->present[i] = count > 0;
@@ -97,7 +97,7 @@ static bool try_header(struct csv *csv, const struct record *record, char separa
     if (repeated)
         return error_set(err, ERROR_INVALID, "line %zu: two columns are named \"%s\"; remove one", csv->line, repeated);
     csv->separator = separator;
-    csv->header_fields = record->count;
+    csv->header_fields = row->count;
     return true;
 }
 
@@ -118,15 +118,15 @@ static bool no_header(const struct csv *csv, struct error *err) {
     return false;
 }
 
-static bool look_for_header(struct csv *csv, struct str line, struct record *record, struct error *err) {
+static bool look_for_header(struct csv *csv, struct str line, struct split_row *row, struct error *err) {
     if (memchr(line.ptr, 0, line.len))
         return error_set(err, ERROR_INVALID,
                          "line %zu: this is UTF-16 or a binary file, such as a workbook; save it as CSV in UTF-8",
                          csv->line);
     if (csv->line > CSV_MAX_TITLE_LINES) return no_header(csv, err);
     for (const char *separator = ",;\t|"; *separator && !csv->separator; separator++) {
-        split(line.ptr, line.ptr + line.len, *separator, record);
-        if (!try_header(csv, record, *separator, err)) return false;
+        split(line.ptr, line.ptr + line.len, *separator, row);
+        if (!try_header(csv, row, *separator, err)) return false;
     }
     return true;
 }
@@ -138,20 +138,20 @@ static bool repeats_header(const struct csv *csv) {
     return str_is_nocase(cell, first->name) || (first->alias && str_is_nocase(cell, first->alias));
 }
 
-static bool take_row(struct csv *csv, struct record *record, struct error *err) {
-    size_t filled = record->count;
-    while (filled && !record->fields[filled - 1].len) filled--;
+static bool take_row(struct csv *csv, struct split_row *row, struct error *err) {
+    size_t filled = row->count;
+    while (filled && !row->fields[filled - 1].len) filled--;
     if (!filled) return true;
-    if (record->problem) return error_set(err, ERROR_INVALID, "%s", record->problem);
+    if (row->problem) return error_set(err, ERROR_INVALID, "%s", row->problem);
     bool fits = filled <= csv->header_fields;
     for (size_t i = 0; i < csv->column_count && fits; i++) {
-        fits = !csv->present[i] || csv->field_of[i] < record->count;
-        csv->cells[i] = csv->present[i] && fits ? record->fields[csv->field_of[i]] : (struct str){"", 0};
-        if (record->has_doubled_quote) undouble_quotes(&csv->cells[i]);
+        fits = !csv->present[i] || csv->field_of[i] < row->count;
+        csv->cells[i] = csv->present[i] && fits ? row->fields[csv->field_of[i]] : (struct str){"", 0};
+        if (row->has_doubled_quote) undouble_quotes(&csv->cells[i]);
     }
     if (!fits)
-        return error_set(err, ERROR_INVALID, "the row has %zu field%s and the header %zu; %s", record->count,
-                         plural((int64_t)record->count), csv->header_fields,
+        return error_set(err, ERROR_INVALID, "the row has %zu field%s and the header %zu; %s", row->count,
+                         plural((int64_t)row->count), csv->header_fields,
                          filled > csv->header_fields ? "put quotes around a value that holds the separator"
                                                      : "complete the row or remove it");
     return repeats_header(csv) || csv->visit(csv->context, csv, err);
@@ -166,23 +166,23 @@ static bool is_remark(const char *line) { return *line == '#' || (*line == '`' &
 
 /* Takes the row at *next and moves past it, if it is complete. */
 static bool take_line(struct csv *csv, const char **next, const char *end, struct error *err) {
-    struct record record;
+    struct split_row row;
     const char *at = *next, *stop;
     csv->line = csv->lines_done + 1;
     if (*at == BYTE_ORDER_MARK[0] && text_starts(at, BYTE_ORDER_MARK)) at += strlen(BYTE_ORDER_MARK);
     bool is_row = csv->separator && !is_remark(at);
     if (is_row)
-        stop = split(at, end, csv->separator, &record);
+        stop = split(at, end, csv->separator, &row);
     else
         for (stop = at; !is_line_end(*stop);) stop++;
     if (stop - at > CSV_MAX_ROW_BYTES) return too_long(csv, err);
     if (stop == end || (*stop == '\r' && stop + 1 == end)) return true;
     *next = stop + 1 + (stop[0] == '\r' && stop[1] == '\n');
-    csv->lines_done += 1 + (is_row ? record.inner_lines : 0);
-    if (is_row) return take_row(csv, &record, err) || error_wrap(err, "line %zu", csv->line);
+    csv->lines_done += 1 + (is_row ? row.inner_lines : 0);
+    if (is_row) return take_row(csv, &row, err) || error_wrap(err, "line %zu", csv->line);
     if (csv->separator) return true;
     at += *at == '#'; /* some tools write the header as a comment */
-    return look_for_header(csv, (struct str){at, (size_t)(stop - at)}, &record, err);
+    return look_for_header(csv, (struct str){at, (size_t)(stop - at)}, &row, err);
 }
 
 static bool take_pending(struct csv *csv, struct error *err) {

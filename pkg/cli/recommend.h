@@ -19,7 +19,7 @@ void recommend_explain(const struct study *study, const struct subject *subject,
 /* Appends the workload as an item of -o json. */
 void recommend_write_item(const struct study *study, const struct subject *subject, struct buf *out);
 /* Short phrases, such as "thin" and "memory at the floor". */
-text_list recommend_notes(struct arena *arena, const struct study *study, const struct studied *studied);
+text_list recommend_notes(struct arena *arena, const struct study *study, const struct studied_container *studied);
 /* "deployment/web" */
 const char *recommend_subject_name(struct arena *arena, const struct subject *subject);
 /* Rounded for people; "" if unset. */

@@ -1,16 +1,12 @@
-/* Showing, printing and writing plans. */
-#include <stdio.h>
+/* Showing plans, as a table or as patches. */
 
 #include "base/log.h"
 #include "cli/recommend.h"
 #include "cli/table.h"
-#include "cli/targets.h"
-
-static bool changes(const struct subject *subject) { return subject->plan && subject->plan->changed; }
 
 size_t recommend_count_changed(const struct study *study) {
     size_t count = 0;
-    VEC_EACH (subject, &study->subjects) count += changes(*subject);
+    VEC_EACH (subject, &study->subjects) count += subject_changes(*subject);
     return count;
 }
 
@@ -23,7 +19,7 @@ static void add_pair(struct table *table, enum resource r, int64_t before, int64
 }
 
 static void add_rows(struct table *table, struct arena *arena, const struct subject *subject) {
-    const struct plan *plan = subject->plan;
+    const struct template_plan *plan = subject->plan;
     for (size_t i = 0; plan && i < plan->change.after.len; i++) {
         struct sizes before = sizes_of(&plan->change.before.items[i]), after = sizes_of(&plan->change.after.items[i]);
         RESOURCE_EACH (r) {
@@ -59,7 +55,7 @@ void recommend_print_changes(const struct invocation *call, const struct study *
 }
 
 static void log_bounds(struct arena *arena, const struct subject *subject) {
-    const struct plan *plan = subject->plan;
+    const struct template_plan *plan = subject->plan;
     for (size_t i = 0; plan && i < plan->change.after.len; i++) {
         const struct container *after = &plan->change.after.items[i];
         RESOURCE_EACH (r)
@@ -75,7 +71,7 @@ void recommend_print_patches(const struct study *study, bool with_namespace) {
     size_t printed = 0;
     VEC_EACH (subject, &study->subjects) {
         log_bounds(&arena, *subject);
-        if (!changes(*subject)) continue;
+        if (!subject_changes(*subject)) continue;
         if (printed++) output_printf("---\n");
         output_document(OUTPUT_YAML, str_of(plan_patch(&arena, *subject, with_namespace)));
 
@@ -89,70 +85,11 @@ void recommend_print_advice(const struct study *study) {
     struct arena arena = {0};
     bool any_thin = false;
     VEC_EACH (subject, &study->subjects) {
-        const struct plan *plan = (*subject)->plan;
+        const struct template_plan *plan = (*subject)->plan;
         VEC_EACH (advice, &(*subject)->advice) log_warning("%s: %s", recommend_subject_name(&arena, *subject), *advice);
         for (size_t i = 0; plan && i < plan->change.after.len; i++)
             any_thin |= plan->bounds[i][CPU] == BOUND_THIN || plan->bounds[i][MEMORY] == BOUND_THIN;
     }
     if (any_thin) log_warning("nothing is shrunk on thin history; add --force to do so all the same");
     arena_release(&arena);
-}
-
-/* The API server lets nobody change a Job's template. */
-static bool is_writable(const struct subject *subject) { return changes(subject) && !text_equal(subject->kind, "Job"); }
-
-static size_t warn_before_writing(struct arena *arena, const struct study *study) {
-    size_t count = 0;
-    VEC_EACH (each, &study->subjects) {
-        const struct subject *subject = *each;
-        if (!changes(subject)) continue;
-        const char *name = recommend_subject_name(arena, subject);
-        count += is_writable(subject);
-        if (!is_writable(subject))
-            log_warning("%s is left alone, since a Job cannot be changed; -o patch gives the change for its manifest",
-                        name);
-        else if (subject->plan->manager)
-            log_warning(
-                "%s is managed by %s, which may set its resources back; change them at their source, with -o patch",
-                name, subject->plan->manager);
-        if (subject->vpa && !text_equal(subject->vpa->update_mode, "Off"))
-            log_warning("%s has a VPA in the mode %s, which sizes its pods too", name, subject->vpa->update_mode);
-    }
-    return count;
-}
-
-static bool ask(size_t count) {
-    char answer[16] = "";
-    fprintf(stderr, "Change %zu workload%s? Their pods will be replaced. [y/N] ", count, plural((int64_t)count));
-    struct str word = str_trim(str_of(fgets(answer, sizeof answer, stdin)));
-    return str_is_nocase(word, "y") || str_is_nocase(word, "yes");
-}
-
-static void report_written(struct invocation *call, const struct subject *subject) {
-    const char *line = arena_printf(
-        &call->arena, "%s %s%s",
-        target_full_name(&call->arena, subject->workload->resource->api_version, subject->kind, subject->name),
-        subject->plan->undo_note ? "patched" : "restored", invocation_dry_run_note(call));
-    if (output_is_for_people(call->output))
-        output_printf("%s\n", line);
-    else
-        log_info("%s", line);
-}
-
-bool recommend_write_plans(struct invocation *call, const struct study *study, bool confirmed, struct error *err) {
-    size_t count = warn_before_writing(&call->arena, study);
-    if (count && !confirmed && !ask(count)) return error_set(err, ERROR_FAILED, "cancelled; nothing was changed");
-    /* All is written before any is reported, so that a closed pipe cannot cut the work short. */
-    VEC(const struct subject *) written = {0};
-    VEC_EACH (subject, &study->subjects) {
-        if (!is_writable(*subject)) continue;
-        if (plan_write(study, *subject, err)) {
-            *VEC_PUSH(&call->arena, &written) = *subject;
-            continue;
-        }
-        log_error("%s: %s", recommend_subject_name(&call->arena, *subject), err->message);
-        call->status = EXIT_FAILED;
-    }
-    VEC_EACH (subject, &written) report_written(call, *subject);
-    return true;
 }

@@ -10,7 +10,7 @@ enum { CHART_WIDTH = 60, CHART_HEIGHT = 6 };
 struct explanation {
     const struct study *study;
     const struct subject *subject;
-    const struct studied *studied;
+    const struct studied_container *studied;
     enum resource r;
 };
 
@@ -80,7 +80,7 @@ static void add_rule(const struct explanation *about, struct buf *out) {
 }
 
 static void add_reasons(const struct explanation *about, struct buf *out) {
-    const struct studied *studied = about->studied;
+    const struct studied_container *studied = about->studied;
     const struct recommendation *result = &studied->result;
     enum resource r = about->r;
     buf_printf(out, "  %s %s: ", resource_name(r), recommend_amount(r, result->amounts[TARGET][r]).text);

@@ -3,7 +3,8 @@
 #include "json/writer.h"
 
 static int compare_studied(const void *left, const void *right) {
-    return strcmp((*(const struct studied *const *)left)->name, (*(const struct studied *const *)right)->name);
+    return strcmp((*(const struct studied_container *const *)left)->name,
+                  (*(const struct studied_container *const *)right)->name);
 }
 
 static void write_amounts(struct buf *out, const char *key, const int64_t amounts[RESOURCE_COUNT]) {
@@ -13,7 +14,7 @@ static void write_amounts(struct buf *out, const char *key, const int64_t amount
     json_write(out, "}");
 }
 
-static void write_proposal(struct buf *out, const struct plan *plan, const char *name) {
+static void write_proposal(struct buf *out, const struct template_plan *plan, const char *name) {
     const struct container *after = plan ? containers_find(&plan->change.after, name) : NULL;
     if (!after) return;
     json_write(out, "'proposed':{");
@@ -32,14 +33,14 @@ void recommend_write_item(const struct study *study, const struct subject *subje
                source_name(subject->source));
     if (subject->workload) json_write(out, "'replicas':%ld", subject_replicas(subject));
     json_write(out, "'containerRecommendations':[");
-    VEC(const struct studied *) sorted = {0};
+    VEC(const struct studied_container *) sorted = {0};
     VEC_EACH (studied, &subject->containers) {
         if (!studied->has_result && !studied->policy->off) *VEC_PUSH(&arena, &missing) = studied->name;
         if (studied->has_result) *VEC_PUSH(&arena, &sorted) = studied;
     }
     VEC_SORT(&sorted, compare_studied);
     VEC_EACH (each, &sorted) {
-        const struct studied *studied = *each;
+        const struct studied_container *studied = *each;
         text_list notes = recommend_notes(&arena, study, studied);
         json_write(out, "{");
         recommendation_write_members(out, &studied->result);

@@ -21,7 +21,7 @@ bool recommend_spans_namespaces(const struct invocation *call, const struct stud
 
 static void add_note(struct arena *arena, text_list *notes, const char *note) { *VEC_PUSH(arena, notes) = note; }
 
-text_list recommend_notes(struct arena *arena, const struct study *study, const struct studied *studied) {
+text_list recommend_notes(struct arena *arena, const struct study *study, const struct studied_container *studied) {
     static const char *const limits[] = {[LIMITED_BY_FLOOR] = "at the floor",
                                          [LIMITED_BY_MIN_ALLOWED] = "raised to minAllowed",
                                          [LIMITED_BY_MAX_ALLOWED] = "capped at maxAllowed"};
@@ -66,7 +66,7 @@ static void add_change(struct table *table, int64_t request, int64_t target) {
 }
 
 static void add_row(struct table *table, struct arena *arena, const struct study *study, const struct subject *subject,
-                    const struct studied *studied) {
+                    const struct studied_container *studied) {
     table_add(table, subject->namespace);
     table_add(table, recommend_subject_name(arena, subject));
     table_add(table, studied->name);
@@ -154,7 +154,7 @@ static void add_names(const struct study *study, struct buf *out) {
     VEC_EACH (each, &study->subjects) {
         const struct subject *subject = *each;
         const struct workload *workload = subject->workload;
-        if (study->keeps_manifests && !(subject->plan && subject->plan->changed)) continue;
+        if (study->keeps_manifests && !subject_changes(subject)) continue;
         buf_add_printable(out, str_of(workload ? target_full_name(&arena, workload->resource->api_version,
                                                                   subject->kind, subject->name)
                                                : recommend_subject_name(&arena, subject)));

@@ -43,6 +43,12 @@ bool scale_each(struct scale_session *session, scale_action *action, struct erro
 void scale_session_close(struct scale_session *session);
 /* Lists the policies and HPAs of the namespace, unless they are at hand. */
 void scale_enter_namespace(struct scale_session *session, const char *namespace);
+/* The same for a command that changes policies, which fails if they cannot be had. */
+bool scale_list_policies(struct scale_session *session, const struct scale_target *target, struct error *err);
+/* Fails for a workload that was named. Among those chosen by a selector or --all, it is passed over. */
+bool scale_lacks_policy(const struct scale_session *session, const struct scale_target *target, struct error *err);
+/* In case no controller runs. Few people may delete EndpointSlices, and then it is left to the controller. */
+void scale_withdraw_route(struct scale_session *session, const struct policy *policy);
 /* The oldest policy for the target, to be released; or NULL. */
 const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target);
 /* An HPA for the target, to be released; or NULL. One that `policy` (which may be NULL) does not own comes first. */
@@ -60,14 +66,12 @@ void scale_wait(struct scale_session *session);
 /* scale_spec.c */
 /* The merge patch that the flags stand for. Returns NULL with ERROR_USAGE. */
 const char *scale_spec_patch(struct invocation *call, struct error *err);
-/* Applies a merge patch, given as text, to a value that may be NULL. */
-const struct json *scale_merge(struct arena *arena, const struct json *base, const char *patch);
 
 /* scale_policy.c */
-scale_action scale_write_policy, scale_remove_policy;
+scale_action scale_write_policy;
+
+/* scale_off.c */
+scale_action scale_remove_policy;
 
 /* scale_simulate.c */
 bool scale_simulate(struct invocation *call, struct error *err);
-
-/* scale_status.c: "2 to 10 replicas on cpu 70%". */
-const char *scale_policy_text(struct arena *arena, const struct policy *policy);

@@ -12,7 +12,7 @@
 static void warn_of_policy(const struct policy *policy, const char *name, int64_t replicas, struct arena *arena) {
     if (policy->paused || (policy_mode(policy) == MODE_FIXED && policy->max == replicas)) return;
     log_warning("ScalePolicy %s (%s) will undo this; to keep the count, run: %s scale %s --pause", policy->meta.name,
-                scale_policy_text(arena, policy), program_name(), name);
+                policy_text(arena, policy), program_name(), name);
 }
 
 /* Whoever may scale need not be allowed to list these, so a failed list says nothing. */

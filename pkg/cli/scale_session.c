@@ -1,6 +1,8 @@
 /* What all forms of `scale` share: finding the workloads, their policies and their HPAs. */
 #include "base/log.h"
+#include "base/program.h"
 #include "cli/scale_command.h"
+#include "horizontal/wake/waker.h"
 
 #define DEFAULT_TYPES "deployments,statefulsets"
 
@@ -141,4 +143,30 @@ void scale_report(const struct scale_session *session, const struct kube_resourc
     }
     buf_add_char(&line, '\n');
     output_finish(&line);
+}
+
+bool scale_list_policies(struct scale_session *session, const struct scale_target *target, struct error *err) {
+    if (!*target->namespace)
+        return error_set(err, ERROR_INVALID,
+                         "a policy's target must be in a namespace, and a %s is not; use --replicas",
+                         target->resource->kind);
+    scale_enter_namespace(session, target->namespace);
+    if (cache_ready(session->reviewer.policies, err)) return true;
+    if (err->kind != ERROR_NOT_FOUND) return false;
+    return session->call->dry_run == DRY_RUN_CLIENT ||
+           error_set(err, ERROR_NOT_FOUND,
+                     "this cluster has no ScalePolicy resource yet; add it with: %s install --crds-only",
+                     program_name());
+}
+
+bool scale_lacks_policy(const struct scale_session *session, const struct scale_target *target, struct error *err) {
+    if (session->options->all || !text_empty(session->call->shared.selector)) return true;
+    return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s", target->namespace);
+}
+
+void scale_withdraw_route(struct scale_session *session, const struct policy *policy) {
+    struct error err;
+    if (*policy->wake_service && !wake_remove_routes(session->kube, policy->meta.namespace, policy->meta.name, &err) &&
+        err.kind != ERROR_FORBIDDEN)
+        log_warning("%s", err.message);
 }

@@ -34,7 +34,7 @@ static void describe(struct status_report *report, struct status_item *item, con
     size_t listed = 0;
     const char *first_wait = NULL;
     VEC_EACH (each, &result->pods) {
-        enum outcome outcome = each->verdict.outcome;
+        enum resize_outcome outcome = each->verdict.outcome;
         if (outcome == OUTCOME_FITS) continue;
         const char *line =
             arena_printf(report->arena, "pod %s %s: %s", each->pod->meta.name, words[outcome], each->verdict.reason);
@@ -48,7 +48,7 @@ static void describe(struct status_report *report, struct status_item *item, con
     VEC_EACH (advice, &result->advice) add_detail(report, item, arena_text(report->arena, *advice));
 }
 
-static bool review_all(struct status_report *report, struct review *review, struct error *err) {
+static bool review_all(struct status_report *report, struct resize_review *review, struct error *err) {
     if (!review_begin(review, err)) return false;
     struct arena scratch = {0};
     SNAPSHOT_EACH (struct vpa, vpa, &review->vpas) {
@@ -67,10 +67,10 @@ bool status_add_resizes(struct status_report *report, struct error *err) {
     if (!settings) return false;
     struct pod_decoders decoders = {.details[POD_DETAIL_RESIZE] = resize_detail_decode};
     struct cache_source pods = {{&kube_pods, report->namespace}, sizeof(struct pod), pod_decode, &decoders};
-    struct reviewer reviewer = {
+    struct resize_reviewer reviewer = {
         report->kube, report->namespace, false, cache_open(report->kube, &pods, false),
         workloads_open(report->kube, report->namespace, report->target_name ? WORKLOADS_GET : WORKLOADS_LIST)};
-    struct review review = {&reviewer, settings, clock_wall()};
+    struct resize_review review = {&reviewer, settings, clock_wall()};
     reviewer_open(&reviewer);
     bool ok = review_all(report, &review, err);
     review_end(&review);

@@ -42,6 +42,8 @@ struct cache_source policy_source(const char *namespace);
 enum policy_mode { MODE_FIXED, MODE_RESOURCES, MODE_LOAD };
 enum policy_mode policy_mode(const struct policy *policy);
 const char *policy_mode_name(enum policy_mode mode);
+/* "2 to 10 replicas on cpu 70%" */
+const char *policy_text(struct arena *arena, const struct policy *policy);
 static inline bool policy_scrapes(const struct policy *policy) { return !text_empty(policy->scrape.port); }
 /* The version of the target's group does not matter. */
 bool policy_targets(const struct policy *policy, const struct target_ref *target);

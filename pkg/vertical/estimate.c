@@ -82,7 +82,8 @@ static double confidence_of(const struct aggregate *aggregate, int64_t interval)
     return fmax(0, fmin(by_length, by_count));
 }
 
-struct recommendation recommendation_estimate(const struct aggregate *aggregate, const struct sizing *sizing,
+struct recommendation recommendation_estimate(const struct aggregate *aggregate,
+                                              const struct estimate_rules *estimate_rules,
                                               const struct settings *settings) {
     struct recommendation result = {0};
     RESOURCE_EACH (r) {
@@ -97,7 +98,7 @@ struct recommendation recommendation_estimate(const struct aggregate *aggregate,
         result.amounts[TARGET][r] = usage_with_margin(histogram, rules.target_percentile, margin);
         result.amounts[UPPER_BOUND][r] = amount_clamp(upper * (1 + 1 / confidence));
     }
-    recommendation_constrain(&result, sizing, settings);
+    recommendation_constrain(&result, estimate_rules, settings);
     return result;
 }
 
@@ -109,15 +110,16 @@ struct constrained {
     bool decimal;
 };
 
-static struct constrained constrain(int64_t amount, bool capped, enum resource resource, const struct sizing *sizing,
-                                    const struct settings *settings) {
-    const struct container_policy *policy = sizing->policy;
+static struct constrained constrain(int64_t amount, bool capped, enum resource resource,
+                                    const struct estimate_rules *estimate_rules, const struct settings *settings) {
+    const struct container_policy *policy = estimate_rules->policy;
     if (policy->uncontrolled[resource]) return (struct constrained){AMOUNT_UNSET};
     struct resource_rules rules = rules_for(resource, settings);
-    int64_t floor_share = amount_clamp((double)rules.pod_floor * (1 / (double)MAX(sizing->floor_shares, (size_t)1)));
+    int64_t floor_share =
+        amount_clamp((double)rules.pod_floor * (1 / (double)MAX(estimate_rules->floor_shares, (size_t)1)));
     struct constrained result = {round_up(MAX(amount, floor_share), rules.multiple),
                                  amount < floor_share ? LIMITED_BY_FLOOR : LIMITED_BY_NOTHING};
-    if (resource == CPU && sizing->whole_cores) result.amount = round_up(result.amount, MILLICORES);
+    if (resource == CPU && estimate_rules->whole_cores) result.amount = round_up(result.amount, MILLICORES);
     if (!capped) return result;
 
     int64_t least = policy->min_allowed[resource];
@@ -130,13 +132,13 @@ static struct constrained constrain(int64_t amount, bool capped, enum resource r
     return most.amount > 0 && result.amount > most.amount ? most : result;
 }
 
-void recommendation_constrain(struct recommendation *recommendation, const struct sizing *sizing,
+void recommendation_constrain(struct recommendation *recommendation, const struct estimate_rules *estimate_rules,
                               const struct settings *settings) {
     RESOURCE_EACH (r) {
         recommendation->amounts[UNCAPPED_TARGET][r] = recommendation->amounts[TARGET][r];
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
             struct constrained result =
-                constrain(recommendation->amounts[e][r], e != UNCAPPED_TARGET, r, sizing, settings);
+                constrain(recommendation->amounts[e][r], e != UNCAPPED_TARGET, r, estimate_rules, settings);
             recommendation->amounts[e][r] = result.amount;
             if (e == TARGET) recommendation->limited_by[r] = result.limited_by;
             if (r == MEMORY) recommendation->memory_is_decimal[e] = result.decimal;

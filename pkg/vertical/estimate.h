@@ -37,16 +37,17 @@ struct recommendation {
 struct short_text recommendation_text(const struct recommendation *recommendation, enum estimate estimate,
                                       enum resource resource);
 
-struct sizing {
+struct estimate_rules {
     const struct container_policy *policy;
     size_t floor_shares; /* the pod's containers that share its minimum: not those that are off, nor native sidecars */
     bool whole_cores;
 };
 
 /* The aggregate should have samples. The caller names the container. */
-struct recommendation recommendation_estimate(const struct aggregate *aggregate, const struct sizing *sizing,
+struct recommendation recommendation_estimate(const struct aggregate *aggregate,
+                                              const struct estimate_rules *estimate_rules,
                                               const struct settings *settings);
 /* The second half of that, for amounts found some other way: floor, rounding and caps. It reads the target and both
  * bounds, and sets everything but the name. */
-void recommendation_constrain(struct recommendation *recommendation, const struct sizing *sizing,
+void recommendation_constrain(struct recommendation *recommendation, const struct estimate_rules *estimate_rules,
                               const struct settings *settings);

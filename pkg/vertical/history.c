@@ -16,7 +16,7 @@ struct past_pod {
     bool was_killed;
 };
 
-struct reading {
+struct history_scan {
     struct prometheus *prometheus;
     struct history_reader *reader;
     struct arena arena;
@@ -92,99 +92,99 @@ static const char *state_matchers(struct arena *arena, const char *namespace, co
 }
 
 /* The largest of a container's series counts: a restart begins a new one, and two scrapers give two alike. */
-static const char *usage_query(struct arena *arena, const struct reading *reading, const char *namespace,
+static const char *usage_query(struct arena *arena, const struct history_scan *scan, const char *namespace,
                                const char *pod_pattern) {
-    const struct history_options *options = &reading->reader->options;
-    bool is_cpu = reading->kind == HISTORY_CPU;
+    const struct history_options *options = &scan->reader->options;
+    bool is_cpu = scan->kind == HISTORY_CPU;
     return arena_printf(
         arena, "max by(%s,%s,%s)(%s(%s[%ldms]))", options->namespace_label, options->pod_label,
         options->container_label, is_cpu ? "rate" : "max_over_time",
         usage_selector(arena, options, is_cpu ? options->cpu_metric : options->memory_metric, namespace, pod_pattern),
-        reading->step);
+        scan->step);
 }
 
 /* A restart shows in two steps' worth of samples, wherever it falls between scrapes. */
-static const char *kill_query(struct arena *arena, const struct reading *reading, const char *namespace,
+static const char *kill_query(struct arena *arena, const struct history_scan *scan, const char *namespace,
                               const char *pod_pattern) {
     const char *rest = state_matchers(arena, namespace, pod_pattern);
     const char *kills = arena_printf(arena,
                                      "(max by(namespace,pod,container)(changes(kube_pod_container_status_restarts_total"
                                      "{container!=\"\"%s}[%ldms]))>0 and on(namespace,pod,container) " KILLS
                                      "{reason=\"OOMKilled\"%s}==1)",
-                                     rest, 2 * reading->step, rest);
+                                     rest, 2 * scan->step, rest);
     return arena_printf(arena,
                         "(max by(namespace,pod,container)(kube_pod_container_resource_limits{resource=\"memory\"%s}) "
                         "and %s) or %s*0",
                         rest, kills, kills);
 }
 
-static struct history_series name_series(const struct reading *reading, const struct json *labels) {
-    const struct history_options *options = &reading->reader->options;
-    bool is_state = reading->kind == HISTORY_OOM;
+static struct history_series name_series(const struct history_scan *scan, const struct json *labels) {
+    const struct history_options *options = &scan->reader->options;
+    bool is_state = scan->kind == HISTORY_OOM;
     return (struct history_series){.namespace = json_text(labels, is_state ? "namespace" : options->namespace_label),
                                    .pod = json_text(labels, is_state ? "pod" : options->pod_label),
                                    .container = json_text(labels, is_state ? "container" : options->container_label),
-                                   .kind = reading->kind,
-                                   .samples = reading->samples,
-                                   .step = reading->step};
+                                   .kind = scan->kind,
+                                   .samples = scan->samples,
+                                   .step = scan->step};
 }
 
 static bool note_pod(void *context, const struct prometheus_series *found, UNUSED struct error *err) {
-    struct reading *reading = context;
-    struct history_reader *reader = reading->reader;
-    struct history_series series = name_series(reading, found->labels);
-    buf_truncate(&reading->key, 0);
-    buf_printf(&reading->key, "%s/%s", series.namespace, series.pod);
-    void *known = map_find(&reading->by_name, buf_str(&reading->key));
-    if (!known && reading->kind != HISTORY_OOM) {
-        known = reading;
+    struct history_scan *scan = context;
+    struct history_reader *reader = scan->reader;
+    struct history_series series = name_series(scan, found->labels);
+    buf_truncate(&scan->key, 0);
+    buf_printf(&scan->key, "%s/%s", series.namespace, series.pod);
+    void *known = map_find(&scan->by_name, buf_str(&scan->key));
+    if (!known && scan->kind != HISTORY_OOM) {
+        known = scan;
         if (!reader->wants || reader->wants(reader->context, series.namespace, series.pod)) {
-            struct past_pod *added = known = ARENA_NEW(&reading->arena, struct past_pod);
-            added->namespace = arena_text(&reading->arena, series.namespace);
-            added->name = arena_text(&reading->arena, series.pod);
-            *VEC_PUSH(&reading->arena, &reading->pods) = added;
+            struct past_pod *added = known = ARENA_NEW(&scan->arena, struct past_pod);
+            added->namespace = arena_text(&scan->arena, series.namespace);
+            added->name = arena_text(&scan->arena, series.pod);
+            *VEC_PUSH(&scan->arena, &scan->pods) = added;
         }
-        map_put(&reading->by_name, arena_str(&reading->arena, buf_str(&reading->key)), known);
+        map_put(&scan->by_name, arena_str(&scan->arena, buf_str(&scan->key)), known);
     }
-    if (!known || known == reading) return true;
+    if (!known || known == scan) return true;
     struct past_pod *pod = known;
     pod->series++;
-    pod->was_killed |= reading->kind == HISTORY_OOM;
+    pod->was_killed |= scan->kind == HISTORY_OOM;
     return true;
 }
 
-static bool find_pods(struct reading *reading, enum history_kind kind, const char *selector, struct error *err) {
-    struct history_reader *reader = reading->reader;
+static bool find_pods(struct history_scan *scan, enum history_kind kind, const char *selector, struct error *err) {
+    struct history_reader *reader = scan->reader;
     struct prometheus_query query = {.text = selector,
                                      .start = MAX(reader->now - reader->options.length, SECOND),
                                      .end = reader->now,
                                      .visit = note_pod,
-                                     .context = reading};
-    reading->kind = kind;
-    bool ok = prometheus_find_series(reading->prometheus, &query, err);
+                                     .context = scan};
+    scan->kind = kind;
+    bool ok = prometheus_find_series(scan->prometheus, &query, err);
     reader->partial |= query.partial;
     return ok;
 }
 
 static bool take_series(void *context, const struct prometheus_series *found, struct error *err) {
-    struct reading *reading = context;
+    struct history_scan *scan = context;
     if (found->count > MAX_STEPS + 1)
         return error_set(err, ERROR_INVALID, "Prometheus gave more points than were asked for");
-    struct history_series series = name_series(reading, found->labels);
+    struct history_series series = name_series(scan, found->labels);
     for (size_t i = 0; i < found->count; i++) {
         struct prometheus_point point = found->points[i];
         bool repeats_kill = series.kind == HISTORY_OOM && series.count &&
-                            point.time - series.samples[series.count - 1].time <= reading->step;
+                            point.time - series.samples[series.count - 1].time <= scan->step;
         if (!isfinite(point.value) || point.value < 0 || repeats_kill) continue;
         /* A rate of exactly 0.25 often comes back a hair under it. */
         double amount = series.kind == HISTORY_CPU ? point.value * MILLICORES + 1e-6 : point.value;
-        reading->samples[series.count++] = (struct history_sample){point.time, amount_clamp(amount)};
+        scan->samples[series.count++] = (struct history_sample){point.time, amount_clamp(amount)};
     }
-    if (series.count) reading->reader->take(reading->reader->context, &series);
+    if (series.count) scan->reader->take(scan->reader->context, &series);
     return true;
 }
 
-static bool read_batch(struct reading *reading, struct batch batch, enum history_kind kind, struct error *err) {
+static bool read_batch(struct history_scan *scan, struct batch batch, enum history_kind kind, struct error *err) {
     struct buf pattern = {0};
     for (size_t i = 0; i < batch.len; i++) {
         if (kind == HISTORY_OOM && !batch.pods[i]->was_killed) continue;
@@ -193,17 +193,17 @@ static bool read_batch(struct reading *reading, struct batch batch, enum history
     }
     if (!pattern.len) return true;
     struct arena arena = {0};
-    struct history_reader *reader = reading->reader;
-    int64_t steps = MAX(MIN(reader->options.length, reader->now - SECOND) / reading->step, 1);
-    reading->kind = kind;
-    struct prometheus_query query = {.text = (kind == HISTORY_OOM ? kill_query : usage_query)(
-                                         &arena, reading, batch.pods[0]->namespace, pattern.ptr),
-                                     .start = reader->now - (steps - 1) * reading->step,
-                                     .end = reader->now,
-                                     .step = reading->step,
-                                     .visit = take_series,
-                                     .context = reading};
-    bool ok = prometheus_query(reading->prometheus, &query, err);
+    struct history_reader *reader = scan->reader;
+    int64_t steps = MAX(MIN(reader->options.length, reader->now - SECOND) / scan->step, 1);
+    scan->kind = kind;
+    struct prometheus_query query = {
+        .text = (kind == HISTORY_OOM ? kill_query : usage_query)(&arena, scan, batch.pods[0]->namespace, pattern.ptr),
+        .start = reader->now - (steps - 1) * scan->step,
+        .end = reader->now,
+        .step = scan->step,
+        .visit = take_series,
+        .context = scan};
+    bool ok = prometheus_query(scan->prometheus, &query, err);
     reader->partial |= query.partial;
     buf_release(&pattern);
     arena_release(&arena);
@@ -211,18 +211,19 @@ static bool read_batch(struct reading *reading, struct batch batch, enum history
 }
 
 /* Halves a batch that the server finds too large. It says so before it sends any series. */
-static bool read_within_limits(struct reading *reading, struct batch batch, enum history_kind kind, struct error *err) {
-    if (read_batch(reading, batch, kind, err)) return true;
+static bool read_within_limits(struct history_scan *scan, struct batch batch, enum history_kind kind,
+                               struct error *err) {
+    if (read_batch(scan, batch, kind, err)) return true;
     if (batch.len == 1 || !strstr(err->message, "too many samples")) return false;
     size_t half = batch.len / 2;
-    return read_within_limits(reading, (struct batch){batch.pods, half}, kind, err) &&
-           read_within_limits(reading, (struct batch){batch.pods + half, batch.len - half}, kind, err);
+    return read_within_limits(scan, (struct batch){batch.pods, half}, kind, err) &&
+           read_within_limits(scan, (struct batch){batch.pods + half, batch.len - half}, kind, err);
 }
 
-static struct batch next_batch(const struct reading *reading, size_t from) {
-    struct batch batch = {reading->pods.items + from, 0};
-    size_t points = 0, name_bytes = 0, steps = (size_t)(reading->reader->options.length / reading->step);
-    for (; from + batch.len < reading->pods.len; batch.len++) {
+static struct batch next_batch(const struct history_scan *scan, size_t from) {
+    struct batch batch = {scan->pods.items + from, 0};
+    size_t points = 0, name_bytes = 0, steps = (size_t)(scan->reader->options.length / scan->step);
+    for (; from + batch.len < scan->pods.len; batch.len++) {
         const struct past_pod *pod = batch.pods[batch.len];
         points += pod->series * steps;
         name_bytes += strlen(pod->name) + strlen("%7C");
@@ -238,14 +239,14 @@ static int compare_pods(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
-static bool read_pods(struct reading *reading, struct error *err) {
-    struct history_reader *reader = reading->reader;
-    VEC_SORT(&reading->pods, compare_pods);
-    for (size_t done = 0; done < reading->pods.len;) {
-        if (reader->progress) reader->progress(reader->context, done, reading->pods.len);
-        struct batch batch = next_batch(reading, done);
+static bool read_pods(struct history_scan *scan, struct error *err) {
+    struct history_reader *reader = scan->reader;
+    VEC_SORT(&scan->pods, compare_pods);
+    for (size_t done = 0; done < scan->pods.len;) {
+        if (reader->progress) reader->progress(reader->context, done, scan->pods.len);
+        struct batch batch = next_batch(scan, done);
         for (enum history_kind kind = HISTORY_CPU; kind <= HISTORY_OOM; kind++)
-            if (!read_within_limits(reading, batch, kind, err)) return false;
+            if (!read_within_limits(scan, batch, kind, err)) return false;
         done += batch.len;
     }
     return true;
@@ -254,18 +255,18 @@ static bool read_pods(struct reading *reading, struct error *err) {
 bool history_read(struct prometheus *prometheus, struct history_reader *reader, struct error *err) {
     const struct history_options *options = &reader->options;
     if (!check_names(options, err)) return false;
-    struct reading reading = {prometheus, reader, .step = history_step(options)};
-    struct arena *arena = &reading.arena;
-    reading.samples = ARENA_ARRAY(arena, struct history_sample, MAX_STEPS + 1);
+    struct history_scan scan = {prometheus, reader, .step = history_step(options)};
+    struct arena *arena = &scan.arena;
+    scan.samples = ARENA_ARRAY(arena, struct history_sample, MAX_STEPS + 1);
     const char *usage = usage_selector(arena, options, options->memory_metric, reader->namespace, NULL);
     const char *kills =
         arena_printf(arena, KILLS "{reason=\"OOMKilled\"%s}", state_matchers(arena, reader->namespace, NULL));
-    bool ok = find_pods(&reading, HISTORY_MEMORY, usage, err) &&
-              (!reader->with_oom_kills || !reading.pods.len || find_pods(&reading, HISTORY_OOM, kills, err));
-    reader->known_pods = reading.by_name.len;
-    map_release(&reading.by_name);
-    ok = ok && read_pods(&reading, err);
-    buf_release(&reading.key);
+    bool ok = find_pods(&scan, HISTORY_MEMORY, usage, err) &&
+              (!reader->with_oom_kills || !scan.pods.len || find_pods(&scan, HISTORY_OOM, kills, err));
+    reader->known_pods = scan.by_name.len;
+    map_release(&scan.by_name);
+    ok = ok && read_pods(&scan, err);
+    buf_release(&scan.key);
     arena_release(arena);
     return ok;
 }

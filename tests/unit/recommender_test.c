@@ -51,7 +51,7 @@ TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
         const struct vpa *vpa = vpa_of(arena_printf(
             &fixtures, "{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'*',%s}]}}}", cases[i][0]));
         struct recommendation result = {0};
-        recommendation_constrain(&result, &(struct sizing){container_policy_for(&vpa->policies, "app"), 1},
+        recommendation_constrain(&result, &(struct estimate_rules){container_policy_for(&vpa->policies, "app"), 1},
                                  fixture_settings(cases[i][1]));
         assert_string_equal(recommendation_text(&result, TARGET, MEMORY).text, cases[i][2]);
         assert_string_equal(recommendation_text(&result, UNCAPPED_TARGET, MEMORY).text, "250Mi");

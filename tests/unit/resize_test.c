@@ -58,7 +58,7 @@ TEST(test_when_a_pod_is_due) {
     }
 }
 
-static struct verdict decide(const struct subject *subject) {
+static struct resize_verdict decide(const struct subject *subject) {
     struct urgency urgency = resize_urgency(&subject->pod, &wish, &recommended, defaults, NOW);
     return resize_decide(&arena, &subject->pod, urgency, (struct sizing_facts){.wishes = &wish, .threshold = 0.1}, NOW);
 }
@@ -67,7 +67,7 @@ TEST(test_an_earlier_resize_is_followed) {
     static const struct {
         enum resize_state state;
         int64_t asked, waited;
-        enum outcome want;
+        enum resize_outcome want;
     } cases[] = {
         {RESIZE_IN_PROGRESS, 900, HOUR - 1, OUTCOME_WAIT},   {RESIZE_IN_PROGRESS, 100, HOUR, OUTCOME_BLOCKED},
         {RESIZE_FAILING, 100, 0, OUTCOME_BLOCKED},           {RESIZE_DEFERRED, 100, MINUTE, OUTCOME_WAIT},
@@ -108,7 +108,7 @@ TEST(test_the_budget) {
         {"ru", 2, true, 0},    {"rx", 2, false, 1},  {"rrrr", 0, true, 2},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct budget budget = {cases[i].replicas, defaults->resize_min_replicas};
+        struct resize_budget budget = {cases[i].replicas, defaults->resize_min_replicas};
         int allowed = 0;
         for (const char *kind = cases[i].pods; *kind; kind++) {
             struct subject *subject = running_pod(10);
@@ -120,7 +120,7 @@ TEST(test_the_budget) {
             budget_count(&budget, &subject->pod, NOW);
         }
         for (const char *kind = cases[i].pods; *kind == 'r'; kind++) {
-            struct verdict verdict = {OUTCOME_RESIZE, .restarts = cases[i].restarts};
+            struct resize_verdict verdict = {OUTCOME_RESIZE, .restarts = cases[i].restarts};
             budget_spend(&arena, &budget, &running_pod(10)->pod, &verdict, defaults, NOW);
             allowed += verdict.outcome == OUTCOME_RESIZE;
         }

@@ -21,13 +21,16 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static struct studied *app_of(const struct study *study) { return subject_find(study->subjects.items[0], "app"); }
+static struct studied_container *app_of(const struct study *study) {
+    return subject_find(study->subjects.items[0], "app");
+}
 
 /* 101 readings, out of order: CPU from `least` to 100 more, and memory from 1 to 101 MiB. */
 static void add_pod(struct study *study, int64_t least, int64_t step) {
     struct readings readings = {0};
     for (int64_t i = 0; i <= 100; i++)
-        readings_add(&readings, (struct reading){START + i * 37 % 101 * step, {least + i * 53 % 101, (i + 1) * MIB}});
+        readings_add(&readings,
+                     (struct usage_reading){START + i * 37 % 101 * step, {least + i * 53 % 101, (i + 1) * MIB}});
     assert_int_equal(readings_hand_over(&readings, study, app_of(study)), 0);
 }
 
@@ -49,8 +52,8 @@ TEST(test_many_pods_do_not_make_short_history_long) {
 
 TEST(test_a_resource_without_samples_gets_no_target) {
     struct readings readings = {0};
-    readings_add(&readings, (struct reading){START, {AMOUNT_UNSET, 100 * MIB}});
-    readings_add(&readings, (struct reading){START, {AMOUNT_UNSET, 200 * MIB}});
+    readings_add(&readings, (struct usage_reading){START, {AMOUNT_UNSET, 100 * MIB}});
+    readings_add(&readings, (struct usage_reading){START, {AMOUNT_UNSET, 200 * MIB}});
     assert_int_equal(readings_hand_over(&readings, *state, app_of(*state)), 1);
     study_conclude(*state);
     assert_int_equal(app_of(*state)->result.amounts[TARGET][CPU], AMOUNT_UNSET);

@@ -60,7 +60,7 @@ static const char *hold(const struct hpa_guard *hpa, const struct utilisation_ta
         wishes[i].held_by_hpa[r] = true;
         requested += MIN(MAX(container->requests[r], 0), SHAPE_MAX_AMOUNT);
     }
-    int64_t absolute = whole_up(r, scale_up(requested, target->percent, 100));
+    int64_t absolute = whole_up(r, fraction_up(requested, target->percent, 100));
     return arena_printf(arena,
                         "%s is left alone: HPA %s targets %ld%% of the request%s%s, so a new request would move its "
                         "threshold; give it %s%s instead, an absolute target that is safe beside resizing",
@@ -166,8 +166,8 @@ struct sizes guards_quota_ceiling(const struct guards *guards, const struct quot
 }
 
 static void add_promise(struct promise *promised, const struct quota_claim *claim, int64_t each, int64_t held) {
-    promised->growth = add_amounts(promised->growth, MAX(scale_down(each, claim->pods, 1) - held, 0));
-    promised->surge = MAX(promised->surge, scale_down(each, claim->surge, 1));
+    promised->growth = add_amounts(promised->growth, MAX(fraction_down(each, claim->pods, 1) - held, 0));
+    promised->surge = MAX(promised->surge, fraction_down(each, claim->surge, 1));
 }
 
 void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers) {

@@ -13,17 +13,18 @@ static const char *list_name(const struct container *container) {
     return container->role == CONTAINER_MAIN ? "containers" : "initContainers";
 }
 
-static bool part_changes(const struct change *change, size_t index, enum part part, enum resource r) {
+static bool part_changes(const struct resource_change *change, size_t index, enum part part, enum resource r) {
     return amounts_of(&change->before.items[index], part)[r] != amounts_of(&change->after.items[index], part)[r];
 }
 
-static bool container_changes(const struct change *change, size_t index) {
+static bool container_changes(const struct resource_change *change, size_t index) {
     struct sizes before = sizes_of(&change->before.items[index]), after = sizes_of(&change->after.items[index]);
     return sizes_differ(&before, &after, CPU) || sizes_differ(&before, &after, MEMORY);
 }
 
 /* Writes the values that change: the new ones or, given the container's `old` resources, those, with null for none. */
-static void write_resources(struct buf *out, const struct change *change, size_t index, const struct json *const *old) {
+static void write_resources(struct buf *out, const struct resource_change *change, size_t index,
+                            const struct json *const *old) {
     json_write(out, "{");
     for (enum part part = REQUESTS; part < PART_COUNT; part++) {
         if (!part_changes(change, index, part, CPU) && !part_changes(change, index, part, MEMORY)) continue;
@@ -43,7 +44,8 @@ static void write_resources(struct buf *out, const struct change *change, size_t
 }
 
 /* With a note, its old values are written in place of the change's new ones. */
-static void write_list(struct buf *out, const struct change *change, const char *list, const struct json *note) {
+static void write_list(struct buf *out, const struct resource_change *change, const char *list,
+                       const struct json *note) {
     bool any = false;
     for (size_t i = 0; i < change->after.len; i++)
         any |= text_equal(list_name(&change->after.items[i]), list) && container_changes(change, i);
@@ -65,7 +67,7 @@ static void write_list(struct buf *out, const struct change *change, const char 
     json_write(out, "]");
 }
 
-void patch_write_containers(struct buf *out, const struct change *change) {
+void patch_write_containers(struct buf *out, const struct resource_change *change) {
     write_list(out, change, "initContainers", NULL);
     write_list(out, change, "containers", NULL);
 }
@@ -94,7 +96,7 @@ void patch_write_template(struct buf *out, const char *kind, const char *pod_spe
     if (is_nested) json_write(out, "}}");
 }
 
-const char *undo_note(struct arena *arena, const struct json *pod_spec, const struct change *change) {
+const char *undo_note(struct arena *arena, const struct json *pod_spec, const struct resource_change *change) {
     struct buf out = {0};
     json_write(&out, "{");
     for (size_t i = 0; i < change->after.len; i++) {

@@ -6,13 +6,13 @@
 #define UNDO_ANNOTATION "kubectl-autoscale.dev/previous-resources"
 
 /* The same containers twice. */
-struct change {
+struct resource_change {
     struct containers before, after;
 };
 
 /* Appends the members of a pod's spec that change. Each list names all its containers, since kustomize would
  * otherwise move the patched ones to the front. */
-void patch_write_containers(struct buf *out, const struct change *change);
+void patch_write_containers(struct buf *out, const struct resource_change *change);
 
 struct pod_extras pod_extras_decode(struct arena *arena, const struct json *pod_spec);
 /* The spec of a workload's pod template. */
@@ -21,10 +21,10 @@ const struct json *template_spec(const char *kind, const struct json *object);
 void patch_write_template(struct buf *out, const char *kind, const char *pod_spec_members);
 
 /* The annotation's value: for each container, the values that change, as the template spells them, and the new ones. */
-const char *undo_note(struct arena *arena, const struct json *pod_spec, const struct change *change);
+const char *undo_note(struct arena *arena, const struct json *pod_spec, const struct resource_change *change);
 
 struct undo {
-    struct change change;
+    struct resource_change change;
     const char *pod_spec_members; /* of the patch */
     bool is_overtaken;            /* someone has changed the values since */
 };

@@ -56,12 +56,12 @@ struct containers shape_admitted(struct arena *arena, const struct containers *t
     return admitted;
 }
 
-int64_t scale_down(int64_t amount, int64_t numerator, int64_t denominator) {
+int64_t fraction_down(int64_t amount, int64_t numerator, int64_t denominator) {
     __int128 scaled = (__int128)amount * numerator / denominator;
     return (int64_t)MIN(scaled, SHAPE_MAX_AMOUNT);
 }
 
-int64_t scale_up(int64_t amount, int64_t numerator, int64_t denominator) {
+int64_t fraction_up(int64_t amount, int64_t numerator, int64_t denominator) {
     __int128 scaled = ((__int128)amount * numerator + denominator - 1) / denominator;
     return (int64_t)MIN(scaled, SHAPE_MAX_AMOUNT);
 }

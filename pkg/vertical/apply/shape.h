@@ -42,8 +42,8 @@ struct containers shape_copy(struct arena *arena, const struct containers *conta
 
 /* amount * numerator / denominator, with no overflow on the way. Results stop at SHAPE_MAX_AMOUNT, so sums are safe. */
 #define SHAPE_MAX_AMOUNT (INT64_C(1) << 52)
-int64_t scale_down(int64_t amount, int64_t numerator, int64_t denominator);
-int64_t scale_up(int64_t amount, int64_t numerator, int64_t denominator);
+int64_t fraction_down(int64_t amount, int64_t numerator, int64_t denominator);
+int64_t fraction_up(int64_t amount, int64_t numerator, int64_t denominator);
 /* To whole millicores or MiB. */
 static inline int64_t whole_unit(enum resource r) { return r == CPU ? 1 : MIB; }
 int64_t whole_down(enum resource r, int64_t amount);

@@ -65,7 +65,7 @@ static void place(const struct round *round, size_t index, enum resource r, int6
     const struct sizing_facts *sizing = round->sizing;
     struct move *move = &round->moves[index][r];
     struct container *placed = &round->result->containers.items[index];
-    int64_t from = MAX(move->from, 0), to = from + scale_down(MAX(move->to, 0) - from, share, ALL_THE_WAY);
+    int64_t from = MAX(move->from, 0), to = from + fraction_down(MAX(move->to, 0) - from, share, ALL_THE_WAY);
     to = move->to > from ? whole_down(r, to) : whole_up(r, to);
     bool moves = move->to != move->from && share && to != from && (to > from) == (move->to > from) &&
                  to >= move->span.low && to <= move->span.high && is_worth_making(sizing, from, to);
@@ -100,7 +100,7 @@ static enum bound broken_floor(const struct round *round, enum resource r) {
     if (passes(-round->before.requests[r], -request, -range->min) ||
         passes(-round->before.limits[r], -limit, -range->min))
         return BOUND_RANGE_MIN;
-    return range->ratio && limit > scale_down(request, range->ratio, RATIO_ONE) ? BOUND_RANGE_RATIO : BOUND_NONE;
+    return range->ratio && limit > fraction_down(request, range->ratio, RATIO_ONE) ? BOUND_RANGE_RATIO : BOUND_NONE;
 }
 
 /* The moves of one direction among containers `from` up to `to`. */

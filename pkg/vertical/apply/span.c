@@ -17,26 +17,26 @@ static bool limit_follows(const struct sizing_facts *sizing, size_t index, enum 
 int64_t span_limit_for(const struct sizing_facts *sizing, size_t index, enum resource r, int64_t request) {
     const struct container *container = &sizing->containers.items[index];
     if (!limit_follows(sizing, index, r)) return container->limits[r];
-    int64_t limit = whole_up(r, scale_up(request, container->limits[r], container->requests[r]));
+    int64_t limit = whole_up(r, fraction_up(request, container->limits[r], container->requests[r]));
     int64_t ratio = sizing->container_range[r].ratio;
-    if (ratio) limit = MIN(limit, whole_down(r, scale_down(request, ratio, RATIO_ONE)));
+    if (ratio) limit = MIN(limit, whole_down(r, fraction_down(request, ratio, RATIO_ONE)));
     return MAX(limit, request);
 }
 
 static void bound_by_moving_limit(struct span *span, const struct sizing_facts *sizing, size_t index, enum resource r) {
     int64_t request = sizing->containers.items[index].requests[r], limit = sizing->containers.items[index].limits[r];
     int64_t most = sizing->container_range[r].max, in_use = sizing->wishes[index].memory_in_use;
-    if (most) at_most(span, r, scale_down(whole_down(r, most), request, limit), BOUND_RANGE_MAX);
+    if (most) at_most(span, r, fraction_down(whole_down(r, most), request, limit), BOUND_RANGE_MAX);
     if (r != MEMORY || !in_use) return;
     /* One unit more, since the LimitRange's ratio may round the limit down. */
-    int64_t enough = scale_up(whole_up(r, in_use) + MIB, request, limit);
+    int64_t enough = fraction_up(whole_up(r, in_use) + MIB, request, limit);
     at_least(span, r, MIN(enough, request), BOUND_IN_USE);
 }
 
 static void bound_by_fixed_limit(struct span *span, const struct sizing_facts *sizing, size_t index, enum resource r) {
     int64_t limit = sizing->containers.items[index].limits[r], ratio = sizing->container_range[r].ratio;
     at_most(span, r, limit, BOUND_LIMIT);
-    if (ratio) at_least(span, r, scale_up(limit, RATIO_ONE, ratio), BOUND_RANGE_RATIO);
+    if (ratio) at_least(span, r, fraction_up(limit, RATIO_ONE, ratio), BOUND_RANGE_RATIO);
     if (shape_qos(&sizing->containers) == QOS_GUARANTEED) at_least(span, r, limit, BOUND_QOS);
 }
 

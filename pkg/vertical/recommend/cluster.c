@@ -47,7 +47,7 @@ static void add_containers(struct study *study, struct subject *subject, const s
                            bool in_template) {
     VEC_EACH (container, containers) {
         if (container->role == CONTAINER_INIT) continue;
-        struct studied *studied = subject_find(subject, container->name);
+        struct studied_container *studied = subject_find(subject, container->name);
         if (!studied) {
             studied = subject_add(study, subject, container->name);
             studied->spec = container;

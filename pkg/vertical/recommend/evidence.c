@@ -55,12 +55,13 @@ static void draw(struct study *study, struct evidence *evidence, const struct hi
     }
 }
 
-static const struct container_policy *policy_of(const struct subject *subject, const struct studied *studied) {
+static const struct container_policy *policy_of(const struct subject *subject,
+                                                const struct studied_container *studied) {
     return container_policy_for(subject->vpa ? &subject->vpa->policies : NULL, studied->name);
 }
 
-void study_take(struct study *study, struct studied *studied, enum resource r, const struct history_sample *samples,
-                size_t count, int64_t step) {
+void study_take(struct study *study, struct studied_container *studied, enum resource r,
+                const struct history_sample *samples, size_t count, int64_t step) {
     if (!count) return;
     struct evidence *evidence = &studied->evidence[r];
     struct memory_rules rules = memory_rules_of(study->settings);
@@ -95,13 +96,15 @@ void study_forget(struct study *study, enum source source) {
     }
 }
 
-static const struct evidence *leading(const struct studied *studied) {
+static const struct evidence *leading(const struct studied_container *studied) {
     return &studied->evidence[studied->evidence[CPU].samples ? CPU : MEMORY];
 }
 
-int64_t studied_samples(const struct studied *studied) { return leading(studied)->samples; }
+int64_t studied_samples(const struct studied_container *studied) { return leading(studied)->samples; }
 
-int64_t studied_history(const struct studied *studied) { return leading(studied)->last - leading(studied)->first; }
+int64_t studied_history(const struct studied_container *studied) {
+    return leading(studied)->last - leading(studied)->first;
+}
 
 static bool is_thin(const struct study *study, const struct subject *subject, const struct evidence *evidence) {
     const struct settings *settings = study->settings;
@@ -110,7 +113,7 @@ static bool is_thin(const struct study *study, const struct subject *subject, co
     return is_stale || history_is_thin(evidence->last - evidence->first, evidence->samples, settings->min_history);
 }
 
-static struct recommendation estimate_peak(const struct studied *studied, const struct settings *settings) {
+static struct recommendation estimate_peak(const struct studied_container *studied, const struct settings *settings) {
     struct recommendation result = {0};
     int64_t memory = studied->evidence[MEMORY].peak;
     for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
@@ -121,18 +124,20 @@ static struct recommendation estimate_peak(const struct studied *studied, const 
 }
 
 /* The VPA's floors are part of its rule. The peak rule has them only on request. */
-static void constrain(const struct study *study, struct recommendation *result, const struct sizing *sizing) {
+static void constrain(const struct study *study, struct recommendation *result,
+                      const struct estimate_rules *estimate_rules) {
     struct settings settings = *study->settings;
-    double shares = (double)MAX(sizing->floor_shares, (size_t)1);
+    double shares = (double)MAX(estimate_rules->floor_shares, (size_t)1);
     bool is_peak = study->strategy == STRATEGY_PEAK;
     if (is_peak && !SETTING_GIVEN(&settings, min_cpu_millicores))
         settings.min_cpu_millicores = PEAK_LEAST_MILLICORES * shares;
     if (is_peak && !SETTING_GIVEN(&settings, min_memory_mb)) settings.min_memory_mb = PEAK_LEAST_MIB * shares;
-    recommendation_constrain(result, sizing, &settings);
+    recommendation_constrain(result, estimate_rules, &settings);
 }
 
 /* A kill is one peak among many, and percentiles can pass over it. So it sets a least value of its own. */
-static void clear_oom_kill(const struct study *study, struct studied *studied, const struct sizing *sizing) {
+static void clear_oom_kill(const struct study *study, struct studied_container *studied,
+                           const struct estimate_rules *estimate_rules) {
     struct memory_rules rules = memory_rules_for(study->settings, studied->policy);
     double level = (double)studied->worst_kill.level;
     int64_t needed = amount_clamp(fmax(level + rules.oom_min_bump, level * rules.oom_bump_ratio));
@@ -140,7 +145,7 @@ static void clear_oom_kill(const struct study *study, struct studied *studied, c
     if (studied->worst_kill.level == 0 || result->amounts[UNCAPPED_TARGET][MEMORY] >= needed) return;
     raised.amounts[TARGET][MEMORY] = needed;
     raised.amounts[UPPER_BOUND][MEMORY] = MAX(raised.amounts[UPPER_BOUND][MEMORY], needed);
-    constrain(study, &raised, sizing);
+    constrain(study, &raised, estimate_rules);
     for (enum estimate e = TARGET; e < ESTIMATE_COUNT; e++) {
         result->amounts[e][MEMORY] = raised.amounts[e][MEMORY];
         result->memory_is_decimal[e] = raised.memory_is_decimal[e];
@@ -149,19 +154,19 @@ static void clear_oom_kill(const struct study *study, struct studied *studied, c
     studied->raised_by_oom = !studied->policy->uncontrolled[MEMORY];
 }
 
-static void conclude(const struct study *study, const struct subject *subject, struct studied *studied,
+static void conclude(const struct study *study, const struct subject *subject, struct studied_container *studied,
                      size_t floor_shares) {
-    struct sizing sizing = {studied->policy, floor_shares};
+    struct estimate_rules estimate_rules = {studied->policy, floor_shares};
     struct recommendation *result = &studied->result;
     if (study->strategy == STRATEGY_PEAK) {
         *result = estimate_peak(studied, study->settings);
-        constrain(study, result, &sizing);
+        constrain(study, result, &estimate_rules);
     } else {
-        *result = recommendation_estimate(&studied->usage, &sizing, study->settings);
+        *result = recommendation_estimate(&studied->usage, &estimate_rules, study->settings);
     }
     result->container = studied->name;
     studied->worst_kill = oom_kills_worst(&subject->kills, studied->name, study->now - study->settings->history_length);
-    clear_oom_kill(study, studied, &sizing);
+    clear_oom_kill(study, studied, &estimate_rules);
     RESOURCE_EACH (r) {
         bool is_known = studied->evidence[r].samples || (r == MEMORY && studied->worst_kill.level);
         for (enum estimate e = 0; e < ESTIMATE_COUNT && (!is_known || studied->policy->off); e++)

@@ -3,7 +3,7 @@
 #include "vertical/recommend/sources.h"
 
 /* A checkpoint knows neither pods nor exact values, so its peaks are those of its histograms' buckets. */
-static void sum_up(struct studied *studied) {
+static void sum_up(struct studied_container *studied) {
     const struct aggregate *usage = &studied->usage;
     RESOURCE_EACH (r) {
         const struct histogram *histogram = &usage->histograms[r];
@@ -19,7 +19,7 @@ static bool take_checkpoint(void *context, const struct json *checkpoint, UNUSED
     const struct vpa *vpa = snapshot_find(&study->vpas, namespace, json_text(checkpoint, "spec.vpaObjectName"));
     struct subject *subject = vpa ? study_find(study, namespace, vpa->target.kind, vpa->target.name) : NULL;
     if (!subject || subject->vpa != vpa || (subject->source && subject->source != SOURCE_CHECKPOINTS)) return true;
-    struct studied *studied = subject_find(subject, json_text(checkpoint, "spec.containerName"));
+    struct studied_container *studied = subject_find(subject, json_text(checkpoint, "spec.containerName"));
     if (!studied) return true;
     struct error flaw;
     if (!checkpoint_merge(&studied->usage, json_get(checkpoint, "status"), &flaw))

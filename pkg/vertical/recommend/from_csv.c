@@ -205,7 +205,7 @@ static bool check_times(const struct import *import, const char *file, struct er
 
 static bool take_row(void *context, const struct csv *row, struct error *err) {
     struct import *import = context;
-    struct reading reading = {.amounts = {AMOUNT_UNSET, AMOUNT_UNSET}};
+    struct usage_reading reading = {.amounts = {AMOUNT_UNSET, AMOUNT_UNSET}};
     if (!csv_time(row, TIME, &reading.time, err)) return false;
     RESOURCE_EACH (r) {
         if (!csv_is_missing(row, CPU_USED + r) && !csv_amount(row, CPU_USED + r, r, &reading.amounts[r], err))
@@ -226,7 +226,7 @@ static int compare_series(const void *left, const void *right) {
 }
 
 static int compare_containers(const void *left, const void *right) {
-    return strcmp(((const struct studied *)left)->name, ((const struct studied *)right)->name);
+    return strcmp(((const struct studied_container *)left)->name, ((const struct studied_container *)right)->name);
 }
 
 /* In the order of their names, so that the order of rows cannot touch even the last bits of a result. */
@@ -239,7 +239,7 @@ static void hand_over(struct import *import) {
     for (size_t i = 0; i < import->series.len; i++) {
         struct series *series = import->series.items[i];
         if (!series->subject) continue;
-        struct studied *studied = subject_find(series->subject, series->container);
+        struct studied_container *studied = subject_find(series->subject, series->container);
         if (!studied) studied = subject_add(study, series->subject, series->container);
         series->subject->source = SOURCE_CSV;
         clashes += readings_hand_over(&series->readings, study, studied);

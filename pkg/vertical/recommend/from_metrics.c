@@ -12,7 +12,7 @@
 enum { FEWEST_LOOKS = 8 };
 
 struct watched {
-    struct studied *studied;
+    struct studied_container *studied;
     struct readings readings;
 };
 
@@ -24,7 +24,8 @@ struct watch {
     struct buf key;
 };
 
-static void keep(struct watch *watch, struct studied *studied, const struct json *item, struct reading reading) {
+static void keep(struct watch *watch, struct studied_container *studied, const struct json *item,
+                 struct usage_reading reading) {
     buf_truncate(&watch->key, 0);
     buf_printf(&watch->key, "%s/%s/%s", json_text(item, "metadata.namespace"), json_text(item, "metadata.name"),
                studied->name);
@@ -45,9 +46,9 @@ static bool take_item(void *context, const struct json *item, UNUSED struct erro
     int64_t time = json_time(item, "timestamp");
     if (!subject || !time || (subject->source && subject->source != SOURCE_METRICS)) return true;
     JSON_EACH (container, json_get(item, "containers")) {
-        struct studied *studied = subject_find(subject, json_text(container, "name"));
+        struct studied_container *studied = subject_find(subject, json_text(container, "name"));
         const struct json *usage = json_get(container, "usage");
-        struct reading reading = {time, {json_amount(usage, CPU), json_amount(usage, MEMORY)}};
+        struct usage_reading reading = {time, {json_amount(usage, CPU), json_amount(usage, MEMORY)}};
         if (!studied) continue;
         subject->source = SOURCE_METRICS;
         if (!watch->is_single) keep(watch, studied, item, reading);

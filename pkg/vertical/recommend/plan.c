@@ -40,7 +40,7 @@ static struct wish *make_wishes(struct planning *planning) {
     const struct containers *containers = &planning->facts.containers;
     struct wish *wishes = ARENA_ARRAY(&planning->scratch, struct wish, containers->len);
     for (size_t i = 0; i < containers->len; i++) {
-        const struct studied *studied = subject_find(planning->subject, containers->items[i].name);
+        const struct studied_container *studied = subject_find(planning->subject, containers->items[i].name);
         if (!studied || !studied->in_template) continue;
         wishes[i] = wish_for(&studied->result, studied->policy);
         wishes[i].requests_only |= planning->options->requests_only;
@@ -59,7 +59,7 @@ static int64_t surge_of(const struct json *object, int64_t pods) {
     bool is_percent = str_strip_suffix(&text, "%");
     int64_t surge = 0;
     str_to_int(text, &surge);
-    return MAX(0, MIN(pods, is_percent ? scale_up(pods, surge, 100) : surge));
+    return MAX(0, MIN(pods, is_percent ? fraction_up(pods, surge, 100) : surge));
 }
 
 static struct quota_claim make_claim(const struct planning *planning) {
@@ -88,10 +88,10 @@ static void warn_of_full_quota(struct planning *planning, const struct sized *si
                    planning->subject->kind, planning->subject->name);
 }
 
-static struct plan *keep_plan(struct planning *planning, const struct sized *sized) {
+static struct template_plan *keep_plan(struct planning *planning, const struct sized *sized) {
     struct arena *arena = &planning->study->arena;
     size_t count = planning->subject->workload->containers.len;
-    struct plan *plan = ARENA_NEW(arena, struct plan);
+    struct template_plan *plan = ARENA_NEW(arena, struct template_plan);
     plan->change.before = shape_copy(arena, &(struct containers){planning->facts.containers.items, count});
     plan->change.after = shape_copy(arena, &(struct containers){sized->containers.items, count});
     plan->bounds =
@@ -167,10 +167,10 @@ bool study_plan_undo(struct study *study, bool force, struct error *err) {
                              "%s %s: its resources have been changed since they were applied; add --force "
                              "to restore the earlier ones all the same",
                              subject->kind, subject->name);
-        subject->plan = ARENA_NEW(arena, struct plan);
-        *subject->plan =
-            (struct plan){undo.change, arena_alloc(arena, undo.change.after.len * sizeof *subject->plan->bounds), true,
-                          undo.pod_spec_members, .manager = template_manager(arena, subject->kind, object)};
+        subject->plan = ARENA_NEW(arena, struct template_plan);
+        *subject->plan = (struct template_plan){
+            undo.change, arena_alloc(arena, undo.change.after.len * sizeof *subject->plan->bounds), true,
+            undo.pod_spec_members, .manager = template_manager(arena, subject->kind, object)};
     }
     return true;
 }

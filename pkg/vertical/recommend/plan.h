@@ -3,14 +3,16 @@
 #include "vertical/apply/patch.h"
 #include "vertical/recommend/study.h"
 
-struct plan {
-    struct change change;                 /* of the template's containers */
+struct template_plan {
+    struct resource_change change;        /* of the template's containers */
     enum bound (*bounds)[RESOURCE_COUNT]; /* for each of them */
     bool changed;
     const char *pod_spec_members; /* of the patch */
     const char *undo_note;        /* NULL if this is the undoing */
     const char *manager;          /* see template_manager */
 };
+
+static inline bool subject_changes(const struct subject *subject) { return subject->plan && subject->plan->changed; }
 
 struct plan_options {
     double threshold;

@@ -20,7 +20,7 @@ static int64_t unpack(const char **at) {
     return bits & 1 ? -(int64_t)((bits + 1) / 2) : (int64_t)(bits / 2);
 }
 
-void readings_add(struct readings *readings, struct reading reading) {
+void readings_add(struct readings *readings, struct usage_reading reading) {
     struct buf *packed = &readings->packed;
     buf_reserve(packed, LONGEST_READING);
     char *at = pack(packed->ptr + packed->len, reading.time - readings->last.time);
@@ -34,12 +34,12 @@ void readings_add(struct readings *readings, struct reading reading) {
 }
 
 static int compare_times(const void *left, const void *right) {
-    const struct reading *a = left, *b = right;
+    const struct usage_reading *a = left, *b = right;
     return (a->time > b->time) - (a->time < b->time);
 }
 
-static struct reading *unpack_sorted(const struct readings *readings) {
-    struct reading *all = heap_resize(NULL, readings->count * sizeof *all), next = {0};
+static struct usage_reading *unpack_sorted(const struct readings *readings) {
+    struct usage_reading *all = heap_resize(NULL, readings->count * sizeof *all), next = {0};
     const char *at = readings->packed.ptr;
     bool is_sorted = true;
     for (size_t i = 0; i < readings->count; i++) {
@@ -53,9 +53,9 @@ static struct reading *unpack_sorted(const struct readings *readings) {
     return all;
 }
 
-size_t readings_hand_over(struct readings *readings, struct study *study, struct studied *studied) {
+size_t readings_hand_over(struct readings *readings, struct study *study, struct studied_container *studied) {
     if (!readings->count) return 0;
-    struct reading *all = unpack_sorted(readings);
+    struct usage_reading *all = unpack_sorted(readings);
     struct history_sample *samples = heap_resize(NULL, readings->count * sizeof *samples);
     size_t clashes[RESOURCE_COUNT] = {0};
     RESOURCE_EACH (r) {

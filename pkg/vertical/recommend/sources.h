@@ -10,6 +10,8 @@ struct source_choice {
 bool study_read_usage(struct study *study, const struct source_choice *choice, struct error *err);
 
 bool study_read_prometheus(struct study *study, const char *address, struct error *err);
+/* The same for an address that is a guess: it fails, and keeps nothing, unless containers' usage is there. */
+bool study_try_prometheus(struct study *study, const char *address, struct error *err);
 /* Tries the Services that look like a Prometheus. It is ERROR_NOT_FOUND if there is none. */
 bool study_find_prometheus(struct study *study, struct error *err);
 bool study_read_checkpoints(struct study *study, struct error *err);

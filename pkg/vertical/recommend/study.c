@@ -48,17 +48,17 @@ struct subject *study_add(struct study *study, const char *namespace, const char
     return subject;
 }
 
-struct studied *subject_find(const struct subject *subject, const char *container) {
+struct studied_container *subject_find(const struct subject *subject, const char *container) {
     VEC_EACH (studied, &subject->containers)
         if (text_equal(studied->name, container)) return studied;
     return NULL;
 }
 
-struct studied *subject_add(struct study *study, struct subject *subject, const char *container) {
+struct studied_container *subject_add(struct study *study, struct subject *subject, const char *container) {
     const char *name = arena_text(&study->arena, container);
-    struct studied *studied = VEC_PUSH(&study->arena, &subject->containers);
-    *studied =
-        (struct studied){name, .requests = {AMOUNT_UNSET, AMOUNT_UNSET}, .usage = aggregate_new(study->settings)};
+    struct studied_container *studied = VEC_PUSH(&study->arena, &subject->containers);
+    *studied = (struct studied_container){name, .requests = {AMOUNT_UNSET, AMOUNT_UNSET},
+                                          .usage = aggregate_new(study->settings)};
     return studied;
 }
 
@@ -76,7 +76,7 @@ void subject_add_balance(const struct subject *subject, struct balance *balance)
             int64_t target = studied->result.amounts[TARGET][r], request = MAX(studied->requests[r], 0);
             if (target == AMOUNT_UNSET) continue;
             int64_t *sum = target < request ? &balance->freed[r] : &balance->added[r];
-            *sum = MIN(*sum + scale_down(llabs(target - request), replicas, 1), SHAPE_MAX_AMOUNT);
+            *sum = MIN(*sum + fraction_down(llabs(target - request), replicas, 1), SHAPE_MAX_AMOUNT);
         }
     }
 }

@@ -29,7 +29,7 @@ struct evidence {
     struct timeline *timeline; /* if the study keeps them */
 };
 
-struct studied {
+struct studied_container {
     const char *name;
     const struct container *spec;     /* the template's, else a live pod's; NULL without a cluster */
     bool in_template, is_injected;    /* neither, for a kind whose template we cannot read */
@@ -52,11 +52,11 @@ struct subject {
     const char *manifest;                /* the object as JSON, if the study keeps them */
     const struct vpa *vpa;
     VEC(const struct pod *) pods; /* finished ones too */
-    VEC(struct studied) containers;
+    VEC(struct studied_container) containers;
     oom_kills kills;
     enum source source;
     text_list advice;
-    struct plan *plan; /* see plan.h */
+    struct template_plan *plan; /* see plan.h */
 };
 
 struct study {
@@ -86,23 +86,23 @@ void study_warn(struct study *study, const char *format, ...) PRINTF(2, 3);
 /* NULL if there is none. */
 struct subject *study_find(const struct study *study, const char *namespace, const char *kind, const char *name);
 struct subject *study_add(struct study *study, const char *namespace, const char *kind, const char *name);
-struct studied *subject_find(const struct subject *subject, const char *container);
+struct studied_container *subject_find(const struct subject *subject, const char *container);
 /* It may move the subject's other containers. */
-struct studied *subject_add(struct study *study, struct subject *subject, const char *container);
+struct studied_container *subject_add(struct study *study, struct subject *subject, const char *container);
 /* How many pods the totals count. */
 int64_t subject_replicas(const struct subject *subject);
 
 /* Takes all of one pod's samples of a resource, in time order. `step` is 0 for single readings. */
-void study_take(struct study *study, struct studied *studied, enum resource r, const struct history_sample *samples,
-                size_t count, int64_t step);
+void study_take(struct study *study, struct studied_container *studied, enum resource r,
+                const struct history_sample *samples, size_t count, int64_t step);
 /* Forgets the usage that a source gave before it failed. */
 void study_forget(struct study *study, enum source source);
 
 /* Turns usage into recommendations. Pure. */
 void study_conclude(struct study *study);
 /* The time that the samples span, and their number. */
-int64_t studied_samples(const struct studied *studied);
-int64_t studied_history(const struct studied *studied);
+int64_t studied_samples(const struct studied_container *studied);
+int64_t studied_history(const struct studied_container *studied);
 /* The change in what all the subject's pods request, had each container its target. Unset requests count as zero. */
 struct balance {
     int64_t freed[RESOURCE_COUNT], added[RESOURCE_COUNT];

@@ -4,15 +4,15 @@
 #include "vertical/history.h"
 #include "vertical/history_owner.h"
 
-/* One subject's past, until all of it has been read. */
+/* One served VPA's past, until all of it has been read. */
 struct staging {
-    const struct subject *subject;
+    const struct served_vpa *served;
     struct vpa_history *history;
 };
 
-struct claim {
+struct pod_claim {
     struct staging *staging;
-    struct claim *next;
+    struct pod_claim *next;
 };
 
 struct backfill {
@@ -24,7 +24,7 @@ struct backfill {
     size_t series;
 };
 
-static bool needs_history(const struct subject *subject) { return subject->workload && !subject->history->loaded; }
+static bool needs_history(const struct served_vpa *served) { return served->workload && !served->history->loaded; }
 
 static const char *key_of(struct backfill *backfill, const char *namespace, const char *pod) {
     buf_truncate(&backfill->key, 0);
@@ -34,8 +34,8 @@ static const char *key_of(struct backfill *backfill, const char *namespace, cons
 
 static void add_claim(struct backfill *backfill, const char *key, struct staging *staging) {
     struct arena *arena = &backfill->survey->arena;
-    struct claim *claim = ARENA_NEW(arena, struct claim);
-    *claim = (struct claim){staging, map_put(&backfill->claims, arena_text(arena, key), claim)};
+    struct pod_claim *claim = ARENA_NEW(arena, struct pod_claim);
+    *claim = (struct pod_claim){staging, map_put(&backfill->claims, arena_text(arena, key), claim)};
 }
 
 static void claim_by_labels(void *context, const char *namespace, const char *pod, const struct json *label_map) {
@@ -44,8 +44,8 @@ static void claim_by_labels(void *context, const char *namespace, const char *po
     struct arena scratch = {0};
     struct labels labels = labels_decode(&scratch, label_map);
     VEC_EACH (staging, &backfill->stagings)
-        if (text_equal(staging->subject->vpa->meta.namespace, namespace) &&
-            selector_matches(&staging->subject->workload->selector, &labels))
+        if (text_equal(staging->served->vpa->meta.namespace, namespace) &&
+            selector_matches(&staging->served->workload->selector, &labels))
             add_claim(backfill, key_of(backfill, namespace, pod), staging);
     arena_release(&scratch);
 }
@@ -64,7 +64,7 @@ static bool wants_pod(void *context, const char *namespace, const char *pod) {
 static void feed_series(const struct survey *survey, struct staging *staging, const struct history_series *series) {
     struct container_history *container =
         vpa_history_container(staging->history, series->container, survey->settings, survey->now);
-    struct memory_rules rules = subject_memory_rules(survey, staging->subject, series->container);
+    struct memory_rules rules = served_memory_rules(survey, staging->served, series->container);
     struct usage_state passing = {0}, *state = &passing;
     if (snapshot_find(&survey->pods, series->namespace, series->pod))
         state = container_history_pod(container, series->pod);
@@ -77,20 +77,20 @@ static void feed_series(const struct survey *survey, struct staging *staging, co
 
 static void take_series(void *context, const struct history_series *series) {
     struct backfill *backfill = context;
-    const struct claim *claim = map_get(&backfill->claims, key_of(backfill, series->namespace, series->pod));
+    const struct pod_claim *claim = map_get(&backfill->claims, key_of(backfill, series->namespace, series->pod));
     for (; claim; claim = claim->next) feed_series(backfill->survey, claim->staging, series);
     backfill->series++;
 }
 
-static void stage_subjects(struct backfill *backfill) {
+static void stage_vpas(struct backfill *backfill) {
     struct survey *survey = backfill->survey;
-    VEC_EACH (subject, &survey->subjects)
-        if (needs_history(subject))
-            *VEC_PUSH(&survey->arena, &backfill->stagings) = (struct staging){subject, vpa_history_new("")};
+    VEC_EACH (served, &survey->served)
+        if (needs_history(served))
+            *VEC_PUSH(&survey->arena, &backfill->stagings) = (struct staging){served, vpa_history_new("")};
     VEC_EACH (staging, &backfill->stagings) {
-        const struct vpa *vpa = staging->subject->vpa;
+        const struct vpa *vpa = staging->served->vpa;
         pod_owners_add(&backfill->owners, vpa->meta.namespace, vpa->target.kind, vpa->target.name, staging);
-        SNAPSHOT_EACH (struct pod, pod, &staging->subject->pods) add_claim(backfill, pod->meta.key, staging);
+        SNAPSHOT_EACH (struct pod, pod, &staging->served->pods) add_claim(backfill, pod->meta.key, staging);
     }
 }
 
@@ -120,12 +120,12 @@ void backfill_load(struct survey *survey, struct prometheus *prometheus) {
     if (!survey_scope(survey, needs_history, &namespace)) return;
     struct backfill backfill = {.survey = survey};
     struct error err = {0};
-    stage_subjects(&backfill);
+    stage_vpas(&backfill);
     bool complete = read_history(&backfill, prometheus, namespace, &err);
     VEC_EACH (staging, &backfill.stagings) {
-        staging->subject->history->loaded = complete;
+        staging->served->history->loaded = complete;
         if (complete)
-            vpa_history_absorb(staging->subject->history, staging->history, survey->settings, survey->now);
+            vpa_history_absorb(staging->served->history, staging->history, survey->settings, survey->now);
         else
             vpa_history_free(staging->history);
     }

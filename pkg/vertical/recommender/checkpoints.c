@@ -17,15 +17,15 @@ static void note_failure(struct survey *survey, struct error *err, const char *c
     survey_note_failure(survey, err);
 }
 
-static bool is_unloaded(const struct subject *subject) { return !subject->history->loaded; }
+static bool is_unloaded(const struct served_vpa *served) { return !served->history->loaded; }
 
 static bool load_checkpoint(void *context, const struct json *object, UNUSED struct error *err) {
     const struct survey *survey = context;
     const char *namespace = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
     const char *container_name = json_text(object, "spec.containerName");
-    const struct subject *subject = survey_find(survey, namespace, json_text(object, "spec.vpaObjectName"));
-    if (!subject || !is_unloaded(subject) || !*container_name) return true;
-    struct container_history *container = subject_container(survey, subject, container_name);
+    const struct served_vpa *served = survey_find(survey, namespace, json_text(object, "spec.vpaObjectName"));
+    if (!served || !is_unloaded(served) || !*container_name) return true;
+    struct container_history *container = served_container(survey, served, container_name);
     /* Taken in by an earlier list that broke off, or a duplicate. */
     if (container->checkpoint_name) return true;
 
@@ -39,7 +39,7 @@ static bool load_checkpoint(void *context, const struct json *object, UNUSED str
     container->annotated = annotations != NULL;
     open_peaks_restore(container, json_text(json_get(annotations, OPEN_PEAKS_ANNOTATION), ""),
                        json_time(object, "status.lastUpdateTime"));
-    container->present |= subject->workload && !subject->workload->containers.len && !subject->pods.len;
+    container->present |= served->workload && !served->workload->containers.len && !served->pods.len;
     return true;
 }
 
@@ -50,12 +50,12 @@ void checkpoints_load(struct survey *survey) {
     if (!kube_list(survey->env->kube, &query, load_checkpoint, survey, NULL, &err)) {
         /* Without the CRD there is no history to wait for. After a passing failure there may be, even for a VPA that
          * has no status: it may have been restored from a backup. */
-        VEC_EACH (subject, &survey->subjects)
-            if (err.kind != ERROR_FORBIDDEN) subject->history->started_blank = err.kind == ERROR_NOT_FOUND;
+        VEC_EACH (served, &survey->served)
+            if (err.kind != ERROR_FORBIDDEN) served->history->started_blank = err.kind == ERROR_NOT_FOUND;
         note_failure(survey, &err, "stored history cannot be read");
         return;
     }
-    VEC_EACH (subject, &survey->subjects) subject->history->loaded = true;
+    VEC_EACH (served, &survey->served) served->history->loaded = true;
 }
 
 struct unsaved {
@@ -184,15 +184,15 @@ struct collection {
     VEC(struct orphan) orphans;
 };
 
-static void note_listed(const struct subject *subject, const char *checkpoint_name) {
-    for (struct container_history *each = subject->history->containers; each; each = each->next)
+static void note_listed(const struct served_vpa *served, const char *checkpoint_name) {
+    for (struct container_history *each = served->history->containers; each; each = each->next)
         each->listed |= each->checkpoint_name && text_equal(each->checkpoint_name, checkpoint_name);
 }
 
 /* Checkpoints vanish with their CRD, and a workload without pods has no new sample that would bring its own back. */
 static void resave_unlisted(const struct survey *survey, bool list_is_whole) {
-    VEC_EACH (subject, &survey->subjects)
-        for (struct container_history *each = subject->history->containers; each; each = each->next) {
+    VEC_EACH (served, &survey->served)
+        for (struct container_history *each = served->history->containers; each; each = each->next) {
             each->unsaved |= list_is_whole && each->checkpoint_name && !each->listed;
             each->listed = false;
         }
@@ -203,8 +203,8 @@ static bool find_orphan(void *context, const struct json *object, UNUSED struct 
     struct survey *survey = collection->survey;
     const char *namespace = json_text(object, "metadata.namespace"), *name = json_text(object, "metadata.name");
     const char *vpa = json_text(object, "spec.vpaObjectName");
-    const struct subject *subject = survey_find(survey, namespace, vpa);
-    if (subject) note_listed(subject, name);
+    const struct served_vpa *served = survey_find(survey, namespace, vpa);
+    if (served) note_listed(served, name);
     if (!vpa_namespace_in_scope(namespace, survey->settings) || snapshot_find(&survey->vpas, namespace, vpa))
         return true;
     /* A VPA that is being reinstalled, or restored after its checkpoints, is about to come back. */

@@ -19,7 +19,7 @@
 
 EMBED(vertical_crds, "pkg/vertical/crds.json");
 
-static const struct metric served_vpas = {"vpas", "VPAs that the vertical engine serves.", METRIC_GAUGE};
+static const struct metric vpa_count = {"vpas", "VPAs that the vertical engine serves.", METRIC_GAUGE};
 
 struct vertical {
     const struct engine_env *env;
@@ -145,8 +145,8 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
     vertical->standing_by = rival_is_active(&survey, &survey.failure);
     if (!vertical->standing_by) act(vertical, &survey, pass->settings_changed);
 
-    size_t count = survey.subjects.len;
-    metric_set(&served_vpas, (double)count);
+    size_t count = survey.served.len;
+    metric_set(&vpa_count, (double)count);
     snprintf(pass->summary, sizeof pass->summary, "%zu VPA%s, %zu pod%s", count, plural((int64_t)count),
              survey.pod_count, plural((int64_t)survey.pod_count));
     *err = survey.failure;

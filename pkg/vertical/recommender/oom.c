@@ -107,10 +107,10 @@ void oom_watch_close(struct oom_watch *watch) {
     free(watch);
 }
 
-static void feed_kill(const struct survey *survey, const struct subject *subject, const struct kill *kill) {
+static void feed_kill(const struct survey *survey, const struct served_vpa *served, const struct kill *kill) {
     const char *name = kill->container->name;
-    struct container_history *container = subject_container(survey, subject, name);
-    struct memory_rules rules = subject_memory_rules(survey, subject, name);
+    struct container_history *container = served_container(survey, served, name);
+    struct memory_rules rules = served_memory_rules(survey, served, name);
     int64_t now = survey->timeline.now, dated = kill->time > 0 ? timeline_date(&survey->timeline, kill->time) : 0;
     int64_t time = dated ? MIN(dated, now) : now;
     if (!usage_add_oom(&container->aggregate, container_history_pod(container, kill->pod->meta.name), &rules, time,
@@ -119,7 +119,7 @@ static void feed_kill(const struct survey *survey, const struct subject *subject
     container_history_note_sample(container, survey->now);
     /* A kill is rare and weighs much, so it should not wait for the next checkpoint. */
     container->save_due_at = survey->now;
-    log_info("VPA %s: container %s of pod %s ran out of memory", subject->vpa->meta.key, name, kill->pod->meta.name);
+    log_info("VPA %s: container %s of pod %s ran out of memory", served->vpa->meta.key, name, kill->pod->meta.name);
     engine_count_decision("vertical", "oom_kill_counted");
 }
 
@@ -130,9 +130,9 @@ void oom_watch_feed(struct oom_watch *watch, const struct survey *survey) {
     pthread_mutex_unlock(&watch->lock);
     /* By the selector, since the pod may be gone by now. */
     VEC_EACH (kill, &kills.list)
-        VEC_EACH (subject, &survey->subjects)
-            if (subject->workload && text_equal(subject->vpa->meta.namespace, kill->pod->meta.namespace) &&
-                selector_matches(&subject->workload->selector, &kill->pod->meta.labels))
-                feed_kill(survey, subject, kill);
+        VEC_EACH (served, &survey->served)
+            if (served->workload && text_equal(served->vpa->meta.namespace, kill->pod->meta.namespace) &&
+                selector_matches(&served->workload->selector, &kill->pod->meta.labels))
+                feed_kill(survey, served, kill);
     release_kills(&kills);
 }

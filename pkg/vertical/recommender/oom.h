@@ -9,5 +9,5 @@ struct oom_watch;
 /* The calling task is woken for each kill. */
 struct oom_watch *oom_watch_open(const struct engine_env *env, const char *namespace);
 void oom_watch_close(struct oom_watch *watch);
-/* Adds the kills so far to the histories of the subjects whose pods they hit. */
+/* Adds the kills so far to the histories of the served VPAs whose pods they hit. */
 void oom_watch_feed(struct oom_watch *watch, const struct survey *survey);

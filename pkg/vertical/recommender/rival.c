@@ -16,9 +16,9 @@ static bool holds_its_lease(struct survey *survey) {
 
 bool rival_is_active(struct survey *survey, struct error *err) {
     bool wrote_lately = false;
-    VEC_EACH (subject, &survey->subjects)
-        wrote_lately |= llabs(survey->wall_time - subject->vpa->upstream_wrote) < QUIET_PERIOD;
-    if (!wrote_lately && !(survey->subjects.len && holds_its_lease(survey))) return false;
+    VEC_EACH (served, &survey->served)
+        wrote_lately |= llabs(survey->wall_time - served->vpa->upstream_wrote) < QUIET_PERIOD;
+    if (!wrote_lately && !(survey->served.len && holds_its_lease(survey))) return false;
     error_fill(
         err, ERROR_CONFLICT,
         "the VPA recommender is active (it %s), so this engine writes nothing; stop it, or give this controller a "

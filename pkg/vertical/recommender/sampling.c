@@ -1,9 +1,9 @@
 #include "vertical/recommender/sampling.h"
 
-/* One of the subjects that claim a pod. */
-struct claim {
-    const struct subject *subject;
-    struct claim *next;
+/* One of the served VPAs that claim a pod. */
+struct pod_claim {
+    const struct served_vpa *served;
+    struct pod_claim *next;
 };
 
 struct sampler {
@@ -12,14 +12,14 @@ struct sampler {
     const struct pod *ahead; /* one whose reading is dated in the future */
 };
 
-static void feed(const struct survey *survey, const struct subject *subject, const struct pod *pod, const char *name,
+static void feed(const struct survey *survey, const struct served_vpa *served, const struct pod *pod, const char *name,
                  int64_t time, const struct json *usage) {
     int64_t cpu = json_amount(usage, CPU), memory = json_amount(usage, MEMORY);
     if (cpu == AMOUNT_UNSET || memory == AMOUNT_UNSET) return;
-    struct container_history *container = subject_container(survey, subject, name);
+    struct container_history *container = served_container(survey, served, name);
     struct usage_state *state = container_history_pod(container, pod->meta.name);
     if (state->has_cpu && time <= state->last_cpu) return;
-    struct memory_rules rules = subject_memory_rules(survey, subject, name);
+    struct memory_rules rules = served_memory_rules(survey, served, name);
     usage_add_cpu(&container->aggregate, state, time, cpu, 1);
     usage_add_memory(&container->aggregate, state, &rules, time, memory);
     container_history_note_sample(container, survey->now);
@@ -40,28 +40,28 @@ static bool take_reading(void *context, const struct json *item, UNUSED struct e
     JSON_EACH (reading, json_get(item, "containers")) {
         const struct container *container = containers_find(&pod->containers, json_text(reading, "name"));
         if (!container || container->role == CONTAINER_INIT) continue;
-        for (const struct claim *claim = map_get(&sampler->claims, pod->meta.key); claim; claim = claim->next)
-            feed(survey, claim->subject, pod, container->name, time, json_get(reading, "usage"));
+        for (const struct pod_claim *claim = map_get(&sampler->claims, pod->meta.key); claim; claim = claim->next)
+            feed(survey, claim->served, pod, container->name, time, json_get(reading, "usage"));
     }
     return true;
 }
 
-static bool has_pods(const struct subject *subject) { return subject->pods.len > 0; }
+static bool has_pods(const struct served_vpa *served) { return served->pods.len > 0; }
 
-static bool is_new(const struct subject *subject) { return has_pods(subject) && !subject->history->sampled; }
+static bool is_new(const struct served_vpa *served) { return has_pods(served) && !served->history->sampled; }
 
 bool sample_usage(struct survey *survey, bool only_new, struct error *err) {
-    bool (*wanted)(const struct subject *) = only_new ? is_new : has_pods;
+    bool (*wanted)(const struct served_vpa *) = only_new ? is_new : has_pods;
     struct kube_query query = {.resource = &kube_pod_metrics};
     if (!survey_scope(survey, wanted, &query.namespace)) return false;
 
     struct sampler sampler = {.survey = survey};
-    VEC_EACH (subject, &survey->subjects) {
-        if (!wanted(subject)) continue;
-        subject->history->sampled = true;
-        SNAPSHOT_EACH (struct pod, pod, &subject->pods) {
-            struct claim *claim = ARENA_NEW(&survey->arena, struct claim);
-            *claim = (struct claim){subject, map_put(&sampler.claims, pod->meta.key, claim)};
+    VEC_EACH (served, &survey->served) {
+        if (!wanted(served)) continue;
+        served->history->sampled = true;
+        SNAPSHOT_EACH (struct pod, pod, &served->pods) {
+            struct pod_claim *claim = ARENA_NEW(&survey->arena, struct pod_claim);
+            *claim = (struct pod_claim){served, map_put(&sampler.claims, pod->meta.key, claim)};
         }
     }
     if (kube_list(survey->env->kube, &query, take_reading, &sampler, NULL, err))

@@ -1,4 +1,4 @@
-/* Feeds live usage from the metrics API into the subjects' histories. */
+/* Feeds live usage from the metrics API into the served VPAs' histories. */
 #pragma once
 #include "vertical/recommender/survey.h"
 

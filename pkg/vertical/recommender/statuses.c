@@ -10,21 +10,21 @@
 struct due_statuses {
     const struct survey *survey;
     struct cache *vpas;
-    VEC(const struct subject *) subjects;
+    VEC(const struct served_vpa *) served;
 };
 
-static struct vpa_status decide(struct arena *arena, const struct survey *survey, const struct subject *subject) {
-    struct vpa_facts facts = {.vpa = subject->vpa, .history = subject->history, .unsupported = subject->unsupported};
-    SNAPSHOT_EACH (struct pod, pod, &subject->pods) facts.has_pods |= pod->phase != POD_PENDING;
+static struct vpa_status decide(struct arena *arena, const struct survey *survey, const struct served_vpa *served) {
+    struct vpa_facts facts = {.vpa = served->vpa, .history = served->history, .unsupported = served->unsupported};
+    SNAPSHOT_EACH (struct pod, pod, &served->pods) facts.has_pods |= pod->phase != POD_PENDING;
     return vpa_status_decide(arena, &facts, survey->settings, survey->wall_time);
 }
 
-static bool is_due(struct arena *scratch, const struct survey *survey, const struct subject *subject, bool exact) {
-    const struct vpa_history *history = subject->history;
+static bool is_due(struct arena *scratch, const struct survey *survey, const struct served_vpa *served, bool exact) {
+    const struct vpa_history *history = served->history;
     /* Without its target or its past, an answer could only be a wrong one. */
-    if (!(subject->workload || subject->unsupported) || !(history->loaded || history->started_blank)) return false;
-    struct vpa_status wanted = decide(scratch, survey, subject);
-    enum status_change change = vpa_status_compare(&subject->vpa->status, &wanted);
+    if (!(served->workload || served->unsupported) || !(history->loaded || history->started_blank)) return false;
+    struct vpa_status wanted = decide(scratch, survey, served);
+    enum status_change change = vpa_status_compare(&served->vpa->status, &wanted);
     arena_reset(scratch);
     bool is_old = !history->status_written_at || survey->now - history->status_written_at >= STATUS_LIFETIME;
     return change == STATUS_CHANGED || (change == STATUS_DRIFTED && (exact || is_old));
@@ -44,16 +44,16 @@ static void add_target_move(struct buf *out, const struct recommendation *before
     buf_printf(out, "%s%s", amount_rounded_text(resource, to).text, limits[after->limited_by[resource]]);
 }
 
-static void log_moved_targets(const struct subject *subject, const struct vpa_status *status) {
-    for (const struct container_history *each = subject->history->containers; each; each = each->next) {
+static void log_moved_targets(const struct served_vpa *served, const struct vpa_status *status) {
+    for (const struct container_history *each = served->history->containers; each; each = each->next) {
         const struct recommendation *after = recommendations_find(&status->containers, each->name);
         if (!after) continue;
         struct buf moves = {0};
         RESOURCE_EACH (r)
-            add_target_move(&moves, recommendations_find(&subject->vpa->status.containers, each->name), after, r);
+            add_target_move(&moves, recommendations_find(&served->vpa->status.containers, each->name), after, r);
         const struct aggregate *usage = &each->aggregate;
         if (moves.len)
-            log_info("VPA %s: container %s: %s, from %ld sample%s over %s", subject->vpa->meta.key, each->name,
+            log_info("VPA %s: container %s: %s, from %ld sample%s over %s", served->vpa->meta.key, each->name,
                      moves.ptr, usage->count, plural(usage->count), age_text(usage->last - usage->first).text);
         buf_release(&moves);
     }
@@ -61,9 +61,9 @@ static void log_moved_targets(const struct subject *subject, const struct vpa_st
 
 static bool write_status(void *context, size_t index, struct arena *arena, struct error *err) {
     const struct due_statuses *due = context;
-    const struct subject *subject = due->subjects.items[index];
-    const struct record *meta = &subject->vpa->meta;
-    struct vpa_status status = decide(arena, due->survey, subject);
+    const struct served_vpa *served = due->served.items[index];
+    const struct record *meta = &served->vpa->meta;
+    struct vpa_status status = decide(arena, due->survey, served);
     struct buf patch = {0};
     json_write(&patch, "[{'op':'add','path':'/status','value':");
     vpa_status_write(&patch, &status);
@@ -73,8 +73,8 @@ static bool write_status(void *context, size_t index, struct arena *arena, struc
                    KUBE_JSON_PATCH, arena_take(arena, &patch), err);
     if (!reply) return err->kind == ERROR_NOT_FOUND;
     cache_note_write(due->vpas, reply);
-    subject->history->status_written_at = due->survey->now;
-    log_moved_targets(subject, &status);
+    served->history->status_written_at = due->survey->now;
+    log_moved_targets(served, &status);
     engine_count_decision("vertical", "status_written");
     return true;
 }
@@ -82,8 +82,8 @@ static bool write_status(void *context, size_t index, struct arena *arena, struc
 void statuses_write(struct survey *survey, struct cache *vpas, bool exact) {
     struct due_statuses due = {.survey = survey, .vpas = vpas};
     struct arena scratch = {0};
-    VEC_EACH (subject, &survey->subjects)
-        if (is_due(&scratch, survey, subject, exact)) *VEC_PUSH(&survey->arena, &due.subjects) = subject;
+    VEC_EACH (served, &survey->served)
+        if (is_due(&scratch, survey, served, exact)) *VEC_PUSH(&survey->arena, &due.served) = served;
     arena_release(&scratch);
-    survey_write_all(survey, due.subjects.len, NEVER, write_status, &due);
+    survey_write_all(survey, due.served.len, NEVER, write_status, &due);
 }

@@ -5,7 +5,7 @@
 #include "vertical/recommender/timeline.h"
 #include "vertical/vpa.h"
 
-struct subject {
+struct served_vpa {
     const struct vpa *vpa;
     struct vpa_history *history;
     const struct workload *workload; /* NULL unless the target is usable */
@@ -20,7 +20,7 @@ struct survey {
     struct timeline timeline;
     struct arena arena;
     struct snapshot vpas, pods;
-    VEC(struct subject) subjects; /* in the order of the VPAs' keys */
+    VEC(struct served_vpa) served; /* in the order of the VPAs' keys */
     size_t pod_count;
     struct error failure; /* the first thing that went wrong; a pass goes on with what it can still do */
 };
@@ -31,14 +31,14 @@ void survey_release(struct survey *survey);
 void survey_note_failure(struct survey *survey, const struct error *err);
 
 /* NULL if we do not serve that VPA. */
-struct subject *survey_find(const struct survey *survey, const char *namespace, const char *name);
-/* The narrowest namespace that holds every subject that passes the test: NULL for the whole cluster. Returns false if
- * none passes. */
-bool survey_scope(const struct survey *survey, bool (*test)(const struct subject *), const char **namespace);
-struct container_history *subject_container(const struct survey *survey, const struct subject *subject,
-                                            const char *name);
-struct memory_rules subject_memory_rules(const struct survey *survey, const struct subject *subject,
-                                         const char *container);
+struct served_vpa *survey_find(const struct survey *survey, const char *namespace, const char *name);
+/* The narrowest namespace that holds every served VPA that passes the test: NULL for the whole cluster. Returns false
+ * if none passes. */
+bool survey_scope(const struct survey *survey, bool (*test)(const struct served_vpa *), const char **namespace);
+struct container_history *served_container(const struct survey *survey, const struct served_vpa *served,
+                                           const char *name);
+struct memory_rules served_memory_rules(const struct survey *survey, const struct served_vpa *served,
+                                        const char *container);
 /* Drops expired containers, and what is remembered of pods that are gone. */
 void survey_tidy(const struct survey *survey);
 

@@ -11,17 +11,18 @@ static const struct container_policy *policy_if_sized(const struct vpa *vpa,
 static recommendations recommend_containers(struct arena *arena, const struct vpa_facts *facts,
                                             const struct settings *settings) {
     const struct container_history *first = facts->history->containers;
-    struct sizing sizing = {0};
+    struct estimate_rules estimate_rules = {0};
     for (const struct container_history *container = first; container; container = container->next)
-        sizing.floor_shares += policy_if_sized(facts->vpa, container) && !container->is_sidecar;
+        estimate_rules.floor_shares += policy_if_sized(facts->vpa, container) && !container->is_sidecar;
 
     recommendations list = {0};
     for (const struct container_history *container = first; container; container = container->next) {
-        sizing.policy = policy_if_sized(facts->vpa, container);
-        if (!sizing.policy || !aggregate_has_samples(&container->aggregate)) continue;
-        sizing.whole_cores = settings->integer_cpu && list_contains(facts->vpa->whole_core_containers, container->name);
+        estimate_rules.policy = policy_if_sized(facts->vpa, container);
+        if (!estimate_rules.policy || !aggregate_has_samples(&container->aggregate)) continue;
+        estimate_rules.whole_cores =
+            settings->integer_cpu && list_contains(facts->vpa->whole_core_containers, container->name);
         struct recommendation *recommendation = VEC_PUSH(arena, &list);
-        *recommendation = recommendation_estimate(&container->aggregate, &sizing, settings);
+        *recommendation = recommendation_estimate(&container->aggregate, &estimate_rules, settings);
         recommendation->container = container->name;
     }
     return list;

@@ -39,9 +39,11 @@ struct urgency resize_urgency(const struct pod *pod, const struct wish *wishes, 
     return urgency;
 }
 
-static struct verdict no_resize(enum outcome outcome, const char *reason) { return (struct verdict){outcome, reason}; }
+static struct resize_verdict no_resize(enum resize_outcome outcome, const char *reason) {
+    return (struct resize_verdict){outcome, reason};
+}
 
-static struct verdict follow(struct arena *arena, const struct resize_detail *detail, int64_t now) {
+static struct resize_verdict follow(struct arena *arena, const struct resize_detail *detail, int64_t now) {
     int64_t waited = detail->since ? now - detail->since : 0;
     const char *said = *detail->message ? arena_printf(arena, " (%s)", detail->message) : "";
     if (detail->state == RESIZE_INFEASIBLE)
@@ -89,8 +91,8 @@ static bool passes_with_time(enum bound bound) {
 }
 
 /* Describes each value that changes or is held back. Returns the outcome for a pod in which nothing changes. */
-static enum outcome describe(const struct containers *before, const struct sized *sized, struct buf *out) {
-    enum outcome outcome = OUTCOME_FITS;
+static enum resize_outcome describe(const struct containers *before, const struct sized *sized, struct buf *out) {
+    enum resize_outcome outcome = OUTCOME_FITS;
     for (size_t i = 0; i < before->len; i++) {
         RESOURCE_EACH (r) {
             int64_t from = before->items[i].requests[r], to = sized->containers.items[i].requests[r];
@@ -109,7 +111,7 @@ static enum outcome describe(const struct containers *before, const struct sized
     return outcome;
 }
 
-static void foresee(const struct pod *pod, struct verdict *verdict) {
+static void foresee(const struct pod *pod, struct resize_verdict *verdict) {
     for (size_t i = 0; i < pod->containers.len; i++) {
         const struct container_detail *now = &resize_detail_of(pod)->containers[i];
         struct sizes after = sizes_of(&verdict->sized.containers.items[i]);
@@ -118,8 +120,8 @@ static void foresee(const struct pod *pod, struct verdict *verdict) {
     }
 }
 
-struct verdict resize_decide(struct arena *arena, const struct pod *pod, struct urgency urgency,
-                             struct sizing_facts facts, int64_t now) {
+struct resize_verdict resize_decide(struct arena *arena, const struct pod *pod, struct urgency urgency,
+                                    struct sizing_facts facts, int64_t now) {
     const struct resize_detail *detail = resize_detail_of(pod);
     bool was_turned_down = detail->state == RESIZE_DEFERRED || detail->state == RESIZE_INFEASIBLE;
     if (detail->state != RESIZE_SETTLED && !was_turned_down) return follow(arena, detail, now);
@@ -128,10 +130,10 @@ struct verdict resize_decide(struct arena *arena, const struct pod *pod, struct 
     if (detail->unsupported) return no_resize(OUTCOME_BLOCKED, detail->unsupported);
     facts.containers = in_force(arena, pod);
     facts.keep_qos = true;
-    struct verdict verdict = {OUTCOME_RESIZE, .sized = sizing_decide(arena, &facts)};
+    struct resize_verdict verdict = {OUTCOME_RESIZE, .sized = sizing_decide(arena, &facts)};
     if (was_turned_down && !asks_for_less(pod, &verdict.sized, facts.threshold)) return follow(arena, detail, now);
     struct buf reason = {0};
-    enum outcome unchanged = describe(&pod->containers, &verdict.sized, &reason);
+    enum resize_outcome unchanged = describe(&pod->containers, &verdict.sized, &reason);
     if (!verdict.sized.changed && !was_turned_down)
         return no_resize(unchanged, unchanged ? arena_take(arena, &reason) : NULL);
     buf_printf(&reason, ", since %s", was_turned_down ? "its node turned down more" : urgency.why);
@@ -147,7 +149,7 @@ static bool is_being_resized(const struct pod *pod, int64_t now) {
     return detail->state == RESIZE_IN_PROGRESS || detail->state == RESIZE_FAILING;
 }
 
-void budget_count(struct budget *budget, const struct pod *pod, int64_t now) {
+void budget_count(struct resize_budget *budget, const struct pod *pod, int64_t now) {
     bool is_resizing = is_being_resized(pod, now);
     budget->live++;
     budget->resizing += is_resizing;
@@ -155,8 +157,8 @@ void budget_count(struct budget *budget, const struct pod *pod, int64_t now) {
     budget->ready += !is_resizing && pod->ready;
 }
 
-void budget_spend(struct arena *arena, struct budget *budget, const struct pod *pod, struct verdict *verdict,
-                  const struct settings *settings, int64_t now) {
+void budget_spend(struct arena *arena, struct resize_budget *budget, const struct pod *pod,
+                  struct resize_verdict *verdict, const struct settings *settings, int64_t now) {
     if (verdict->outcome != OUTCOME_RESIZE || is_being_resized(pod, now)) return;
     if (settings->resize_skips_budget && !verdict->restarts) return;
     int64_t replicas = budget->replicas ? budget->replicas : budget->live;

@@ -17,34 +17,34 @@ struct urgency {
 struct urgency resize_urgency(const struct pod *pod, const struct wish *wishes, const recommendations *recommended,
                               const struct settings *settings, int64_t now);
 
-enum outcome {
+enum resize_outcome {
     OUTCOME_FITS,
     OUTCOME_RESIZE,
     OUTCOME_WAIT,    /* for something that time will bring */
     OUTCOME_BLOCKED, /* by something that needs a person */
 };
 
-struct verdict {
-    enum outcome outcome;
+struct resize_verdict {
+    enum resize_outcome outcome;
     const char *reason; /* NULL for a pod that fits */
     struct sized sized; /* for a resize */
     bool restarts, lowers_memory_limit;
 };
 /* The facts' containers are ignored: sizing starts from what the pod has in force. */
-struct verdict resize_decide(struct arena *arena, const struct pod *pod, struct urgency urgency,
-                             struct sizing_facts facts, int64_t now);
+struct resize_verdict resize_decide(struct arena *arena, const struct pod *pod, struct urgency urgency,
+                                    struct sizing_facts facts, int64_t now);
 
 /* For the pods of one controller. */
-struct budget {
+struct resize_budget {
     int64_t replicas; /* that it should have; 0 to go by those that live */
     int64_t least_live;
     int64_t live, running, ready; /* the last two without those being resized */
     int64_t resizing;
 };
-void budget_count(struct budget *budget, const struct pod *pod, int64_t now);
+void budget_count(struct resize_budget *budget, const struct pod *pod, int64_t now);
 /* Lets a resize go ahead and counts it, or turns the verdict into a refusal. */
-void budget_spend(struct arena *arena, struct budget *budget, const struct pod *pod, struct verdict *verdict,
-                  const struct settings *settings, int64_t now);
+void budget_spend(struct arena *arena, struct resize_budget *budget, const struct pod *pod,
+                  struct resize_verdict *verdict, const struct settings *settings, int64_t now);
 
 /* For history of unknown length: what the width of the recommendation's bounds says of it. */
 bool bounds_suggest_thin(const struct recommendation *recommendation, const struct container *container);

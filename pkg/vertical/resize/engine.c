@@ -19,15 +19,15 @@ struct resizer {
     const struct engine_env *env;
     char *namespace;
     struct task *task;
-    struct reviewer reviewer;
+    struct resize_reviewer reviewer;
     struct map announced; /* the uids of the pods that were blocked in the last pass */
     struct arena announced_keys;
     _Atomic bool has_vpas;
 };
 
-struct round {
+struct resize_round {
     struct resizer *resizer;
-    struct review review;
+    struct resize_review review;
     struct pass *pass;
     struct arena arena; /* for one VPA */
     size_t vpas, pods;
@@ -53,7 +53,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
     resizer->env = env;
     resizer->namespace = heap_copy(text_or(env->namespace, settings->vpa_namespace));
     resizer->task = task_current();
-    resizer->reviewer = (struct reviewer){env->kube, resizer->namespace, !env->once, env->pods, env->workloads};
+    resizer->reviewer = (struct resize_reviewer){env->kube, resizer->namespace, !env->once, env->pods, env->workloads};
     reviewer_open(&resizer->reviewer);
     cache_subscribe(resizer->reviewer.vpas, cache_wake_task, resizer->task);
     cache_subscribe(env->pods, on_pod_change, resizer);
@@ -61,7 +61,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
 }
 
 static bool drop_if_expired(void *value, void *context) {
-    struct refusal *refusal = value;
+    struct resize_refusal *refusal = value;
     if (refusal->until > *(const int64_t *)context) return false;
     free(refusal->uid);
     free(refusal);
@@ -69,7 +69,7 @@ static bool drop_if_expired(void *value, void *context) {
 }
 
 /* It takes a Lease only when asked to, so its pod is looked for too. */
-static bool rival_is_active(struct round *round) {
+static bool rival_is_active(struct resize_round *round) {
     SNAPSHOT_EACH (struct pod, pod, &round->review.pods) {
         const char *name = pod->meta.name;
         if (pod->ready && (strstr(name, "vpa-updater") || strstr(name, "vertical-pod-autoscaler-updater"))) return true;
@@ -77,7 +77,7 @@ static bool rival_is_active(struct round *round) {
     return *lease_holder(round->resizer->env->kube, &round->arena, "kube-system", RIVAL_LEASE, round->review.now);
 }
 
-static bool may_write(struct round *round) {
+static bool may_write(struct resize_round *round) {
     if (!round->rival_checked && rival_is_active(round)) {
         round->stands_by = true;
         error_fill(&round->failure, ERROR_CONFLICT,
@@ -88,7 +88,8 @@ static bool may_write(struct round *round) {
 }
 
 /* Once the memory has changed, only the annotation can tell how much there was at a kill. So it is written first. */
-static bool write_resize(struct round *round, const struct pod *pod, const struct verdict *verdict, struct error *err) {
+static bool write_resize(struct resize_round *round, const struct pod *pod, const struct resize_verdict *verdict,
+                         struct error *err) {
     const struct engine_env *env = round->resizer->env;
     const struct resize_detail *detail = resize_detail_of(pod);
     struct arena *arena = &round->arena;
@@ -103,7 +104,7 @@ static bool write_resize(struct round *round, const struct pod *pod, const struc
     }
     struct buf patch = {0};
     json_write(&patch, "{'metadata':{'resourceVersion':%s},'spec':{", version);
-    patch_write_containers(&patch, &(struct change){pod->containers, verdict->sized.containers});
+    patch_write_containers(&patch, &(struct resource_change){pod->containers, verdict->sized.containers});
     json_write(&patch, "}}");
     const struct json *resized = kube_patch(env->kube, arena, arena_printf(arena, "%s/resize", path),
                                             KUBE_STRATEGIC_PATCH, arena_take(arena, &patch), err);
@@ -111,19 +112,19 @@ static bool write_resize(struct round *round, const struct pod *pod, const struc
     return resized != NULL;
 }
 
-static void note_failure(struct round *round, const struct error *err) {
+static void note_failure(struct resize_round *round, const struct error *err) {
     if (!round->failure.kind) round->failure = *err;
 }
 
-static void note_refusal(struct round *round, const struct pod *pod, const struct error *err) {
-    struct refusal *refusal = HEAP_NEW(struct refusal);
-    *refusal = (struct refusal){heap_copy(pod->meta.uid),
-                                clock_now() + REFUSAL_PASSES * round->review.settings->resize_interval, *err};
+static void note_refusal(struct resize_round *round, const struct pod *pod, const struct error *err) {
+    struct resize_refusal *refusal = HEAP_NEW(struct resize_refusal);
+    *refusal = (struct resize_refusal){heap_copy(pod->meta.uid),
+                                       clock_now() + REFUSAL_PASSES * round->review.settings->resize_interval, *err};
     map_put(&round->resizer->reviewer.refusals, refusal->uid, refusal);
     round->pass->next = clock_now() + RETRY_SOON;
 }
 
-static void resize(struct round *round, const struct pod *pod, const struct verdict *verdict) {
+static void resize(struct resize_round *round, const struct pod *pod, const struct resize_verdict *verdict) {
     struct error err;
     if (write_resize(round, pod, verdict, &err)) {
         engine_count_decision(NAME, "resized");
@@ -145,12 +146,12 @@ static void resize(struct round *round, const struct pod *pod, const struct verd
         round->stands_by = true; /* the server is in trouble, and the other pods can wait */
 }
 
-static void act(struct round *round, const struct pod_review *item) {
+static void act(struct resize_round *round, const struct pod_review *item) {
     struct resizer *resizer = round->resizer;
     const struct record *pod = &item->pod->meta;
     if (item->verdict.outcome == OUTCOME_RESIZE && may_write(round)) resize(round, item->pod, &item->verdict);
     if (item->verdict.outcome != OUTCOME_BLOCKED) return;
-    const struct refusal *refusal = map_get(&resizer->reviewer.refusals, pod->uid);
+    const struct resize_refusal *refusal = map_get(&resizer->reviewer.refusals, pod->uid);
     if (refusal) note_failure(round, &refusal->cause);
     map_put(&round->blocked, arena_text(&round->blocked_keys, pod->uid), resizer);
     if (map_get(&resizer->announced, pod->uid)) return;
@@ -158,7 +159,7 @@ static void act(struct round *round, const struct pod_review *item) {
     events_post(resizer->env->events, &kube_pods, pod, EVENT_WARNING, "CannotResize", "%s", item->verdict.reason);
 }
 
-static void serve_all(struct round *round) {
+static void serve_all(struct resize_round *round) {
     SNAPSHOT_EACH (struct vpa, vpa, &round->review.vpas) {
         struct vpa_review result;
         round->vpas += review_vpa(&round->review, vpa, &round->arena, &result);
@@ -177,7 +178,7 @@ static void serve_all(struct round *round) {
 
 static bool run_pass(void *state, struct pass *pass, struct error *err) {
     struct resizer *resizer = state;
-    struct round round = {resizer, {&resizer->reviewer, pass->settings, clock_wall()}, pass};
+    struct resize_round round = {resizer, {&resizer->reviewer, pass->settings, clock_wall()}, pass};
     int64_t now = clock_now();
     double began = clock_seconds();
     pass->not_before = now + SHORTEST_GAP;

@@ -22,13 +22,13 @@ static bool decode_in_place_vpa(struct arena *arena, const struct json *object, 
            vpa_decode(arena, object, record, context);
 }
 
-void reviewer_open(struct reviewer *reviewer) {
+void reviewer_open(struct resize_reviewer *reviewer) {
     struct cache_source vpas = {{&kube_vpas, reviewer->namespace}, sizeof(struct vpa), decode_in_place_vpa};
     reviewer->vpas = cache_open(reviewer->kube, &vpas, reviewer->watch);
 }
 
 /* Nothing else is read until some VPA asks for resizing. */
-static void open_the_rest(struct reviewer *reviewer) {
+static void open_the_rest(struct resize_reviewer *reviewer) {
     struct cache_source checkpoints = {
         {&kube_checkpoints, reviewer->namespace}, sizeof(struct history_extent), decode_extent};
     reviewer->checkpoints = cache_open(reviewer->kube, &checkpoints, reviewer->watch);
@@ -36,14 +36,14 @@ static void open_the_rest(struct reviewer *reviewer) {
         guards_open(&reviewer->guards, kind, reviewer->kube, reviewer->namespace, reviewer->watch);
 }
 
-void reviewer_close(struct reviewer *reviewer) {
+void reviewer_close(struct resize_reviewer *reviewer) {
     guards_close(&reviewer->guards);
     cache_close(reviewer->checkpoints);
     cache_close(reviewer->vpas);
 }
 
-bool review_begin(struct review *review, struct error *err) {
-    struct reviewer *reviewer = review->reviewer;
+bool review_begin(struct resize_review *review, struct error *err) {
+    struct resize_reviewer *reviewer = review->reviewer;
     if (!cache_ready(reviewer->vpas, err)) return false;
     review->vpas = cache_snapshot(reviewer->vpas, NULL);
     if (!review->vpas.len) return true;
@@ -56,7 +56,7 @@ bool review_begin(struct review *review, struct error *err) {
     return true;
 }
 
-void review_end(struct review *review) {
+void review_end(struct resize_review *review) {
     map_release(&review->claimed);
     map_release(&review->memory_in_use);
     snapshot_release(&review->vpas);
@@ -66,7 +66,7 @@ void review_end(struct review *review) {
 }
 
 static bool take_usage(void *context, const struct json *item, UNUSED struct error *err) {
-    struct review *review = context;
+    struct resize_review *review = context;
     if (review->now - json_time(item, "timestamp") > FRESH_ENOUGH) return true;
     JSON_EACH (container, json_get(item, "containers")) {
         int64_t *bytes = ARENA_NEW(&review->arena, int64_t);
@@ -79,7 +79,7 @@ static bool take_usage(void *context, const struct json *item, UNUSED struct err
 }
 
 /* A container whose use is unknown counts as using all that it has. */
-static void add_memory_in_use(struct review *review, struct arena *arena, struct pod_review *item) {
+static void add_memory_in_use(struct resize_review *review, struct arena *arena, struct pod_review *item) {
     const struct pod *pod = item->pod;
     struct error unknown;
     if (!map_put(&review->memory_in_use, pod->meta.namespace, review))
@@ -88,11 +88,11 @@ static void add_memory_in_use(struct review *review, struct arena *arena, struct
     for (size_t i = 0; i < pod->containers.len; i++) {
         const int64_t *bytes =
             map_get(&review->memory_in_use, arena_printf(arena, "%s/%s", pod->meta.key, pod->containers.items[i].name));
-        item->wishes[i].memory_in_use = bytes ? scale_up(*bytes, HEADROOM_PERCENT, 100) : SHAPE_MAX_AMOUNT;
+        item->wishes[i].memory_in_use = bytes ? fraction_up(*bytes, HEADROOM_PERCENT, 100) : SHAPE_MAX_AMOUNT;
     }
 }
 
-static bool is_thin(const struct review *review, struct arena *arena, const struct vpa *vpa,
+static bool is_thin(const struct resize_review *review, struct arena *arena, const struct vpa *vpa,
                     const struct recommendation *recommendation, const struct container *container) {
     const struct history_extent *extent = snapshot_find(&review->checkpoints, vpa->meta.namespace,
                                                         arena_printf(arena, "%s-%s", vpa->meta.name, container->name));
@@ -101,8 +101,8 @@ static bool is_thin(const struct review *review, struct arena *arena, const stru
     return enough && bounds_suggest_thin(recommendation, container);
 }
 
-static void make_wishes(const struct review *review, struct arena *arena, const struct vpa *vpa, const oom_kills *kills,
-                        struct pod_review *item) {
+static void make_wishes(const struct resize_review *review, struct arena *arena, const struct vpa *vpa,
+                        const oom_kills *kills, struct pod_review *item) {
     const struct containers *containers = &item->pod->containers;
     item->wishes = ARENA_ARRAY(arena, struct wish, containers->len);
     for (size_t i = 0; i < containers->len; i++) {
@@ -123,7 +123,7 @@ static int compare_urgency(const void *left, const void *right) {
     return strcmp(a->pod->meta.name, b->pod->meta.name);
 }
 
-static void rank_pods(struct review *review, struct arena *arena, const struct workload *workload,
+static void rank_pods(struct resize_review *review, struct arena *arena, const struct workload *workload,
                       struct vpa_review *result) {
     const struct vpa *vpa = result->vpa;
     struct snapshot pods = label_index_select(&review->index, arena, vpa->meta.namespace, &workload->selector);
@@ -143,7 +143,8 @@ static void rank_pods(struct review *review, struct arena *arena, const struct w
     VEC_SORT(&result->pods, compare_urgency);
 }
 
-static void decide_pod(struct review *review, struct arena *arena, struct budget *budget, struct pod_review *item) {
+static void decide_pod(struct resize_review *review, struct arena *arena, struct resize_budget *budget,
+                       struct pod_review *item) {
     const struct pod *pod = item->pod;
     const struct pod_extras *extras = &resize_detail_of(pod)->extras;
     struct guards *guards = &review->reviewer->guards;
@@ -159,24 +160,24 @@ static void decide_pod(struct review *review, struct arena *arena, struct budget
         add_memory_in_use(review, arena, item);
         item->verdict = resize_decide(arena, pod, item->urgency, facts, review->now);
     }
-    const struct refusal *refusal = map_get(&review->reviewer->refusals, pod->meta.uid);
+    const struct resize_refusal *refusal = map_get(&review->reviewer->refusals, pod->meta.uid);
     if (refusal && item->verdict.outcome == OUTCOME_RESIZE)
-        item->verdict = (struct verdict){OUTCOME_BLOCKED, refusal->cause.message};
+        item->verdict = (struct resize_verdict){OUTCOME_BLOCKED, refusal->cause.message};
     budget_spend(arena, budget, pod, &item->verdict, review->settings, review->now);
     if (item->verdict.outcome == OUTCOME_RESIZE) guards_promise(guards, &claim, &item->verdict.sized.containers);
 }
 
 /* Each owner has a budget of its own. During a rollout there are two, and neither has all the workload's replicas. */
-static void decide_pods(struct review *review, struct arena *arena, const struct workload *workload,
+static void decide_pods(struct resize_review *review, struct arena *arena, const struct workload *workload,
                         struct vpa_review *result) {
     struct map budgets = {0};
     VEC_EACH (item, &result->pods) {
-        struct budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
-        if (!budget) map_put(&budgets, item->pod->meta.owner.uid, budget = ARENA_NEW(arena, struct budget));
+        struct resize_budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
+        if (!budget) map_put(&budgets, item->pod->meta.owner.uid, budget = ARENA_NEW(arena, struct resize_budget));
         budget_count(budget, item->pod, review->now);
     }
     VEC_EACH (item, &result->pods) {
-        struct budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
+        struct resize_budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
         budget->replicas = budgets.len == 1 ? MAX(workload->replicas, 0) : 0;
         budget->least_live =
             result->vpa->min_replicas ? result->vpa->min_replicas : review->settings->resize_min_replicas;
@@ -185,7 +186,7 @@ static void decide_pods(struct review *review, struct arena *arena, const struct
     map_release(&budgets);
 }
 
-bool review_vpa(struct review *review, const struct vpa *vpa, struct arena *arena, struct vpa_review *result) {
+bool review_vpa(struct resize_review *review, const struct vpa *vpa, struct arena *arena, struct vpa_review *result) {
     *result = (struct vpa_review){vpa};
     if (*vpa->flaw || !vpa->status.containers.len || !vpa_namespace_in_scope(vpa->meta.namespace, review->settings))
         return false;

@@ -5,14 +5,14 @@
 #include "vertical/resize/decide.h"
 
 /* A pod that the API server would not resize. It is left out of the budget, so that it holds up no other. */
-struct refusal {
+struct resize_refusal {
     char *uid;
     int64_t until;
     struct error cause;
 };
 
 /* What lasts between passes. Set the first group, and the rest to zero. */
-struct reviewer {
+struct resize_reviewer {
     struct kube *kube;
     const char *namespace;
     bool watch;
@@ -23,14 +23,14 @@ struct reviewer {
     struct guards guards;
     struct map refusals; /* by uid; the engine keeps it */
 };
-void reviewer_open(struct reviewer *reviewer);
-void reviewer_close(struct reviewer *reviewer);
+void reviewer_open(struct resize_reviewer *reviewer);
+void reviewer_close(struct resize_reviewer *reviewer);
 
 struct pod_review {
     const struct pod *pod;
     struct wish *wishes;
     struct urgency urgency;
-    struct verdict verdict;
+    struct resize_verdict verdict;
 };
 
 struct vpa_review {
@@ -40,8 +40,8 @@ struct vpa_review {
 };
 
 /* One pass. Set the first group, and the rest to zero. */
-struct review {
-    struct reviewer *reviewer;
+struct resize_review {
+    struct resize_reviewer *reviewer;
     const struct settings *settings;
     int64_t now;
 
@@ -51,7 +51,7 @@ struct review {
     struct map claimed;       /* pods, so that two VPAs never take turns with one */
     struct map memory_in_use; /* by "namespace/pod/container"; "namespace" itself marks those that were listed */
 };
-bool review_begin(struct review *review, struct error *err);
+bool review_begin(struct resize_review *review, struct error *err);
 /* False if the VPA is not ours to serve, or has no target or recommendation yet. The result lives in `arena`. */
-bool review_vpa(struct review *review, const struct vpa *vpa, struct arena *arena, struct vpa_review *result);
-void review_end(struct review *review);
+bool review_vpa(struct resize_review *review, const struct vpa *vpa, struct arena *arena, struct vpa_review *result);
+void review_end(struct resize_review *review);

@@ -2,34 +2,10 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "base/timestamp.h"
-#include "cli/scale_command.h"
 #include "cli/status.h"
+#include "cli/targets.h"
+#include "horizontal/policy.h"
 #include "json/writer.h"
-
-static void add_bounds(struct buf *out, const struct policy *policy) {
-    int64_t min = policy->min >= 0 ? policy->min : policy->has_load ? 0 : 1;
-    if (policy_mode(policy) == MODE_FIXED)
-        buf_printf(out, "fixed at %ld replica%s", min, plural(min));
-    else if (policy->max > 0)
-        buf_printf(out, "%ld to %ld replicas", min, policy->max);
-    else
-        buf_printf(out, "%ld or more replicas", min);
-}
-
-const char *scale_policy_text(struct arena *arena, const struct policy *policy) {
-    struct buf text = {0};
-    add_bounds(&text, policy);
-    if (policy_mode(policy) == MODE_LOAD) buf_printf(&text, " on load (target %g)", policy->load_target);
-    const char *joint = "on";
-    for (enum resource r = CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
-        struct resource_goal goal = policy_resource_goal(policy, r);
-        if (!goal.percent && !goal.amount) continue;
-        buf_printf(&text, " %s %s %s", joint, resource_name(r),
-                   goal.percent ? short_printf("%ld%%", goal.percent).text : amount_text(r, goal.amount).text);
-        joint = "and";
-    }
-    return arena_take(arena, &text);
-}
 
 struct explanation {
     struct status_item *item;
@@ -91,7 +67,7 @@ static void explain_waking(struct explanation *explanation, const struct policy 
 }
 
 static void explain(struct explanation *explanation, const struct policy *policy) {
-    add_line(explanation, "Policy", "%s", scale_policy_text(explanation->arena, policy));
+    add_line(explanation, "Policy", "%s", policy_text(explanation->arena, policy));
     struct condition running = conditions_get(&policy->status.conditions, POLICY_RUNNING);
     if (running.status != CONDITION_ABSENT) add_line(explanation, "Pods", "%s", running.message);
     if (policy_mode(policy) == MODE_LOAD) explain_decision(explanation, policy);
@@ -137,7 +113,7 @@ static const char *summary_of(struct arena *arena, const struct policy *policy) 
     const struct policy_status *status = &policy->status;
     struct buf text = {0};
     if (status->replicas != REPLICAS_UNKNOWN) buf_printf(&text, "%ld now; ", status->replicas);
-    buf_add_text(&text, scale_policy_text(arena, policy));
+    buf_add_text(&text, policy_text(arena, policy));
     if (status->decision.load_time) buf_printf(&text, "; load %.6g", status->decision.load);
     return arena_take(arena, &text);
 }
