@@ -53,7 +53,7 @@ static void *decode(struct loader *loader, struct buf *text, size_t size, record
     const struct json *object = parse(loader->arena, str_of(arena_take(loader->arena, text)));
     struct record *record = arena_alloc(loader->arena, size);
     record_decode(loader->arena, object, record);
-    *kept = decoder(loader->arena, object, record, NULL);
+    *kept = !decoder || decoder(loader->arena, object, record, NULL);
     return record;
 }
 
