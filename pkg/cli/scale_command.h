@@ -2,8 +2,8 @@
 #pragma once
 #include "cli/command.h"
 #include "cli/targets.h"
+#include "horizontal/presence.h"
 #include "horizontal/review.h"
-#include "kube/controller_state.h"
 
 /* invocation_has tells a zero from a flag that was left out. */
 struct scale_options {
@@ -29,6 +29,7 @@ struct scale_session {
 
     const char *namespace; /* of the reviewer's caches */
     struct reviewer reviewer;
+    struct cache *slices;                /* ours in that namespace, listed on first use */
     struct controller_state *controller; /* read on first use */
     const struct settings *settings;     /* the controller's */
     size_t printed;                      /* YAML documents */
@@ -47,8 +48,14 @@ void scale_enter_namespace(struct scale_session *session, const char *namespace)
 bool scale_list_policies(struct scale_session *session, const struct scale_target *target, struct error *err);
 /* Fails for a workload that was named. Among those chosen by a selector or --all, it is passed over. */
 bool scale_lacks_policy(const struct scale_session *session, const struct scale_target *target, struct error *err);
-/* In case no controller runs. Few people may delete EndpointSlices, and then it is left to the controller. */
-void scale_withdraw_route(struct scale_session *session, const struct policy *policy);
+/* Fills in `controller` and `settings`, unless they are at hand. */
+bool scale_read_controller(struct scale_session *session, struct error *err);
+/* A policy with nothing but this target, for policy_targets. */
+struct policy scale_stand_in(const struct scale_target *target);
+/* "kubectl autoscale scale deployment/web", with -n if that is needed: the start of a command to advise. */
+const char *scale_advice(const struct scale_session *session, const struct scale_target *target);
+/* The commands that keep a workload with a policy at zero. */
+const char *scale_advice_to_stop(const struct scale_session *session, const struct scale_target *target);
 /* The oldest policy for the target, to be released; or NULL. */
 const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target);
 /* An HPA for the target, to be released; or NULL. One that `policy` (which may be NULL) does not own comes first. */
@@ -57,6 +64,14 @@ const struct hpa *scale_find_hpa(struct scale_session *session, const struct sca
 /* Prints "NAME outcome", or the name alone under -o name. */
 void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
                   const char *outcome);
+
+/* scale_routes.c, once the target's namespace has been entered */
+/* Whether a slice of ours stands in for the target's pods. */
+bool scale_has_route(struct scale_session *session, const struct scale_target *target);
+/* Deletes the target's slices that its policy (NULL if it has none) does not ask for, and all of them if it is awake
+ * and no controller runs. A failure is a warning. */
+void scale_withdraw_routes(struct scale_session *session, const struct scale_target *target,
+                           const struct policy *policy, bool awake);
 
 /* scale_replicas.c */
 scale_action scale_set_replicas, scale_wake;

@@ -1,17 +1,9 @@
 /* `scale` with policy flags, --adopt, --pause or --resume: composing, checking and storing a ScalePolicy. */
+#include "base/log.h"
 #include "cli/scale_edit.h"
 #include "horizontal/wake/waker.h"
 #include "json/merge.h"
 #include "json/writer.h"
-
-/* The controller's settings decide what a policy may do, and what its defaults are. */
-static bool read_controller(struct scale_session *session, struct error *err) {
-    struct invocation *call = session->call;
-    if (session->settings) return true;
-    session->controller = ARENA_NEW(&call->arena, struct controller_state);
-    return controller_state_read(session->kube, &call->arena, call->shared.configmap, session->controller, err) &&
-           (session->settings = controller_state_settings(session->controller, err));
-}
 
 static bool take_over_hpa(struct policy_edit *edit, struct error *err) {
     const struct hpa *hpa = scale_find_hpa(edit->session, edit->target, edit->before);
@@ -131,12 +123,23 @@ static void report(struct policy_edit *edit, bool changed) {
                               edit->after->paused ? ", paused" : ""));
 }
 
+/* Under any other kind of policy, --min 0 --max 0 stops the workload. */
+static void warn_of_lost_maximum(const struct policy_edit *edit) {
+    if (!edit->before || edit->before->max <= 0 || edit->after->max > 0 || policy_mode(edit->after) != MODE_LOAD)
+        return;
+    const char *command = scale_advice(edit->session, edit->target);
+    log_warning("for a load policy --max 0 means no limit, so the maximum of %ld is gone; to stop the workload "
+                "instead, run: %s --max %ld && %s",
+                edit->before->max, command, edit->before->max, scale_advice_to_stop(edit->session, edit->target));
+}
+
 static bool carry_out(struct policy_edit *edit, struct error *err) {
     const struct scale_options *options = edit->session->options;
     enum dry_run dry_run = edit->session->call->dry_run;
     if (!edit->before && (options->pause || options->resume))
         return scale_lacks_policy(edit->session, edit->target, err);
-    if (!read_controller(edit->session, err) || !compose(edit, err)) return false;
+    /* The controller's settings decide what a policy may do, and what its defaults are. */
+    if (!scale_read_controller(edit->session, err) || !compose(edit, err)) return false;
     const char *identity = json_format(
         &edit->arena, "{'metadata':{'uid':%s,'creationTimestamp':%s}}", json_text(edit->stored, "metadata.uid"),
         text_or(json_text(edit->stored, "metadata.creationTimestamp"), "9999-01-01T00:00:00Z"));
@@ -147,6 +150,7 @@ static bool carry_out(struct policy_edit *edit, struct error *err) {
     if (!changed) set_after(edit, edit->stored);
     if (changed && dry_run != DRY_RUN_CLIENT && !store(edit, err)) return false;
     report(edit, changed);
+    warn_of_lost_maximum(edit);
     return dry_run != DRY_RUN_NONE || policy_edit_reconcile(edit, err);
 }
 

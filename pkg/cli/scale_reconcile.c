@@ -34,13 +34,13 @@ static bool enforce_bounds(struct policy_edit *edit, struct review *review, stru
 /* Users need not be allowed to write a status, so a failure here is none of the command's. */
 static void stand_in_for_controller(struct policy_edit *edit, const struct review *review) {
     const struct controller_state *controller = edit->session->controller;
-    if (controller_state_engine(controller, "horizontal")) return;
+    if (horizontal_is_running(controller)) return;
     if (review->in_force && review->mode == MODE_LOAD) {
-        if (controller->presence != CONTROLLER_UNKNOWN)
-            log_warning(
-                "no controller is running the horizontal engine, so nothing follows the load yet; start one with: "
-                "%s install --image IMAGE, or here with: %s run",
-                program_name(), program_name());
+        if (horizontal_is_absent(controller))
+            log_warning("no controller is running the horizontal engine, so nothing follows the load yet%s; start one "
+                        "with: %s install --image IMAGE, or here with: %s run",
+                        review->hpa_spared ? ", and the HPA goes on scaling until then" : "", program_name(),
+                        program_name());
         return;
     }
     struct status_draft draft = review_describe(review, edit->after, &edit->arena, clock_wall());
@@ -58,6 +58,7 @@ bool policy_edit_reconcile(struct policy_edit *edit, struct error *err) {
     if (edit->adopted_hpa && !claim_hpa(edit, err)) return false;
     struct review_request request = policy_edit_request(edit);
     request.asleep = edit->before && !edit->before->paused && (edit->after->paused || edit->before->has_load);
+    request.spares_hpa = !horizontal_is_running(edit->session->controller);
     struct review review;
     review_run(reviewer, &request, &review);
     /* An adopted HPA under another name makes way for one under the policy's. */
@@ -70,8 +71,8 @@ bool policy_edit_reconcile(struct policy_edit *edit, struct error *err) {
               enforce_bounds(edit, &review, err);
     if (ok && review.problem.reason && !edit->after->paused) log_warning("%s", review.problem.message);
     if (ok) stand_in_for_controller(edit, &review);
-    if (ok && edit->after->paused && edit->before && !edit->before->paused)
-        scale_withdraw_route(edit->session, edit->before);
+    if (ok && review.target)
+        scale_withdraw_routes(edit->session, edit->target, edit->after, review.readiness.replicas > 0);
     review_release(&review);
     return ok || error_wrap(err, "the policy is stored, but not yet in force");
 }

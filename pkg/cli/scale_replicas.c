@@ -1,7 +1,6 @@
 /* `scale --replicas` and `scale --wake`: setting a count at once. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/program.h"
 #include "base/task.h"
 #include "base/timestamp.h"
 #include "cli/progress.h"
@@ -9,10 +8,23 @@
 
 #define FIRST_POLL (SECOND / 10)
 
-static void warn_of_policy(const struct policy *policy, const char *name, int64_t replicas, struct arena *arena) {
+static void warn_of_policy(struct scale_session *session, const struct scale_target *target,
+                           const struct policy *policy, int64_t replicas) {
+    struct arena *arena = &session->call->arena;
     if (policy->paused || (policy_mode(policy) == MODE_FIXED && policy->max == replicas)) return;
-    log_warning("ScalePolicy %s (%s) will undo this; to keep the count, run: %s scale %s --pause", policy->meta.name,
-                policy_text(arena, policy), program_name(), name);
+    log_warning("ScalePolicy %s (%s) will undo this; to keep the count, run: %s", policy->meta.name,
+                policy_text(arena, policy),
+                replicas ? arena_printf(arena, "%s --pause", scale_advice(session, target))
+                         : scale_advice_to_stop(session, target));
+}
+
+/* Without the policies there is no telling which slices are wanted. */
+static void withdraw_dead_routes(struct scale_session *session, const struct scale_target *target) {
+    struct error ignored;
+    if (!cache_ready(session->reviewer.policies, &ignored)) return;
+    const struct policy *policy = scale_find_policy(session, target);
+    scale_withdraw_routes(session, target, policy, true);
+    record_release(policy);
 }
 
 /* Whoever may scale need not be allowed to list these, so a failed list says nothing. */
@@ -23,12 +35,12 @@ static void warn_of_autoscalers(struct scale_session *session, const struct scal
     const struct hpa *hpa = scale_find_hpa(session, target, policy);
     const char *name = target_short_name(arena, target->resource->kind, target->name);
     if (hpa && replicas == 0)
-        log_warning("HPA %s does nothing while %s is at zero; to bring it back, run: %s scale %s --wake",
-                    hpa->meta.name, name, program_name(), name);
+        log_warning("HPA %s does nothing while %s is at zero; to bring it back, run: %s --wake", hpa->meta.name, name,
+                    scale_advice(session, target));
     else if (hpa && !(policy && hpa_is_owned_by(hpa, policy)))
         log_warning("HPA %s scales %s and will undo this; change its bounds instead", hpa->meta.name, name);
     else if (policy)
-        warn_of_policy(policy, name, replicas, arena);
+        warn_of_policy(session, target, policy, replicas);
     record_release(policy);
     record_release(hpa);
 }
@@ -55,6 +67,7 @@ bool scale_set_replicas(struct scale_session *session, const struct scale_target
     if (!write_or_check(session, target, &change, err)) return explain_missing(target, err);
     scale_report(session, target->resource, target->name, short_printf("scaled to %ld", change.to).text);
     warn_of_autoscalers(session, target, change.to);
+    if (change.to > 0) withdraw_dead_routes(session, target);
     *VEC_PUSH(&session->call->arena, &session->scaled) = *target;
     return true;
 }
@@ -66,10 +79,9 @@ bool scale_wake(struct scale_session *session, const struct scale_target *target
     *VEC_PUSH(&session->call->arena, &session->scaled) = *target;
     scale_enter_namespace(session, target->namespace);
     const struct policy *policy = scale_find_policy(session, target);
-    if (policy && policy_mode(policy) == MODE_FIXED && woken)
-        warn_of_policy(policy, target_short_name(&session->call->arena, target->resource->kind, target->name), 1,
-                       &session->call->arena);
+    if (policy && policy_mode(policy) == MODE_FIXED && woken) warn_of_policy(session, target, policy, 1);
     record_release(policy);
+    withdraw_dead_routes(session, target);
     return true;
 }
 

@@ -2,7 +2,6 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "cli/scale_command.h"
-#include "horizontal/wake/waker.h"
 
 #define DEFAULT_TYPES "deployments,statefulsets"
 
@@ -76,15 +75,17 @@ bool scale_each(struct scale_session *session, scale_action *action, struct erro
     return true;
 }
 
-static void leave_namespace(struct reviewer *reviewer) {
-    cache_close(reviewer->policies);
-    cache_close(reviewer->hpas);
+static void leave_namespace(struct scale_session *session) {
+    cache_close(session->reviewer.policies);
+    cache_close(session->reviewer.hpas);
+    cache_close(session->slices);
+    session->slices = NULL;
 }
 
 void scale_enter_namespace(struct scale_session *session, const char *namespace) {
     struct reviewer *reviewer = &session->reviewer;
     if (reviewer->policies && text_equal(session->namespace, namespace)) return;
-    leave_namespace(reviewer);
+    leave_namespace(session);
     const struct cache_source policies = policy_source(namespace), hpas = hpa_source(namespace);
     session->namespace = namespace;
     reviewer->kube = session->kube;
@@ -95,18 +96,18 @@ void scale_enter_namespace(struct scale_session *session, const char *namespace)
 }
 
 void scale_session_close(struct scale_session *session) {
-    leave_namespace(&session->reviewer);
+    leave_namespace(session);
     workloads_close(session->reviewer.workloads);
     events_close(session->reviewer.events);
     settings_release(session->settings);
 }
 
-static struct policy stand_in_for(const struct scale_target *target) {
+struct policy scale_stand_in(const struct scale_target *target) {
     return (struct policy){.target = {target->resource->api_version, target->resource->kind, target->name}};
 }
 
 const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target) {
-    const struct policy wanted = stand_in_for(target), *found = NULL;
+    const struct policy wanted = scale_stand_in(target), *found = NULL;
     struct snapshot policies = cache_snapshot(session->reviewer.policies, target->namespace);
     SNAPSHOT_EACH (struct policy, policy, &policies)
         if (!policy->meta.deleted && policy_targets(policy, &wanted.target) &&
@@ -119,7 +120,7 @@ const struct policy *scale_find_policy(struct scale_session *session, const stru
 
 const struct hpa *scale_find_hpa(struct scale_session *session, const struct scale_target *target,
                                  const struct policy *policy) {
-    const struct policy wanted = stand_in_for(target);
+    const struct policy wanted = scale_stand_in(target);
     const struct hpa *found = NULL;
     struct snapshot hpas = cache_snapshot(session->reviewer.hpas, target->namespace);
     SNAPSHOT_EACH (struct hpa, hpa, &hpas)
@@ -132,7 +133,6 @@ const struct hpa *scale_find_hpa(struct scale_session *session, const struct sca
 
 void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
                   const char *outcome) {
-
     struct invocation *call = session->call;
     struct buf line = {0};
     buf_add_printable(&line, str_of(target_full_name(&call->arena, resource->api_version, resource->kind, name)));
@@ -164,9 +164,25 @@ bool scale_lacks_policy(const struct scale_session *session, const struct scale_
     return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s", target->namespace);
 }
 
-void scale_withdraw_route(struct scale_session *session, const struct policy *policy) {
-    struct error err;
-    if (*policy->wake_service && !wake_remove_routes(session->kube, policy->meta.namespace, policy->meta.name, &err) &&
-        err.kind != ERROR_FORBIDDEN)
-        log_warning("%s", err.message);
+bool scale_read_controller(struct scale_session *session, struct error *err) {
+    struct invocation *call = session->call;
+    if (session->settings) return true;
+    session->controller = ARENA_NEW(&call->arena, struct controller_state);
+    return controller_state_read(session->kube, &call->arena, call->shared.configmap, session->controller, err) &&
+           (session->settings = controller_state_settings(session->controller, err));
+}
+
+const char *scale_advice(const struct scale_session *session, const struct scale_target *target) {
+    struct invocation *call = session->call;
+    bool elsewhere = *target->namespace && (!text_empty(call->shared.kube.namespace) ||
+                                            !text_equal(target->namespace, kube_namespace(session->kube)));
+    return arena_printf(&call->arena, "%s scale %s%s%s", program_name(),
+                        target_short_name(&call->arena, target->resource->kind, target->name), elsewhere ? " -n " : "",
+                        elsewhere ? target->namespace : "");
+}
+
+/* In this order, since pausing brings a workload at zero up. */
+const char *scale_advice_to_stop(const struct scale_session *session, const struct scale_target *target) {
+    const char *command = scale_advice(session, target);
+    return arena_printf(&session->call->arena, "%s --pause && %s --replicas 0", command, command);
 }

@@ -248,7 +248,7 @@ static void finish(void *context) {
 }
 
 static bool uninstall(struct kube *kube, struct error *err) {
-    return raise_all_sleepers(kube, err) && wake_remove_routes(kube, NULL, NULL, err);
+    return raise_all_sleepers(kube, err) && wake_remove_routes(kube, err);
 }
 
 static const struct permission permissions[] = {

@@ -21,6 +21,7 @@ struct review_request {
     bool names_manager;  /* fill changed_by whatever the count is */
     bool asleep;         /* we may have put the target to sleep */
     bool look_only;      /* write nothing */
+    bool spares_hpa;     /* a load policy keeps its HPA, since no controller may be there to take over */
     const char *adopted; /* the name of an HPA that is about to become the policy's, or NULL */
 };
 
@@ -39,6 +40,7 @@ struct review {
     bool incomplete; /* a request failed, so the review should be repeated */
     struct problem problem;
     enum hpa_action hpa_action;
+    bool hpa_spared;
 
     const struct workload *target; /* NULL if it was not found */
     struct readiness readiness;

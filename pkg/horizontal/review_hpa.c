@@ -105,6 +105,8 @@ bool review_hpas(const struct reviewer *reviewer, const struct review_request *r
     struct hpa_facts facts = gather(&view, request, review);
     review->hpa_action = hpa_plan(&facts);
     if (facts.foreign && review->in_force) report_conflict(&view, review);
+    review->hpa_spared = request->spares_hpa && facts.ours && review->in_force && review->mode == MODE_LOAD;
+    if (review->hpa_spared) review->hpa_action = HPA_KEEP;
     bool ok = request->look_only || act(&view, &review->hpa_action, err);
     snapshot_release(&view.hpas);
     arena_release(&view.arena);

@@ -173,3 +173,32 @@ setup() { use_namespace; }
   add_policy a '{maxReplicas: 3}'
   says 'cannot be changed' merge scalepolicy/a '{"spec": {"targetRef": {"name": "b"}}}'
 }
+
+@test "an HPA goes on scaling until a controller can take its load policy over" {
+  install_policy_crd
+  add_deployment web 1
+  add_hpa web web
+  run -0 ka scale deploy/web --adopt --target 5 --query q
+  assert_contains "$output" 'the HPA goes on scaling until then'
+  ka scale deploy/web --target 6
+  field_is hpa/web '[.spec.maxReplicas, .metadata.ownerReferences[].kind]' '[7,"ScalePolicy"]'
+  ka run --once -n "$NS" --engines horizontal --prometheus-address http://127.0.0.1:1
+  is_gone hpa/web
+}
+
+@test "the ways to stop a workload that do not stop it say so, and their advice works" {
+  install_policy_crd
+  add_deployment web 1
+  ka scale deploy/web --min 1 --max 9 --target 5 --query q
+  says 'no limit, so the maximum of 9 is gone' ka scale deploy/web --min 0 --max 0
+  run -0 ka scale deploy/web --replicas 0
+  assert_matches "$output" 'scale deployment/web.* --pause && .*scale deployment/web.* --replicas 0$'
+  ka scale deploy/web --pause
+  ka scale deploy/web --replicas 0
+  ka run --once -n "$NS" --engines horizontal
+  replicas_are web 0
+  delete scalepolicy/web
+  run -1 ka scale deploy/web --off
+  assert_matches "$output" 'has no ScalePolicy.*--wake'
+  replicas_are web 0
+}

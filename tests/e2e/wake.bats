@@ -265,6 +265,7 @@ setup() { use_namespace; }
 
 @test "commands let go of sleeping workloads while no controller runs" {
   local name names=(off paused removed)
+  names+=(woken counted switched orphan stopped)
   for name in "${names[@]}"; do add_sleeper "$name"; done
   start_waker
   for name in "${names[@]}"; do eventually is_routed "$name"; done
@@ -274,6 +275,18 @@ setup() { use_namespace; }
   ka scale deploy/paused --pause
   is_let_go off
   is_let_go paused
+  ka scale deploy/woken --wake --dry-run=server
+  ka scale deploy/woken --target 20
+  not has_no_slice woken
+  ka scale deploy/woken --wake
+  ka scale deploy/counted --replicas 1
+  ka scale deploy/switched --min 1 --max 3 --cpu 70%
+  delete scalepolicy/orphan
+  says 'its policy was deleted already' ka scale deploy/orphan --off
+  for name in woken counted switched orphan; do is_let_go "$name"; done
+  ka scale deploy/stopped --min 0 --max 0 --cpu 70%
+  has_no_slice stopped
+  replicas_are stopped 0
   is_routed removed
   ka install --remove --configmap "$NS/unused"
   is_let_go removed

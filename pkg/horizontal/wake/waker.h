@@ -53,6 +53,6 @@ void waker_finish(struct waker *waker);
 
 /* For `scale`, before it writes a policy: whether the Service exists, selects the target's pods and can be woken. */
 bool wake_service_check(struct kube *kube, const char *service, const struct workload *target, struct error *err);
-/* For commands, since no controller may be running to do it: deletes one policy's slices, or with NULL for both names
- * every policy's, and brings up the workloads that sleep behind them. One failure does not stop the rest. */
-bool wake_remove_routes(struct kube *kube, const char *namespace, const char *policy, struct error *err);
+/* For `install --remove`, since no controller may be running to do it: deletes every policy's slices, and brings up the
+ * workloads that sleep behind them. One failure does not stop the rest. */
+bool wake_remove_routes(struct kube *kube, struct error *err);

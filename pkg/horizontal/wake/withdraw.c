@@ -76,14 +76,14 @@ bool round_withdraw(struct round *round, struct error *err) {
     return ok;
 }
 
-bool wake_remove_routes(struct kube *kube, const char *namespace, const char *policy, struct error *err) {
-    struct cache_source source = slice_source(namespace);
+bool wake_remove_routes(struct kube *kube, struct error *err) {
+    struct cache_source source = slice_source(NULL);
     struct cache *cache = cache_list(kube, &source);
     struct snapshot slices = cache_snapshot(cache, NULL);
     bool ok = cache_ready(cache, err);
     SNAPSHOT_EACH (struct slice, slice, &slices) {
         struct error failure;
-        if ((policy && !text_equal(slice->policy, policy)) || remove_slice(kube, slice, true, &failure)) continue;
+        if (remove_slice(kube, slice, true, &failure)) continue;
         *err = failure;
         ok = false;
     }
