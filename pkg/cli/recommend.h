@@ -31,7 +31,7 @@ size_t recommend_count_changed(const struct study *study);
 /* A row for each value that changes or is held back. */
 void recommend_print_changes(const struct invocation *call, const struct study *study);
 void recommend_print_patches(const struct study *study, bool with_namespace);
-/* On standard error: what to do about values that an HPA or thin history held back. */
+/* On standard error: what to do about values that an HPA or thin history held back, and why others grow so much. */
 void recommend_print_advice(const struct study *study);
 /* Asks unless `confirmed`, then writes each plan. One that fails is reported, and sets the exit status. */
 bool recommend_write_plans(struct invocation *call, const struct study *study, bool confirmed, struct error *err);

@@ -14,8 +14,9 @@ static bool is_held_back(enum bound bound) { return bound != BOUND_NONE && bound
 
 static void add_pair(struct table *table, enum resource r, int64_t before, int64_t after) {
     enum colour colour = after == before ? COLOUR_DIM : after < before ? COLOUR_GREEN : COLOUR_YELLOW;
-    table_add(table, before == AMOUNT_UNSET ? "" : amount_text(r, before).text);
-    table_add_coloured(table, colour, after == AMOUNT_UNSET ? "" : amount_text(r, after).text);
+    const char *unset = before == after || table->format == OUTPUT_CSV ? "" : "none";
+    table_add(table, before == AMOUNT_UNSET ? unset : amount_text(r, before).text);
+    table_add_coloured(table, colour, after == AMOUNT_UNSET ? unset : amount_text(r, after).text);
 }
 
 static void add_rows(struct table *table, struct arena *arena, const struct subject *subject) {
@@ -36,16 +37,18 @@ static void add_rows(struct table *table, struct arena *arena, const struct subj
 }
 
 void recommend_print_changes(const struct invocation *call, const struct study *study) {
+    const struct recommend_options *options = call->options;
+    bool shows_undo = options->undo && call->output != OUTPUT_CSV;
     const struct column columns[] = {
         {"NAMESPACE", .hidden = call->output != OUTPUT_CSV && !recommend_spans_namespaces(call, study)},
         {"WORKLOAD"},
         {"CONTAINER"},
         {"RESOURCE"},
         {"REQUEST", .right = true},
-        {"NEW-REQUEST", .right = true},
+        {shows_undo ? "RESTORED-REQUEST" : "NEW-REQUEST", .right = true},
         {"LIMIT", .right = true},
-        {"NEW-LIMIT", .right = true},
-        {"BOUND-BY"},
+        {shows_undo ? "RESTORED-LIMIT" : "NEW-LIMIT", .right = true},
+        {"BOUND-BY", .hidden = shows_undo},
     };
     struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
     struct arena arena = {0};
@@ -58,11 +61,17 @@ static void log_bounds(struct arena *arena, const struct subject *subject) {
     const struct template_plan *plan = subject->plan;
     for (size_t i = 0; plan && i < plan->change.after.len; i++) {
         const struct container *after = &plan->change.after.items[i];
-        RESOURCE_EACH (r)
-            if (is_held_back(plan->bounds[i][r]) && plan->bounds[i][r] != BOUND_HPA)
-                log_info("%s, container %s: %s is held at %s: %s", recommend_subject_name(arena, subject), after->name,
-                         resource_name(r), text_or(recommend_amount(r, after->requests[r]).text, "none"),
-                         bound_phrase(plan->bounds[i][r]));
+        const struct studied_container *studied = subject_find(subject, after->name);
+        RESOURCE_EACH (r) {
+            if (!is_held_back(plan->bounds[i][r]) || plan->bounds[i][r] == BOUND_HPA) continue;
+            int64_t request = after->requests[r];
+            log_info("%s, container %s: the %s request %s %s instead of the recommended %s (%s)",
+                     recommend_subject_name(arena, subject), after->name, resource_name(r),
+                     request == plan->change.before.items[i].requests[r] ? "stays" : "becomes",
+                     request == AMOUNT_UNSET ? "unset" : amount_text(r, request).text,
+                     amount_text(r, whole_up(r, studied->result.amounts[TARGET][r])).text,
+                     bound_phrase(plan->bounds[i][r]));
+        }
     }
 }
 

@@ -31,6 +31,7 @@ text_list recommend_notes(struct arena *arena, const struct study *study, const 
     if (studied->worst_kill.time)
         add_note(arena, &notes,
                  arena_printf(arena, "OOM-killed %s ago", age_text(study->now - studied->worst_kill.time).text));
+    if (studied->raised_by_oom && studied->has_result) add_note(arena, &notes, "memory raised to clear the kill");
     RESOURCE_EACH (r) {
         if (studied->result.limited_by[r])
             add_note(arena, &notes,

@@ -129,7 +129,10 @@ static bool gather(struct run *run, struct error *err) {
                        ? error_wrap(err, "a change is worked out from the workloads in the cluster")
                        : false;
     }
-    if (options->undo) return study_plan_undo(study, options->force, err);
+    if (options->undo) {
+        study_plan_undo(study, options->force);
+        return true;
+    }
     if (!(options->file ? read_file(run, err) : study_read_usage(study, &run->choice, err))) return false;
     study_conclude(study);
     /* Workloads share a quota's room in the order of their names, however they are shown. */
@@ -150,6 +153,20 @@ static bool report_nothing(const struct run *run, struct error *err) {
     return true;
 }
 
+/* Returns whether any workload is refused. The others go on. */
+static bool report_not_undone(const struct run *run, size_t changed) {
+    bool any_refused = false;
+    VEC_EACH (subject, &run->study.subjects) {
+        const struct template_plan *plan = (*subject)->plan;
+        const char *name = recommend_subject_name(&run->call->arena, *subject);
+        if (!plan && changed && run->has_names) log_info("%s has nothing to undo.", name);
+        if (!plan || !plan->refusal) continue;
+        log_error("%s is not restored: %s", name, plan->refusal);
+        any_refused = true;
+    }
+    return any_refused;
+}
+
 static bool act(struct run *run, struct error *err) {
     struct invocation *call = run->call;
     const struct recommend_options *options = run->options;
@@ -167,6 +184,10 @@ static bool act(struct run *run, struct error *err) {
     if (!has_usage && !options->undo)
         return error_set(err, ERROR_FAILED,
                          "there is no usage to go by; check that the pods run, or give --prometheus or -f");
+    if (options->undo && report_not_undone(run, changed)) {
+        call->status = EXIT_FAILED;
+        if (!changed) return true;
+    }
     if (!changed && options->undo && run->has_names)
         return error_set(err, ERROR_FAILED,
                          "there is nothing to undo; only the last --apply can be undone, and only once");

@@ -60,6 +60,8 @@ rolled_out() {
   says "Nothing to change" from_file --apply --yes
   prints "" writes
 
+  run -0 ka recommend deploy/web --undo --dry-run
+  assert_matches "$output" 'RESTORED-LIMIT.deployment/web +app +cpu +296m +none +296m +1'
   says "deployment.apps/web restored" ka recommend deploy/web --undo --yes
   prints "-/1 128M/-" resources_of deploy/web
   run -1 ka recommend deploy/web --undo --yes
@@ -89,6 +91,18 @@ rolled_out() {
   prints "2/- 128Mi/-" resources_of deploy/web
 }
 
+@test "a workload that cannot be undone stops no other" {
+  for name in api bad web; do add_deployment "$name" 0 "$(sized 100m 1 489Mi -)"; done
+  for name in api bad web; do usage_rows "$name" app 1 400Mi; done | write_usage
+  says "the cpu limit of container app grows from 1 to 11680m, to keep its ratio" from_file --apply --yes
+  kubectl set resources deploy/api --requests cpu=3
+  merge deploy/bad '{"metadata": {"annotations": {"kubectl-autoscale.dev/previous-resources": "{"}}}'
+  run -1 ka recommend --undo --yes
+  assert_matches "$output" "deployment/api is not restored: .* add --force.*deployment/bad is not restored: .* damaged"
+  prints "3/11680m 489Mi/-" resources_of deploy/api
+  prints "100m/1 489Mi/-" resources_of deploy/web
+}
+
 @test "under a LimitRange and a quota, the pods of applied templates are admitted" {
   kubectl create quota room --hard requests.cpu=4,limits.memory=6Gi
   create limitrange '{"metadata": {"name": "sizes"}, "spec": {"limits": [{"type": "Container", "min": {"cpu": "100m"},
@@ -115,6 +129,7 @@ rolled_out() {
   add_deployment web 1 "$(sized 100m - 489Mi -)"
   eventually field_is resourcequota/room '.status.used["requests.cpu"]' 1100m
   { usage_rows api app 1500m 400Mi && usage_rows web app 3 400Mi; } | write_usage
+  says "the cpu request becomes 526m instead of the recommended 3" from_file -o patch
   run -0 from_file --apply --yes
   eventually rolled_out api 1
   eventually rolled_out web 1
@@ -122,6 +137,18 @@ rolled_out() {
   prints "526m/- 489Mi/-" resources_of deploy/web
   eventually field_is resourcequota/room '.status.used["requests.cpu"]' 2263m
   says "Nothing to change" from_file --apply --yes
+}
+
+@test "rollouts that the quota cannot take at once are warned of, also for --undo" {
+  kubectl create quota room --hard requests.cpu=2500m
+  eventually field_is resourcequota/room '.status.used["requests.cpu"]' 0
+  for name in api web; do add_deployment "$name" 1 "$(sized 1 - 489Mi -)"; done
+  eventually field_is resourcequota/room '.status.used["requests.cpu"]' 2
+  for name in api web; do usage_rows "$name" app 250m 400Mi; done | write_usage
+  says "room for 500m of requests.cpu, but rolling out api, web at once takes up to 592m" from_file --apply --dry-run
+  not says ResourceQuota from_file deploy/web --apply --yes
+  merge resourcequota/room '{"spec": {"hard": {"requests.cpu": "2"}}}'
+  says "web may not finish rolling out" ka recommend --undo --dry-run
 }
 
 @test "the pod fits the largest node that it may use, with its sidecar and overhead" {
@@ -161,7 +188,7 @@ rolled_out() {
   eventually rolled_out web 1
   oom_kill "$(pods_of web)"
   usage_rows web app 250m 400Mi | write_usage
-  from_file --apply --yes
+  says "gets 1200Mi of memory, more than its usage shows, since it was OOM-killed with 1000Mi" from_file --apply --yes
   prints "296m/- 1200Mi/1200Mi" resources_of deploy/web
   eventually rolled_out web 1
   says "Nothing to change" from_file --apply --yes --force

@@ -126,6 +126,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   start_resizer
   eventually prints "1 499m/500m 256Mi/256Mi" sizes_of web
   eventually says "the pod must keep its QoS class" ka status deploy/idle
+  says "give its template requests once" ka status deploy/idle
   eventually has_event CannotResize
   assert_lacks "$(writes)" " 422"
 }

@@ -56,12 +56,24 @@ static int64_t prefixed_amount(const struct json *list, const char *prefix, enum
     return MIN(amount, SHAPE_MAX_AMOUNT);
 }
 
+/* Of two names for one amount. */
+static int64_t least_given(int64_t a, int64_t b) { return a >= 0 && b >= 0 ? MIN(a, b) : MAX(a, b); }
+
+static int64_t pod_count(const struct json *list, const char *name) {
+    int64_t thousandths = 0;
+    bool is_given = quantity_parse_milli(str_of(json_text(json_get(list, name), "")), &thousandths);
+    return is_given ? thousandths / RATIO_ONE : AMOUNT_UNSET;
+}
+
+static int64_t quota_pods(const struct json *list) {
+    return least_given(pod_count(list, "pods"), pod_count(list, "count/pods"));
+}
+
 /* "cpu" is another name for "requests.cpu". */
 static struct sizes quota_sizes(const struct json *list) {
     struct sizes sizes;
     RESOURCE_EACH (r) {
-        int64_t bare = prefixed_amount(list, "", r), named = prefixed_amount(list, "requests.", r);
-        sizes.requests[r] = bare >= 0 && named >= 0 ? MIN(bare, named) : MAX(bare, named);
+        sizes.requests[r] = least_given(prefixed_amount(list, "", r), prefixed_amount(list, "requests.", r));
         sizes.limits[r] = prefixed_amount(list, "limits.", r);
     }
     return sizes;
@@ -88,6 +100,8 @@ static bool decode_quota(struct arena *arena, const struct json *object, void *r
     const struct json *selected = json_at(object, "spec.scopeSelector.matchExpressions");
     quota->hard = quota_sizes(json_at(object, "spec.hard"));
     quota->used = quota_sizes(json_at(object, "status.used"));
+    quota->hard_pods = quota_pods(json_at(object, "spec.hard"));
+    quota->used_pods = quota_pods(json_at(object, "status.used"));
     quota->scopes.items = ARENA_ARRAY(arena, struct requirement, json_count(plain) + json_count(selected));
     JSON_EACH (scope, plain) add_scope(arena, &quota->scopes, scope->text, NULL);
     JSON_EACH (scope, selected) add_scope(arena, &quota->scopes, json_text(scope, "scopeName"), scope);

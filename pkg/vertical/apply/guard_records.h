@@ -1,4 +1,4 @@
-/* What guards.c keeps of each kind of object. */
+/* What the guards keep of each kind of object. */
 #pragma once
 #include "vertical/apply/guards.h"
 
@@ -24,7 +24,8 @@ void size_range_combine(struct size_range *into, const struct size_range *other)
 struct quota_guard {
     struct record meta;
     struct sizes hard, used;
-    struct selector scopes; /* over the keys Terminating, NotTerminating and PriorityClass */
+    int64_t hard_pods, used_pods; /* AMOUNT_UNSET if they are not counted */
+    struct selector scopes;       /* over the keys Terminating, NotTerminating and PriorityClass */
 };
 
 struct node_guard {

@@ -47,7 +47,19 @@ struct quota_claim {
 };
 /* Adds one pod to what is held. */
 void quota_claim_hold(struct quota_claim *claim, const struct containers *containers);
+/* What one such pod takes of a quota. */
+struct sizes quota_claim_each(const struct quota_claim *claim, const struct containers *containers);
 /* The most that each of the pods may take. */
 struct sizes guards_quota_ceiling(const struct guards *guards, const struct quota_claim *claim);
 /* Sets aside the growth of such pods, so that the next claim cannot have the same room. */
 void guards_promise(struct guards *guards, const struct quota_claim *claim, const struct containers *containers);
+
+/* A workload whose pods are about to be replaced. */
+struct rollout {
+    const char *name;
+    struct quota_claim claim;
+    struct sizes each; /* of the new pods */
+};
+typedef VEC(struct rollout) rollout_list;
+/* A warning for each quota that would refuse pods if these began together. */
+text_list guards_judge_rollouts(const struct guards *guards, const rollout_list *rollouts, struct arena *arena);

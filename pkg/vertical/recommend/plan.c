@@ -1,5 +1,11 @@
 #include "vertical/recommend/plan.h"
 
+#include "base/timestamp.h"
+#include "vertical/recommend/rollouts.h"
+
+/* A limit that grows this many times over is worth a warning. */
+enum { STEEP_GROWTH = 3 };
+
 static const struct kube_resource runtime_classes = {"node.k8s.io/v1", "runtimeclasses", "RuntimeClass"};
 
 struct planning {
@@ -9,6 +15,7 @@ struct planning {
     struct arena scratch;
     const struct json *object, *pod_spec;
     struct sizing_facts facts;
+    rollout_list rollouts;
 };
 
 /* Admission takes a pod's overhead from its RuntimeClass. */
@@ -52,42 +59,6 @@ static struct wish *make_wishes(struct planning *planning) {
     return wishes;
 }
 
-static int64_t surge_of(const struct json *object, int64_t pods) {
-    const struct json *strategy = json_at(object, "spec.strategy");
-    if (!strategy) strategy = json_at(object, "spec.updateStrategy");
-    struct str text = str_of(json_text(strategy, "rollingUpdate.maxSurge"));
-    bool is_percent = str_strip_suffix(&text, "%");
-    int64_t surge = 0;
-    str_to_int(text, &surge);
-    return MAX(0, MIN(pods, is_percent ? fraction_up(pods, surge, 100) : surge));
-}
-
-static struct quota_claim make_claim(const struct planning *planning) {
-    const struct subject *subject = planning->subject;
-    struct quota_claim claim = {subject->namespace, &planning->facts.extras};
-    int64_t parallelism = json_int(planning->object, "spec.jobTemplate.spec.parallelism",
-                                   json_int(planning->object, "spec.parallelism", 1));
-    claim.pods = MAX(MAX(subject_replicas(subject), parallelism), 1);
-    claim.surge = surge_of(planning->object, claim.pods);
-    VEC_EACH (pod, &subject->pods)
-        if (!pod_finished(*pod)) quota_claim_hold(&claim, &(*pod)->containers);
-    return claim;
-}
-
-/* A pod may shrink and still be more than the quota has room for. */
-static void warn_of_full_quota(struct planning *planning, const struct sized *sized, const struct sizes *ceiling) {
-    struct sizes totals = shape_totals(&sized->containers);
-    bool is_over = false;
-    RESOURCE_EACH (r)
-        is_over |= (ceiling->requests[r] >= 0 && totals.requests[r] > ceiling->requests[r]) ||
-                   (ceiling->limits[r] >= 0 && totals.limits[r] > ceiling->limits[r]);
-    if (is_over && sized->changed)
-        study_warn(planning->study,
-                   "%s %s: the ResourceQuota may have no room for its rollout; raise the quota, or let "
-                   "the rollout take a pod away first with maxUnavailable",
-                   planning->subject->kind, planning->subject->name);
-}
-
 static struct template_plan *keep_plan(struct planning *planning, const struct sized *sized) {
     struct arena *arena = &planning->study->arena;
     size_t count = planning->subject->workload->containers.len;
@@ -105,6 +76,27 @@ static struct template_plan *keep_plan(struct planning *planning, const struct s
     return plan;
 }
 
+/* Growth that the usage does not account for. */
+static void explain_surprises(struct study *study, struct subject *subject, const struct container *before,
+                              const struct container *after) {
+    struct arena *arena = &study->arena;
+    const struct studied_container *studied = subject_find(subject, after->name);
+    if (studied && studied->raised_by_oom && after->requests[MEMORY] > before->requests[MEMORY])
+        *VEC_PUSH(arena, &subject->advice) = arena_printf(
+            arena, "container %s gets %s of memory, more than its usage shows, since it was OOM-killed with %s %s ago",
+            after->name, amount_text(MEMORY, after->requests[MEMORY]).text,
+            amount_text(MEMORY, studied->worst_kill.level).text, age_text(study->now - studied->worst_kill.time).text);
+    RESOURCE_EACH (r) {
+        int64_t from = before->limits[r], to = after->limits[r];
+        if (from <= 0 || to / from < STEEP_GROWTH || to == after->requests[r]) continue;
+        *VEC_PUSH(arena, &subject->advice) = arena_printf(
+            arena,
+            "the %s limit of container %s grows from %s to %s, to keep its ratio to the request; if that is too "
+            "much, set the limit yourself and add --requests-only",
+            resource_name(r), after->name, amount_text(r, from).text, amount_text(r, to).text);
+    }
+}
+
 static void plan_subject(struct planning *planning) {
     struct guards *guards = &planning->study->guards;
     struct sizing_facts *facts = &planning->facts;
@@ -117,15 +109,18 @@ static void plan_subject(struct planning *planning) {
     guards_nodes(guards, &placement, text_equal(subject->kind, "DaemonSet"), facts, &planning->scratch);
     facts->containers = whole_pod(planning);
     facts->wishes = make_wishes(planning);
-    struct quota_claim claim = make_claim(planning);
+    struct quota_claim claim = subject_claim(subject, planning->object, &facts->extras);
     struct sizes ceiling = guards_quota_ceiling(guards, &claim);
     facts->quota = &ceiling;
     struct sized sized = sizing_decide(&planning->scratch, facts);
     facts->quota = NULL;
-    warn_of_full_quota(planning, &sized, &ceiling);
+    if (sized.changed) rollouts_add(planning->study, &planning->rollouts, subject, &claim, &sized.containers);
     /* A workload that is not running and does not change lays no claim to room. */
     if (sized.changed || subject_replicas(subject)) guards_promise(guards, &claim, &sized.containers);
     subject->plan = keep_plan(planning, &sized);
+    const struct resource_change *change = &subject->plan->change;
+    for (size_t i = 0; i < change->after.len; i++)
+        explain_surprises(planning->study, subject, &change->before.items[i], &change->after.items[i]);
 }
 
 bool study_plan(struct study *study, const struct plan_options *options, struct error *err) {
@@ -148,29 +143,6 @@ bool study_plan(struct study *study, const struct plan_options *options, struct 
         arena_reset(&planning.scratch);
     }
     arena_release(&planning.scratch);
-    return true;
-}
-
-bool study_plan_undo(struct study *study, bool force, struct error *err) {
-    struct arena *arena = &study->arena;
-    VEC_EACH (each, &study->subjects) {
-        struct subject *subject = *each;
-        if (!strstr(subject->manifest, UNDO_ANNOTATION)) continue;
-        const struct json *object = json_parse(arena, str_of(subject->manifest), err);
-        struct undo undo;
-        if (!undo_read(arena, subject->kind, object, &undo, err)) {
-            if (err->kind == ERROR_NOT_FOUND) continue;
-            return error_wrap(err, "%s %s", subject->kind, subject->name);
-        }
-        if (undo.is_overtaken && !force)
-            return error_set(err, ERROR_FAILED,
-                             "%s %s: its resources have been changed since they were applied; add --force "
-                             "to restore the earlier ones all the same",
-                             subject->kind, subject->name);
-        subject->plan = ARENA_NEW(arena, struct template_plan);
-        *subject->plan = (struct template_plan){
-            undo.change, arena_alloc(arena, undo.change.after.len * sizeof *subject->plan->bounds), true,
-            undo.pod_spec_members, .manager = template_manager(arena, subject->kind, object)};
-    }
+    rollouts_warn(study, &planning.rollouts);
     return true;
 }

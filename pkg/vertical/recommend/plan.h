@@ -10,6 +10,7 @@ struct template_plan {
     const char *pod_spec_members; /* of the patch */
     const char *undo_note;        /* NULL if this is the undoing */
     const char *manager;          /* see template_manager */
+    const char *refusal;          /* why it cannot be undone, or NULL */
 };
 
 static inline bool subject_changes(const struct subject *subject) { return subject->plan && subject->plan->changed; }
@@ -21,8 +22,8 @@ struct plan_options {
 
 /* These give a plan to each subject that has a pod template. The study must keep manifests. */
 bool study_plan(struct study *study, const struct plan_options *options, struct error *err);
-/* Subjects with nothing to undo get none. Values that someone has changed since are refused without `force`. */
-bool study_plan_undo(struct study *study, bool force, struct error *err);
+/* Subjects with nothing to undo get none. Values that someone has changed since get a refusal, unless `force`. */
+void study_plan_undo(struct study *study, bool force);
 
 /* A patch that kustomize and kubectl take, as compact JSON. */
 const char *plan_patch(struct arena *arena, const struct subject *subject, bool with_namespace);

@@ -129,6 +129,10 @@ struct resize_verdict resize_decide(struct arena *arena, const struct pod *pod, 
     if (pod->phase != POD_RUNNING) return no_resize(OUTCOME_WAIT, "it is not running yet");
     if (detail->unsupported) return no_resize(OUTCOME_BLOCKED, detail->unsupported);
     facts.containers = in_force(arena, pod);
+    if (shape_qos(&facts.containers) == QOS_BEST_EFFORT && !facts.extras.pod_level[CPU] &&
+        !facts.extras.pod_level[MEMORY])
+        return no_resize(OUTCOME_BLOCKED, "it is BestEffort, and the pod must keep its QoS class; give its template "
+                                          "requests once, with `recommend --apply`, and the new pods can be resized");
     facts.keep_qos = true;
     struct resize_verdict verdict = {OUTCOME_RESIZE, .sized = sizing_decide(arena, &facts)};
     if (was_turned_down && !asks_for_less(pod, &verdict.sized, facts.threshold)) return follow(arena, detail, now);
