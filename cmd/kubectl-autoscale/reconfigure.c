@@ -65,6 +65,7 @@ static bool run(struct invocation *call, struct error *err) {
         if (!reconfigure_nodes(&configuration, &options->nodes, &data, err)) return false;
         if (!check_removals(&configuration, &changes, err) || !configuration_write(&configuration, &data, err))
             return false;
+        if (options->nodes.len || assignments_get(&changes, "settings")) reconfigure_check_groups(&configuration);
     } else if (!options->wait) {
         return configuration_show(&configuration, &call->arguments, err);
     }

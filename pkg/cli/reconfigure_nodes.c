@@ -1,5 +1,7 @@
 #include "cli/reconfigure_nodes.h"
 
+#include "base/log.h"
+#include "nodes/provider.h"
 #include "settings/edit.h"
 #include "settings/node_groups.h"
 
@@ -29,4 +31,23 @@ bool reconfigure_nodes(const struct configuration *configuration, const text_lis
     struct assignment change = {"settings", node_group_list_text(arena, &list)};
     *data = changes_apply(arena, data, &(assignments){&change, 1});
     return true;
+}
+
+void reconfigure_check_groups(const struct configuration *configuration) {
+    struct invocation *call = configuration->call;
+    const assignments *flags = &configuration->controller.flags;
+    if (!text_empty(assignments_get(flags, "cloud-config"))) {
+        log_info("the groups are in a management cluster; `status nodes --cloud-config FILE` checks their names");
+        return;
+    }
+    struct error err;
+    text_list problems = {0};
+    const struct settings *settings = settings_build(flags, &configuration->data, &err);
+    struct provider *provider = settings ? provider_open(call->kube, settings, false, &err) : NULL;
+    if (!provider || !provider_check_list(provider, &call->arena, settings, &problems, &err))
+        log_warning("the groups' names are not checked: %s",
+                    err.kind == ERROR_NOT_FOUND ? "this cluster has no Cluster API" : err.message);
+    VEC_EACH (problem, &problems) log_warning("%s", *problem);
+    provider_close(provider);
+    settings_release(settings);
 }

@@ -35,7 +35,9 @@ static void add_engine(const struct engine_state *engine, struct buf *out) {
         buf_add_text(&text, "starting");
     if (*engine->summary) buf_printf(&text, "; %s", engine->summary);
     if (*engine->error) buf_printf(&text, "; error: %s", engine->error);
-    add_line(out, short_printf("%.10s:", engine->name).text, *engine->error ? COLOUR_RED : COLOUR_NONE, &text);
+    if (*engine->trouble) buf_printf(&text, "; problem: %s", engine->trouble);
+    add_line(out, short_printf("%.10s:", engine->name).text,
+             *engine->error || *engine->trouble ? COLOUR_RED : COLOUR_NONE, &text);
 }
 
 void status_render_controller(const struct status_report *report, struct buf *out) {
@@ -85,7 +87,9 @@ const char *status_controller_problem(const struct status_report *report) {
     if (state->presence != CONTROLLER_RUNNING) return state->heartbeat ? "no controller is running" : NULL;
     if (*state->rejection) return arena_printf(report->arena, "the ConfigMap was rejected: %s", state->rejection);
     if (state->configmap_deleted) return "the ConfigMap was deleted";
-    VEC_EACH (engine, &state->engines)
-        if (*engine->error) return arena_printf(report->arena, "%s: %s", engine->name, engine->error);
+    VEC_EACH (engine, &state->engines) {
+        const char *problem = text_or(engine->error, engine->trouble);
+        if (*problem) return arena_printf(report->arena, "%s: %s", engine->name, problem);
+    }
     return NULL;
 }

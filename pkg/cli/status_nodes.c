@@ -8,6 +8,7 @@
 #include "nodes/decode.h"
 #include "nodes/memory_text.h"
 #include "nodes/observer.h"
+#include "nodes/resets.h"
 
 #define WATCH_INTERVAL SECOND
 
@@ -63,14 +64,6 @@ static void gather_findings(struct arena *arena, const struct controller_state *
             arena_printf(arena, "the controller's last pass failed: %s", engine->error);
 }
 
-static bool needs_attention(const struct nodes_report *report, int64_t now) {
-    VEC_EACH (group, &report->plan->groups)
-        if (group->memory->backoff.until > now || group->unfulfilled) return true;
-    VEC_EACH (pod, &report->plan->pods)
-        if (pod->outcome == POD_STUCK) return true;
-    return report->problems.len > 0;
-}
-
 /* Leaves out reasons, whose ages change by themselves. */
 static uint64_t hash_of_news(const struct nodes_report *report) {
     uint64_t hash = id_mix(report->problems.len, report->notes.len);
@@ -114,13 +107,14 @@ static bool show_plan(struct viewer *viewer, struct arena *arena, const struct s
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
     if (engine) world->leader_node = memory_decode(arena, &memory, controller_state_memory(controller, "nodes"));
     const struct plan_request request = {world, settings, &memory, clock_wall(), .explain = true};
+    resets_review(arena, &memory, world, request.now);
     report->world = world;
     report->plan = plan_make(arena, &request);
     gather_findings(arena, controller, report);
     uint64_t news = hash_of_news(report);
     if (status_begin_frame(viewer->call->output, viewer->watch, &viewer->shown, news))
         status_nodes_print(viewer->call, report);
-    viewer->needs_attention = needs_attention(report, request.now);
+    viewer->needs_attention = report->problems.len || plan_trouble(arena, world, report->plan, request.now);
     memory_release(&memory);
     return true;
 }

@@ -17,7 +17,8 @@ static uint64_t hash_of_news(const struct controller_state *state) {
     struct buf news = {0};
     buf_printf(&news, "%s %s", state->seen_digest, state->seen_version);
     VEC_EACH (engine, &state->engines)
-        buf_printf(&news, " %s %d %s %s", engine->name, engine->last_pass > 0, engine->error, engine->memory);
+        buf_printf(&news, " %s %d %s %s %s", engine->name, engine->last_pass > 0, engine->error, engine->trouble,
+                   engine->memory);
     uint64_t hash = str_hash(buf_str(&news));
     buf_release(&news);
     return hash;

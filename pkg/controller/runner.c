@@ -29,7 +29,7 @@ struct runner {
     pthread_mutex_t lock; /* guards the rest */
     const struct settings *settings;
     int64_t last_pass;
-    struct buf summary, memory;
+    struct buf summary, memory, trouble;
     struct error failure;
 };
 
@@ -81,6 +81,7 @@ static void record_outcome(struct runner *runner, const struct pass *pass, const
     runner->last_pass = clock_wall();
     runner->failure = failure ? *failure : (struct error){0};
     if (*pass->summary) replace_text(&runner->summary, pass->summary);
+    is_news |= replace_text(&runner->trouble, pass->trouble.message);
     if (pass->memory) is_news |= replace_text(&runner->memory, pass->memory);
     pthread_mutex_unlock(&runner->lock);
     if (is_news) task_wake(runner->owner);
@@ -183,6 +184,7 @@ void runner_free(struct runner *runner) {
     settings_release(runner->settings);
     buf_release(&runner->summary);
     buf_release(&runner->memory);
+    buf_release(&runner->trouble);
     free(runner);
 }
 
@@ -193,6 +195,7 @@ struct engine_state runner_report(struct runner *runner, struct arena *arena) {
     struct engine_state report = {.name = runner->engine->name,
                                   .summary = arena_text(arena, runner->summary.ptr),
                                   .error = arena_text(arena, runner->failure.message),
+                                  .trouble = arena_text(arena, runner->trouble.ptr),
                                   .memory = arena_text(arena, runner->memory.ptr),
                                   .last_pass = runner->last_pass};
     pthread_mutex_unlock(&runner->lock);

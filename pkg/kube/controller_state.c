@@ -37,6 +37,7 @@ static void decode_state(struct arena *arena, const struct json *stored, struct 
         *VEC_PUSH(arena, &state->engines) = (struct engine_state){.name = json_text(engine, "name"),
                                                                   .summary = json_text(engine, "summary"),
                                                                   .error = json_text(engine, "error"),
+                                                                  .trouble = json_text(engine, "trouble"),
                                                                   .last_pass = json_time(engine, "lastPass")};
     const struct json *settings = json_get(stored, "settings");
     state->flags = assignments_decode(arena, json_get(settings, "flags"));
@@ -90,6 +91,7 @@ void controller_state_write_members(const struct controller_state *state, struct
         json_write_nonempty(out, "lastPass", engine->last_pass ? timestamp_text(engine->last_pass).text : "");
         json_write_nonempty(out, "summary", engine->summary);
         json_write_nonempty(out, "error", engine->error);
+        json_write_nonempty(out, "trouble", engine->trouble);
         json_write(out, "}");
     }
     json_write(out, "]");

@@ -15,9 +15,9 @@ bool controller_home_parse(struct arena *arena, const char *configmap, struct co
 const char *controller_settings_path(struct arena *arena, const struct controller_home *home);
 
 struct engine_state {
-    const char *name, *summary, *error; /* "" if none */
-    const char *memory;                 /* to be stored; "" leaves what is stored */
-    int64_t last_pass;                  /* 0 before the first */
+    const char *name, *summary, *error, *trouble; /* "" if none */
+    const char *memory;                           /* to be stored; "" leaves what is stored */
+    int64_t last_pass;                            /* 0 before the first */
 };
 
 enum controller_presence { CONTROLLER_UNKNOWN /* we may not read its state */, CONTROLLER_ABSENT, CONTROLLER_RUNNING };

@@ -24,9 +24,10 @@ struct pass {
     const struct settings *settings; /* valid for this pass; settings_retain them to keep them longer */
     bool settings_changed;           /* since the previous pass; true for the first */
     /* Set by the engine. */
-    int64_t next;       /* the clock_now() of the next pass; NEVER, as it starts, waits for a task_wake */
-    int64_t not_before; /* a task_wake before this time waits for it, so that a burst of changes costs one pass */
-    char summary[160];  /* for `status`: "200 VPAs, 1000 pods". Left empty, the previous one stands */
+    int64_t next;         /* the clock_now() of the next pass; NEVER, as it starts, waits for a task_wake */
+    int64_t not_before;   /* a task_wake before this time waits for it, so that a burst of changes costs one pass */
+    char summary[160];    /* for `status`: "200 VPAs, 1000 pods". Left empty, the previous one stands */
+    struct error trouble; /* what needs attention though the pass worked; `status --check` reports it */
     /* Text that a successor and `status` can read with controller_state_memory. It is stored whenever it changes, so
      * keep it small and steady. NULL keeps the previous one. It must stay valid after the pass returns. */
     const char *memory;

@@ -1,7 +1,6 @@
 /* The provider: keeping Cluster API's objects in view, and resizing groups. */
 #include "base/clock.h"
 #include "base/log.h"
-#include "kube/scale.h"
 #include "nodes/capi_provider.h"
 #include "json/writer.h"
 
@@ -10,7 +9,6 @@
 
 struct written_size {
     int64_t size, over_generation;
-    struct scale_guard guard;
     bool seen;
     char uid[];
 };
@@ -161,31 +159,20 @@ void capi_note_write(struct provider *provider, const struct capi_scalable *obje
     }
     written->size = size;
     written->over_generation = object->meta.generation;
-    scale_guard_note_write(&written->guard, clock_now());
 }
 
-/* A cache that has not seen our write yet must not make us buy again; and a writer that keeps undoing it wins. */
-static void compare_with_our_write(struct provider *provider, struct arena *arena, struct world *world,
-                                   struct node_group *group) {
+/* A cache that has not seen our write yet must not make us buy again. */
+static void compare_with_our_write(struct provider *provider, struct node_group *group) {
     const struct capi_scalable *object = ((const struct capi_group *)group->source)->object;
     struct written_size *written = map_get(&provider->written, object->meta.uid);
-    if (!written) return;
+    if (!written || object->meta.generation > written->over_generation) return;
     written->seen = true;
-    if (object->meta.generation <= written->over_generation) {
-        group->size = written->size;
-        group->settling = true;
-    } else if (group->size != written->size) {
-        scale_guard_note_reset(&written->guard, object->manager, clock_now());
-        written->size = group->size;
-    }
-    if (scale_guard_allows(&written->guard, clock_now())) return;
-    group->skipped = arena_printf(arena, "%s keeps resetting its replicas; leave spec.replicas out there",
-                                  written->guard.manager.text);
-    *VEC_PUSH(arena, &world->problems) = arena_printf(arena, "group %s is skipped: %s", group->id, group->skipped);
+    group->size = written->size;
+    group->settling = true;
 }
 
-bool provider_observe(struct provider *provider, struct arena *arena, const struct settings *settings,
-                      struct world *world, struct error *err) {
+static bool take_snapshots(struct provider *provider, struct arena *arena, const struct settings *settings,
+                           struct error *err) {
     follow_namespace(provider, arena, settings);
     if (!open_caches(provider, err)) return false;
     for (enum capi_kind kind = 0; kind < CAPI_KIND_COUNT; kind++) {
@@ -198,8 +185,24 @@ bool provider_observe(struct provider *provider, struct arena *arena, const stru
         }
         provider->snapshots[kind] = cache_snapshot(provider->caches[kind], NULL);
     }
+    return true;
+}
+
+bool provider_check_list(struct provider *provider, struct arena *arena, const struct settings *settings,
+                         text_list *problems, struct error *err) {
+    group_bounds_list listed = {0};
+    if (!node_groups_in_force(arena, settings, &listed, err)) return false;
+    if (!listed.len) return true;
+    if (!take_snapshots(provider, arena, settings, err)) return false;
+    *problems = capi_check_list(arena, provider->snapshots, &listed);
+    return true;
+}
+
+bool provider_observe(struct provider *provider, struct arena *arena, const struct settings *settings,
+                      struct world *world, struct error *err) {
+    if (!take_snapshots(provider, arena, settings, err)) return false;
     capi_add_groups(arena, provider->snapshots, settings, find_template_status, provider, world);
-    VEC_EACH (group, &world->groups) compare_with_our_write(provider, arena, world, group);
+    VEC_EACH (group, &world->groups) compare_with_our_write(provider, group);
     map_drop_if(&provider->written, drop_unseen_write, NULL);
     map_drop_if(&provider->templates, drop_template, &(int64_t){clock_now()});
     return true;

@@ -60,6 +60,10 @@ typedef const struct json *template_status_finder(void *context, const struct ca
 void capi_add_groups(struct arena *arena, const struct snapshot *objects, const struct settings *settings,
                      template_status_finder *find_status, void *context, struct world *world);
 
+/* A line for each listed name that is not that of exactly one group. */
+text_list capi_check_list(struct arena *arena, const struct snapshot *objects, const group_bounds_list *listed);
+
+bool capi_has_maximum(const struct capi_scalable *object);
 /* These fail on a bad annotation, which the message names. */
 bool capi_read_bounds(const struct capi_scalable *object, struct node_group *group, struct error *err);
 bool capi_read_overrides(const struct capi_scalable *object, struct node_group *group, struct error *err);

@@ -20,6 +20,10 @@ static bool read_size(const struct capi_scalable *object, const char *key, int64
     return refuse(object, key, short_printf("a whole number from 0 to %d", NODE_GROUP_MAX_SIZE).text, err);
 }
 
+bool capi_has_maximum(const struct capi_scalable *object) {
+    return labels_get(&object->annotations, SIZE_PREFIX "max-size") != NULL;
+}
+
 bool capi_read_bounds(const struct capi_scalable *object, struct node_group *group, struct error *err) {
     if (!read_size(object, SIZE_PREFIX "min-size", &group->min, err) ||
         !read_size(object, SIZE_PREFIX "max-size", &group->max, err))

@@ -71,10 +71,12 @@ static bool is_local(const struct chooser *chooser, const struct capi_scalable *
     return id_map_get(&chooser->local_clusters, world_key(object->meta.namespace, object->cluster)).count;
 }
 
-static bool has_name(struct arena *arena, const struct capi_group *group, const char *name) {
+static bool has_name(const struct capi_group *group, const char *name) {
     const struct record *meta = &group->object->meta;
+    struct str kind, key;
     return text_equal(name, meta->name) || text_equal(name, meta->key) ||
-           (text_starts(name, capi_kind_name(group->kind)) && text_equal(name, capi_group_id(arena, group)));
+           (str_cut(str_of(name), '/', &kind, &key) && str_is_nocase(kind, capi_kind_name(group->kind)) &&
+            str_is(key, meta->key));
 }
 
 static void find_listed(struct chooser *chooser, const capi_group_list *groups, const struct group_bounds *bounds) {
@@ -83,7 +85,7 @@ static void find_listed(struct chooser *chooser, const capi_group_list *groups, 
     struct suggestion suggestion = {.typed = str_of(bounds->name)};
     VEC_EACH (group, groups) {
         suggestion_offer(&suggestion, (*group)->object->meta.name);
-        if (!has_name(chooser->arena, *group, bounds->name)) continue;
+        if (!has_name(*group, bounds->name)) continue;
         if (found)
             problem = arena_printf(chooser->arena, "could be %s or %s; give one of those names",
                                    capi_group_id(chooser->arena, found), capi_group_id(chooser->arena, *group));
@@ -144,6 +146,7 @@ static void add_group(struct chooser *chooser, const struct capi_group *source, 
     struct node_group group = {.id = capi_group_id(arena, source),
                                .name = object->meta.name,
                                .source = source,
+                               .manager = object->manager,
                                .bounds_source = source->listed ? list_source : "annotations",
                                .size = MAX(object->replicas, 0)};
     struct error err;
@@ -155,17 +158,27 @@ static void add_group(struct chooser *chooser, const struct capi_group *source, 
         if (!is_in_scope(chooser, object) || belongs_elsewhere(chooser, object)) return;
         valid = capi_read_bounds(object, &group, &err);
     }
-    if (valid && !group.max) return;
-    valid = valid && capi_read_overrides(object, &group, &err) &&
-            capi_describe(arena, object, find_status(context, object), &group, &err);
-    group.skipped = valid ? why_skipped(chooser, source) : arena_text(arena, err.message);
-    if (group.skipped && !(valid && (object->paused || object->meta.deleted)))
+    bool is_off = valid && !group.max;
+    if (is_off && !source->listed && !capi_has_maximum(object)) return;
+    valid = is_off || (valid && capi_read_overrides(object, &group, &err) &&
+                       capi_describe(arena, object, find_status(context, object), &group, &err));
+    group.skipped = is_off ? "its maximum is 0" : valid ? why_skipped(chooser, source) : arena_text(arena, err.message);
+    bool is_meant = is_off || (valid && (object->paused || object->meta.deleted));
+    if (group.skipped && !is_meant)
         *VEC_PUSH(arena, &chooser->world->problems) =
             arena_printf(arena, "group %s is skipped: %s", group.id, group.skipped);
     group.cannot_shrink = capi_shrink_objection(arena, source);
     group.settling = object->unobserved || capi_live_machines(source) != group.size;
     add_machines(chooser, source, &group);
     *VEC_PUSH(arena, &chooser->world->groups) = group;
+}
+
+text_list capi_check_list(struct arena *arena, const struct snapshot *objects, const group_bounds_list *listed) {
+    struct world world = {0};
+    struct chooser chooser = {.arena = arena, .world = &world};
+    capi_group_list groups = capi_assemble(arena, objects);
+    VEC_EACH (bounds, listed) find_listed(&chooser, &groups, bounds);
+    return world.problems;
 }
 
 void capi_add_groups(struct arena *arena, const struct snapshot *objects, const struct settings *settings,

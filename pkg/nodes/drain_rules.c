@@ -81,6 +81,10 @@ const char *drain_budget_objection(struct drain_rules *rules, struct known_pod p
                         allowance->budget->allowed > 0 ? "further " : "");
 }
 
+const char *drain_budget_name(struct drain_rules *rules, struct known_pod pod) {
+    return find_budgets(rules, pod.meta) ? ((const struct allowance *)rules->found.items[0])->budget->name : NULL;
+}
+
 void drain_spend_budget(struct drain_rules *rules, struct known_pod pod) {
     find_budgets(rules, pod.meta);
     VEC_EACH (item, &rules->found) ((struct allowance *)*item)->left--;

@@ -30,5 +30,7 @@ struct drain_rules drain_rules_make(struct arena *arena, const struct world *wor
 const char *drain_objection(struct drain_rules *rules, struct known_pod pod);
 /* Why its budget forbids the eviction at present, or NULL. */
 const char *drain_budget_objection(struct drain_rules *rules, struct known_pod pod);
+/* The name of a budget that selects it, or NULL. */
+const char *drain_budget_name(struct drain_rules *rules, struct known_pod pod);
 /* Counts its eviction against its budget, for the rest of the pass. */
 void drain_spend_budget(struct drain_rules *rules, struct known_pod pod);

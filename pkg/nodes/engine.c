@@ -14,6 +14,7 @@
 #include "nodes/observer.h"
 #include "nodes/priorities.h"
 #include "nodes/removal.h"
+#include "nodes/resets.h"
 #include "nodes/rivals.h"
 
 /* A single pass waits this long at most for pods that are too new. */
@@ -30,7 +31,8 @@ struct nodes_state {
     struct announcer announcer;
 };
 
-/* Back-off and cool-downs pass from one leader to the next. Timers do not: nobody watched the nodes in between. */
+/* Back-off, cool-downs and resets pass from one leader to the next. Timers do not: nobody watched the nodes in between.
+ */
 static bool inherit_memory(const struct engine_env *env, struct node_memory *memory, struct error *err) {
     struct arena arena = {0};
     struct controller_state predecessor;
@@ -78,8 +80,9 @@ static int64_t steady_wall_time(struct nodes_state *state) {
 }
 
 static struct plan *make_plan(struct nodes_state *state, struct arena *arena, const struct settings *settings,
-                              const struct world *world) {
+                              struct world *world) {
     struct plan_request request = {world, settings, &state->memory, steady_wall_time(state)};
+    resets_review(arena, &state->memory, world, request.now);
     remover_count(&state->remover, &request.removals, &request.drains);
     struct plan *plan = plan_make(arena, &request);
     int64_t wait = plan->next_look - request.now;
@@ -98,6 +101,7 @@ static bool resize(struct nodes_state *state, const struct settings *settings, c
         return error_wrap(err, "resize group %s to %ld", group->group->name, size);
     }
     group->memory->short_since = 0;
+    resets_note_write(&state->memory, group->group->id, size, clock_wall());
     engine_count_decision("nodes", group->increase ? "grow" : "give-back");
     if (group->increase) {
         state->memory.last_add = clock_wall();
@@ -126,11 +130,13 @@ static bool act(struct nodes_state *state, struct arena *arena, struct pass *pas
     return ok;
 }
 
-static void publish(struct nodes_state *state, struct pass *pass, const struct world *world, const struct plan *plan) {
-    snprintf(pass->summary, sizeof pass->summary, "%zu group%s, %zu node%s, %zu unschedulable pod%s%s",
-             plan->groups.len, plural((int64_t)plan->groups.len), plan->nodes.len, plural((int64_t)plan->nodes.len),
-             plan->pods.len, plural((int64_t)plan->pods.len),
-             world->problems.len ? "; see the warnings of `status nodes`" : "");
+static void publish(struct nodes_state *state, struct arena *arena, struct pass *pass, const struct world *world,
+                    const struct plan *plan) {
+    snprintf(pass->summary, sizeof pass->summary, "%zu group%s, %zu node%s, %zu unschedulable pod%s", plan->groups.len,
+             plural((int64_t)plan->groups.len), plan->nodes.len, plural((int64_t)plan->nodes.len), plan->pods.len,
+             plural((int64_t)plan->pods.len));
+    const char *trouble = plan_trouble(arena, world, plan, clock_wall());
+    if (trouble) error_fill(&pass->trouble, ERROR_FAILED, "%s; see `status nodes`", trouble);
     buf_truncate(&state->memory_text, 0);
     memory_encode(&state->memory, world->leader_node, &state->memory_text);
     pass->memory = buf_text(&state->memory_text);
@@ -155,7 +161,7 @@ static bool plan_and_act(struct nodes_state *state, struct arena *arena, struct 
     bool dry_run = state->env->dry_run != DRY_RUN_NONE;
     announce_plan(&state->announcer, &world, plan, dry_run);
     bool ok = dry_run || act(state, arena, pass, &world, plan, err);
-    publish(state, pass, &world, plan);
+    publish(state, arena, pass, &world, plan);
     engine_step_done("nodes", "act", began);
     return plan->halted ? error_set(err, ERROR_FAILED, "not scaling nodes: %s", plan->halted) : ok;
 }

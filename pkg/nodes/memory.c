@@ -64,6 +64,8 @@ void memory_shift(struct node_memory *memory, int64_t step) {
         shift(&group->backoff.until, step);
         shift(&group->backoff.failed, step);
         shift(&group->short_since, step);
+        shift(&group->guard.reset_at, step);
+        for (size_t i = 0; i < SCALE_MAX_RESTORES; i++) shift(&group->guard.restores[i], step);
     }
 }
 

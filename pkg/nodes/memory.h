@@ -3,6 +3,7 @@
 #pragma once
 #include "base/map.h"
 #include "base/quantity.h"
+#include "kube/scale.h"
 #include "settings/settings.h"
 
 struct backoff {
@@ -16,6 +17,9 @@ struct group_memory {
     int64_t short_since;    /* since when the group has had fewer machines than its size */
     /* What a real node could allocate, while the provider described its capacity as `described`. */
     int64_t described[RESOURCE_COUNT], allocatable[RESOURCE_COUNT];
+    bool is_resized;    /* by us, ever */
+    int64_t known_size; /* as we last wrote or saw it since then */
+    struct scale_guard guard;
     bool seen;
     char id[];
 };

@@ -5,6 +5,13 @@
 /* Times are kept within this, so that no sum of them can overflow. */
 #define LATEST_TIME (INT64_C(1) << 48)
 
+static void encode_resets(const struct group_memory *group, struct buf *out) {
+    json_write(out, "'resets':{'size':%ld,'last':%ld,'manager':%s,'restores':[", group->known_size,
+               group->guard.reset_at, group->guard.manager.text);
+    for (size_t i = 0; i < SCALE_MAX_RESTORES; i++) json_write(out, "%ld", group->guard.restores[i]);
+    json_write(out, "]}");
+}
+
 void memory_encode(const struct node_memory *memory, const char *leader_node, struct buf *out) {
     json_write(out, "{'lastAdd':%ld,'lastRemoval':%ld,'lastFailure':%ld,'groups':{", memory->last_add,
                memory->last_removal, memory->last_failure);
@@ -16,6 +23,7 @@ void memory_encode(const struct node_memory *memory, const char *leader_node, st
         RESOURCE_EACH (r)
             json_write(out, "%s:{'described':%ld,'allocatable':%ld}", resource_name(r), group->described[r],
                        group->allocatable[r]);
+        if (group->is_resized) encode_resets(group, out);
         json_write(out, "}");
     }
     json_write(out, "},'unneededSince':{");
@@ -30,6 +38,14 @@ static int64_t number(const struct json *object, const char *path) {
     return MIN(MAX(json_int(object, path, 0), 0), LATEST_TIME);
 }
 
+static void decode_resets(const struct json *resets, struct group_memory *group) {
+    group->is_resized = resets != NULL;
+    group->known_size = number(resets, "size");
+    group->guard.reset_at = number(resets, "last");
+    group->guard.manager = short_printf("%s", json_text(resets, "manager"));
+    JSON_EACH (time, json_get(resets, "restores")) scale_guard_add_restore(&group->guard, number(time, ""));
+}
+
 const char *memory_decode(struct arena *arena, struct node_memory *memory, const char *text) {
     struct error ignored;
     const struct json *json = json_parse(arena, str_of(text), &ignored);
@@ -42,6 +58,7 @@ const char *memory_decode(struct arena *arena, struct node_memory *memory, const
             (struct backoff){number(entry, "backoffUntil"), number(entry, "backoffLength"), number(entry, "failed")};
         group->newest_failure = number(entry, "newestFailure");
         group->short_since = number(entry, "shortSince");
+        decode_resets(json_get(entry, "resets"), group);
         RESOURCE_EACH (r) {
             group->described[r] = number(json_get(entry, resource_name(r)), "described");
             group->allocatable[r] = number(json_get(entry, resource_name(r)), "allocatable");

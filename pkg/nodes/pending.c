@@ -21,6 +21,8 @@ static void reserve_for_leaving_nodes(struct planner *planner) {
             struct known_pod known = {(*pod)->meta, (*pod)->facts};
             if (drain_role_of(known, planner->in.now) != DRAIN_EVICT) continue;
             node->pods_to_move++;
+            const char *objection = node->budget_hold ? NULL : drain_budget_objection(&planner->drain_rules, known);
+            if (objection) node->budget_hold = arena_printf(planner->arena, "pod %s %s", known.meta->key, objection);
             drain_spend_budget(&planner->drain_rules, known);
             if (!is_expendable(planner, *pod) && !reserve_room(planner, *pod)) node->lost_its_room = true;
         }

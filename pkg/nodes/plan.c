@@ -117,3 +117,17 @@ struct plan *plan_make(struct arena *arena, const struct plan_request *request) 
     memory_sweep(request->memory);
     return planner.plan;
 }
+
+const char *plan_trouble(struct arena *arena, const struct world *world, const struct plan *plan, int64_t now) {
+    if (world->problems.len) return world->problems.items[0];
+    VEC_EACH (group, &plan->groups) {
+        if (group->group->skipped) continue;
+        if (group->memory->backoff.until > now)
+            return arena_printf(arena, "group %s is backing off after a failed scale-up", group->group->name);
+        if (group->unfulfilled)
+            return arena_printf(arena, "group %s lacks nodes that it asked for", group->group->name);
+    }
+    VEC_EACH (pod, &plan->pods)
+        if (pod->outcome == POD_STUCK) return "no group can grow for some pending pods";
+    return NULL;
+}

@@ -68,7 +68,8 @@ struct node_plan {
     enum node_outcome outcome;
     const char *reason;
     int64_t pods_to_move;
-    bool lost_its_room; /* it is being drained, and one of its pods no longer fits anywhere else */
+    const char *budget_hold; /* it is being drained, and this pod waits for its budget; or NULL */
+    bool lost_its_room;      /* it is being drained, and one of its pods no longer fits anywhere else */
 
     /* The planner's own. */
     size_t index; /* in the simulation, or NO_NODE */
@@ -94,3 +95,5 @@ struct plan_request {
 
 /* The plan lives in the arena, and borrows from the world. */
 struct plan *plan_make(struct arena *arena, const struct plan_request *request);
+/* The first thing that needs a person's attention, or NULL. The text has no ages or counts, since it is stored. */
+const char *plan_trouble(struct arena *arena, const struct world *world, const struct plan *plan, int64_t now);

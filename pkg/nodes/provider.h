@@ -14,6 +14,9 @@ void provider_close(struct provider *provider);
  * provider is not installed. */
 bool provider_observe(struct provider *provider, struct arena *arena, const struct settings *settings,
                       struct world *world, struct error *err);
+/* Sets `problems` to a line for each name in the settings' list that is not that of exactly one group, if any. */
+bool provider_check_list(struct provider *provider, struct arena *arena, const struct settings *settings,
+                         text_list *problems, struct error *err);
 /* Writes only while the size is still the observed one, and fails with ERROR_CONFLICT otherwise. Lowering it is for
  * size that has no machine behind it. */
 bool provider_resize(struct provider *provider, const struct node_group *group, int64_t size, struct error *err);

@@ -5,6 +5,7 @@
 #include "nodes/drain.h"
 #include "nodes/drain_rules.h"
 #include "nodes/removal.h"
+#include "nodes/resets.h"
 
 /* How a step ended. For the last two, err says why. */
 enum progress { GO_ON, WAIT, TRY_AGAIN, GIVE_UP };
@@ -100,9 +101,18 @@ static enum progress check_pods(const struct removal_step *step, const pod_list 
     return GO_ON;
 }
 
+/* The API server's message does not say which budget refused. A pod with two budgets gets a 500. */
+static void name_budget(const struct removal_step *step, struct known_pod pod, struct error *refusal) {
+    struct drain_rules rules = drain_rules_make(step->arena, step->world, step->settings, clock_wall());
+    const char *objection = drain_budget_objection(&rules, pod), *name = drain_budget_name(&rules, pod);
+    if (objection && (refusal->kind == ERROR_BUSY || refusal->kind == ERROR_UNAVAILABLE))
+        error_suffix(refusal, "the pod %s", objection);
+    else if (name && refusal->kind == ERROR_BUSY)
+        error_suffix(refusal, "the pod is under budget %s", name);
+}
+
 static enum progress evict_pods(const struct removal_step *step, const pod_list *pods, struct error *err) {
-    const struct known_pod *remaining = NULL;
-    bool refused = false;
+    const struct known_pod *remaining = NULL, *refused = NULL;
     VEC_EACH (pod, pods) {
         enum drain_role role = drain_role_of(*pod, clock_wall());
         if (role != DRAIN_EVICT && role != DRAIN_WAIT) continue;
@@ -111,11 +121,14 @@ static enum progress evict_pods(const struct removal_step *step, const pod_list 
         if (role == DRAIN_WAIT || pod_evict(step->remover->kube, step->arena, *pod, longest_grace(step), &refusal))
             continue;
         *err = refusal;
-        refused = true;
+        refused = pod;
     }
     if (!remaining) return GO_ON;
     step->removal->occupied = true;
-    if (refused) return TRY_AGAIN;
+    if (refused) {
+        name_budget(step, *refused, err);
+        return TRY_AGAIN;
+    }
     int64_t limit = step->settings->eviction_time + 2 * longest_grace(step) + TERMINATION_HEADROOM;
     if (clock_now() - step->removal->started < limit) return WAIT;
     return give_up_because(err, "pod %s was still there after %s", remaining->meta->key, duration_text(limit).text);
@@ -168,6 +181,7 @@ static enum progress remove_machine(const struct removal_step *step, struct erro
         return removal->machine_marked ? WAIT : after_failure(err);
     }
     if (!provider_shrink(provider, &state, err)) return err->kind == ERROR_CONFLICT ? TRY_AGAIN : GIVE_UP;
+    resets_note_write(step->remover->memory, removal->group_id, state.size - 1, clock_wall());
     removal->shrunk = true;
     removal->stage = REMOVAL_CONCLUDING;
     return WAIT;

@@ -197,8 +197,8 @@ static const char *standing_reason(struct planner *planner, const struct node_pl
                            : "in no node group";
     if (node->machine && node->machine->deleting) return "its machine is being deleted";
     if (!*node->node->removal) return "another program is removing it";
-    return arena_printf(planner->arena, "draining, with %ld pod%s left", node->pods_to_move,
-                        plural(node->pods_to_move));
+    return arena_printf(planner->arena, "draining, with %ld pod%s left%s%s", node->pods_to_move,
+                        plural(node->pods_to_move), node->budget_hold ? "; " : "", text_or(node->budget_hold, ""));
 }
 
 void plan_scale_down(struct planner *planner) {

@@ -57,7 +57,8 @@ struct node_group {
     const char *id; /* KIND/NAMESPACE/NAME */
     const char *name;
     const char *bounds_source;
-    const void *source; /* the provider's own */
+    const char *manager; /* that last set its size */
+    const void *source;  /* the provider's own */
     int64_t min, max, size;
     bool settling; /* the provider has yet to act on a change */
     VEC(struct machine) machines;

@@ -4,13 +4,43 @@
 #include "json/yaml.h"
 
 #define LIST_EXAMPLE "{\"nodeGroups\":[{\"name\":\"workers\",\"minSize\":1,\"maxSize\":10}]}"
+#define NAME_FORMS "NAMESPACE/NAME or KIND/NAMESPACE/NAME"
 #define LARGEST_TOTAL INT64_C(1000000000)
+
+static bool is_group_kind(struct str word) {
+    return str_is_nocase(word, "MachineDeployment") || str_is_nocase(word, "MachineSet") ||
+           str_is_nocase(word, "MachinePool");
+}
+
+/* Refuses what no object can be called. */
+static bool check_name(const char *text, struct error *err) {
+    if (strchr(text, ','))
+        return error_set(err, ERROR_INVALID, "the name \"%s\" has a comma; give each group its own entry or --nodes",
+                         text);
+    struct str rest = str_of(text), first, tail, part, resource, api_group;
+    bool has_slash = str_cut(rest, '/', &first, &tail), has_kind = strchr(text, '/') != strrchr(text, '/');
+    str_cut(first, '.', &resource, &api_group);
+    str_strip_suffix(&resource, "s");
+    if (has_slash && !has_kind && is_group_kind(resource))
+        return error_set(err, ERROR_INVALID,
+                         "the name \"%s\" has a kind but no namespace; write %.*s alone, or " NAME_FORMS, text,
+                         STR_ARG(tail));
+    bool ok = !has_kind || is_group_kind(first);
+    if (has_kind) rest = tail;
+    for (int parts = 1; ok && str_next(&rest, '/', &part); parts++)
+        ok = parts <= 2 && part.len && str_consists_of(part, DNS_LABEL_CHARACTERS ".");
+    return ok || error_set(err, ERROR_INVALID,
+                           "no group can be called \"%s\"; write the name of a MachineDeployment, MachineSet or "
+                           "MachinePool, in lower case: alone, or as " NAME_FORMS,
+                           text);
+}
 
 static bool check_bounds(const struct group_bounds *group, struct error *err) {
     size_t len = strlen(group->name);
     if (!len) return error_set(err, ERROR_INVALID, "the name is empty");
     if (len > NODE_GROUP_NAME_MAX)
         return error_set(err, ERROR_INVALID, "the name is longer than %d bytes", NODE_GROUP_NAME_MAX);
+    if (!check_name(group->name, err)) return false;
     if (group->min < 0) return error_set(err, ERROR_INVALID, "minSize %ld is negative", group->min);
     if (group->max < group->min)
         return error_set(err, ERROR_INVALID, "maxSize %ld is below minSize %ld", group->max, group->min);

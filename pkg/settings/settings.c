@@ -21,6 +21,10 @@ static bool assign_layer(struct settings *settings, const assignments *layer, en
         if (source == FROM_CONFIGMAP && assignment_is_comment(assignment)) continue;
         const struct setting *setting = setting_find(assignment->name);
         if (!setting) return setting_refuse_name(assignment->name, err);
+        if (source == FROM_CONFIGMAP && text_equal(setting->name, "nodes"))
+            return error_set(err, ERROR_INVALID,
+                             "nodes is no key of the ConfigMap; use `reconfigure --nodes MIN:MAX:NAME`, which edits "
+                             "the list in the key settings");
         if (source == FROM_CONFIGMAP && setting->traits & FLAG_ONLY)
             return error_set(err, ERROR_INVALID, "%s cannot be set in the ConfigMap; give it to `run` as the flag --%s",
                              setting->name, setting->name);

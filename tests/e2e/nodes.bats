@@ -96,6 +96,7 @@ add_movable_pod() {
   add_budget web 0
   clear_faults
   eventually controller_logged "undone: evict pod .*disruption budget"
+  controller_logged "undone: .*the pod is under budget web"
   field_is "node/$node" '[.spec.unschedulable, .spec.taints[].key, .metadata.annotations]' '[true,"theirs",null]'
   size_is workers 1
 }
@@ -140,6 +141,18 @@ add_movable_pod() {
   consistently not says /nodes/ writes until passes_go_by 5
 }
 
+@test "a MachinePool with a Machine for each node loses the unneeded one, not its oldest" {
+  KIND=MachinePool add_group pool 1 0:3 standin/machines=true gpu-count=1
+  add_workload train 1 1 '.containers[0].resources.limits["nvidia.com/gpu"] = 1'
+  eventually ready_replicas_are train 1
+  node=$(nodes_of pool)
+  merge "$(capi_path machinepools/pool)" '{"spec": {"replicas": 2}}'
+  eventually node_count_is pool 2
+  start_controller "${HASTY[@]}"
+  eventually prints "$node" nodes_of pool
+  KIND=MachinePool size_is pool 1
+}
+
 @test "a scale-up that times out is taken back, and the next group is tried" {
   add_group first 0 0:3 standin/provision=never cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime=2s
   add_group second 0 0:3 standin/provision=nothing cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime=1s
@@ -155,6 +168,8 @@ add_movable_pod() {
   controller_logged "group first failed: a node was not ready within 2s"
   controller_logged "group second failed: no machine was created within 1s"
   eventually says "first 0 backing off" backoffs
+  eventually says "problem: group first is backing off" ka status
+  run -3 ka status --check
 
   kill_controller
   start_controller "${HASTY[@]}" --expander priority
@@ -180,6 +195,7 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   field_is configmap/nodes '.data.settings | fromjson | [.nodeGroups[] | [.name, .maxSize]]' '[["workers",2],["other",4]]'
   run -1 ka reconfigure "${home[@]}" --nodes 3:2:workers
   assert_contains "$output" "maxSize 2 is below minSize 3"
+  says "wrokers does not exist; did you mean workers?" ka reconfigure "${home[@]}" --nodes 0:2:wrokers --dry-run
 
   merge configmap/nodes '{"data": {"settings":
     "{nodeGroups: [{name: workers, minSize: 0, maxSize: 9}, {name: other, minSize: 5, maxSize: 4}]}"}}'
@@ -198,6 +214,13 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   done
   eventually controller_logged "gitops keeps resetting its replicas"
   size_is workers 0
+
+  eventually says "gitops keeps resetting" ka status
+  says "gitops keeps resetting" ka status nodes
+  kill_controller
+  start_controller "${HASTY[@]}" --enforce-node-group-min-size --nodes 1:3:workers
+  eventually controller_logged "gitops keeps resetting its replicas"
+  consistently size_is workers 0 until passes_go_by 2
 }
 
 @test "another autoscaler stops us, and a group with bad annotations is skipped alone" {
@@ -213,6 +236,10 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   delete lease/cluster-autoscaler
   eventually ready_replicas_are web 1
   assert_eq "$(controller_log | grep -c 'broken is skipped: annotation .*max-size is "many"')" 1
+  eventually says "problem: group MachineDeployment/$NS/broken is skipped" ka status
+  run -3 ka status --check
+  delete "$(group_path broken)"
+  eventually ka status --check
 }
 
 @test "a management cluster has its own kubeconfig, and its templates describe new nodes" {

@@ -9,6 +9,7 @@ Nodes follow a group's capacity annotations, or its infrastructure template's st
     standin/provision: never | fail | nothing    its Machines get no node, or fail, or are not even created
     standin/allocatable-cpu: QUANTITY            what its nodes can allocate, if less than their capacity
     standin/frozen: "true"                       nothing of the group is reconciled
+    standin/machines: "true"                     a MachinePool has a Machine for each node
 """
 import argparse
 import itertools
@@ -100,7 +101,10 @@ class Provider:
             if "standin/frozen" not in notes(group):
                 self.sync_set(machine_set, group, owned_by(machine_set, machines))
         for pool in pools:
-            self.sync_pool(pool)
+            if "standin/machines" in notes(pool):
+                self.sync_pool_machines(pool, owned_by(pool, machines))
+            else:
+                self.sync_pool(pool)
         for machine in filter(is_deleting, machines):
             self.remove(machine)
 
@@ -150,6 +154,12 @@ class Provider:
         else:
             self.observe(pool, len(instances))
 
+    def sync_pool_machines(self, pool, machines):
+        instances = sorted(machine["spec"]["providerID"] for machine in machines if "providerID" in machine["spec"])
+        if instances != pool["spec"].get("providerIDList", []):
+            self.api.merge(self.path_of(pool), {"spec": {"providerIDList": instances}})
+        self.sync_set(pool, pool, machines)
+
     def provision(self, machine, group, mode):
         name, path = machine["metadata"]["name"], self.path_of(machine)
         if mode == "fail":
@@ -171,7 +181,7 @@ class Provider:
         capacity = {"cpu": "4", "memory": "16Gi", "pods": "110", **self.template_capacity(group),
                     **{resource: described[key] for key, resource in RESOURCES.items() if key in described}}
         if "gpu-count" in described:
-            capacity[described["gpu-type"]] = described["gpu-count"]
+            capacity[described.get("gpu-type", "nvidia.com/gpu")] = described["gpu-count"]
         labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64",
                   **dict(entry.split("=") for entry in entries(described.get("labels", "")))}
         provider_id = f"standin://zone/{name}"

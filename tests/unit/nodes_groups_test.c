@@ -1,4 +1,6 @@
 #include "expect.h"
+#include "nodes/memory_text.h"
+#include "nodes/resets.h"
 #include "nodes_fixture.h"
 #include "settings/node_groups.h"
 
@@ -21,7 +23,10 @@
 
 TEST(which_objects_are_groups) {
     static const struct scenario cases[] = {
-        {"no maximum", "group g {max: 0}", {"!g +"}},
+        {"no maximum", "MachineSet g {metadata: {namespace: capi}, spec: {replicas: 1}}", {"!g +"}},
+        {"a maximum of 0 is shown, and left alone",
+         AT_ONCE "group g {max: 0, memory: bad}\n node a {group: g}\n pod p {cpu: 5}",
+         {"g +0", "a Unmanaged: its group is skipped: its maximum is 0", "p Stuck", "!problem"}},
         {"a bad one is skipped alone",
          "group g {max: lots}\n group h {}\n pod p {}",
          {"h +1", "problem: group MachineSet/capi/g is skipped", "max-size is \"lots\""}},
@@ -39,14 +44,17 @@ TEST(which_objects_are_groups) {
         {"the list beats annotations",
          "set nodes 0:1:g\n group g {max: lots}\n pod p {count: 9}",
          {"g +1", "!problem"}},
-        {"and leaves the others", "set nodes 0:0:capi/g\n group g {}\n group h {}", {"!g +", "h +0"}},
+        {"and leaves the others",
+         "set nodes 0:0:capi/g\n group g {}\n group h {}",
+         {"g +0 ready 0 upcoming 0: its maximum is 0", "h +0", "!problem"}},
         {"settings beats --nodes",
          "set nodes 0:1:g\n set settings {nodeGroups: [{name: MachineSet/capi/g, minSize: 0, maxSize: 2}]}\n group g {}\n pod p {count: 20}",
          {"g +2"}},
+        {"a kind in any case", "set nodes 0:1:machineset/capi/g\n group g {}\n pod p {count: 9}", {"g +1", "!problem"}},
         {"a misspelt name", "set nodes 0:1:wrokers\n group workers {}", {"did you mean workers?"}},
         {"an ambiguous one",
          "set nodes 0:1:g\n group g {max: 0}\n group g {max: 0, meta: {namespace: other}}",
-         {"could be MachineSet/capi/g or MachineSet/other/g", "!g +"}},
+         {"could be MachineSet/capi/g or MachineSet/other/g", "its maximum is 0"}},
         {"a filter",
          "set node-group-auto-discovery clusterapi:clusterName=x,tier=a\n group g {labels: {tier: a}, spec: {clusterName: x}}\n group h {spec: {clusterName: x}}",
          {"g +0", "!h +"}},
@@ -94,6 +102,49 @@ TEST(machines_and_their_nodes) {
     check_scenarios(cases, COUNT(cases));
 }
 
+/* Each pass is a new leader's, and finds the group at zero again. */
+static const char *after_a_reset(struct fixture *fixture, int64_t later) {
+    struct buf text = {0};
+    memory_encode(&fixture->memory, "", &text);
+    memory_release(&fixture->memory);
+    fixture_load(fixture, "group g {}\n pod p {}");
+    memory_decode(&fixture->arena, &fixture->memory, arena_take(&fixture->arena, &text));
+    fixture->world.groups.items[0].manager = "gitops";
+    resets_review(&fixture->arena, &fixture->memory, &fixture->world, FIXTURE_NOW + later);
+    return fixture_plan(fixture, later);
+}
+
+TEST(resets_are_counted_across_leaders) {
+    struct fixture fixture = {0};
+    for (int64_t restores = 0; restores <= SCALE_MAX_RESTORES; restores++) {
+        check_plan("written", after_a_reset(&fixture, restores * MINUTE), "g +1");
+        resets_note_write(&fixture.memory, "MachineSet/capi/g", 1, FIXTURE_NOW + restores * MINUTE);
+    }
+    check_plan("given up", after_a_reset(&fixture, 4 * MINUTE), "g is skipped: gitops keeps resetting");
+    check_plan("still", after_a_reset(&fixture, 11 * MINUTE - 1), "g +0");
+    check_plan("ten minutes after the first restore", after_a_reset(&fixture, 11 * MINUTE), "g +1");
+    fixture_release(&fixture);
+}
+
+TEST(what_needs_attention) {
+    static const struct {
+        const char *cluster, *trouble;
+    } cases[] = {
+        {"group g {}\n group off {max: 0}\n pod p {}", "none"},
+        {"group g {min: x}", "g is skipped"},
+        {"group g {}\n machine m {group: g, age: 1, status: {phase: Failed}}", "g is backing off"},
+        {"group g {}\n pod p {cpu: 5}", "no group can grow"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct fixture fixture = {0};
+        fixture_load(&fixture, cases[i].cluster);
+        fixture_plan(&fixture, 0);
+        expect_contains(text_or(plan_trouble(&fixture.arena, &fixture.world, fixture.plan, FIXTURE_NOW), "none"),
+                        cases[i].trouble);
+        fixture_release(&fixture);
+    }
+}
+
 #define CLEAN "{\"nodeGroups\":[{\"name\":\"a\",\"minSize\":0,\"maxSize\":3}]}"
 TEST(group_lists) {
     static const struct {
@@ -133,7 +184,18 @@ TEST(list_edits) {
         const char *edit, *result;
     } cases[] = {
         {"1:2:a", "[{\"name\":\"a\",\"minSize\":1,\"maxSize\":2}]"},
-        {"1:2:b:c", "3},{\"name\":\"b:c\",\"minSize\":1,\"maxSize\":2}]"},
+        {"1:2:capi/b.c", "3},{\"name\":\"capi/b.c\",\"minSize\":1,\"maxSize\":2}]"},
+        {"1:2:machinepool/capi/b", "\"name\":\"machinepool/capi/b\""},
+        {"1:2:a,b", "has a comma"},
+        {"1:2:a,0:3:b", "has a comma"},
+        {"1:2:machinedeployment/x", "has a kind but no namespace; write x alone"},
+        {"1:2:machinesets.cluster.x-k8s.io/x", "has a kind but no namespace"},
+        {"1:2:Deployment/capi/x", "no group can be called"},
+        {"1:2:MachineSet/a/b/c", "no group can be called"},
+        {"1:2:capi/", "no group can be called"},
+        {"1:2:Workers", "in lower case"},
+        {"1:2:a b", "no group can be called"},
+        {"1:2:b:c", "no group can be called"},
         {"a-", "[]"},
         {"b-", "b is not on the list"},
         {"a:1:2", "is not MIN:MAX:NAME"},
@@ -154,7 +216,10 @@ TEST(list_edits) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(which_objects_are_groups),
-                                       cmocka_unit_test(machines_and_their_nodes), cmocka_unit_test(group_lists),
-                                       cmocka_unit_test(list_edits)};
+                                       cmocka_unit_test(machines_and_their_nodes),
+                                       cmocka_unit_test(group_lists),
+                                       cmocka_unit_test(list_edits),
+                                       cmocka_unit_test(resets_are_counted_across_leaders),
+                                       cmocka_unit_test(what_needs_attention)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,10 @@ TEST(the_simulation_is_cumulative) {
         {"so have the pods of a drain",
          AT_ONCE "group g {}\n node a {group: g}\n node b {group: g, " DRAINING "}\n pod p {node: b}",
          {"a Held", "b Leaving: draining, with 1 pod left"}},
+        {"a drain that its budget holds up",
+         BUDGET("b", "default", "0") "group g {}\n node a {}\n node b {group: g, " DRAINING
+                                     "}\n pod p {node: b, labels: {app: w}}",
+         {"1 pod left; pod default/p is under budget b, which allows no disruption"}},
         {"a drain that has lost its room",
          "group g {}\n node b {group: g, " DRAINING "}\n pod p {node: b}",
          {"(no room)"}},

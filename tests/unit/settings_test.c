@@ -39,6 +39,7 @@ TEST(a_bad_value_names_its_key_and_what_is_allowed) {
         {"", "storage=disk", "is not one of checkpoint, prometheus"},
         {"", "container-recommendation-max-allowed-memory=1GB", "is not a memory quantity"},
         {"", "recomender-interval=1m", "unknown setting \"recomender-interval\" (did you mean recommender-interval?)"},
+        {"", "nodes=1:2:a", "use `reconfigure --nodes MIN:MAX:NAME`"},
         {"", "prometheus-address=http://elsewhere", "prometheus-address cannot be set in the ConfigMap"},
         {"use-external-metrics", "", "--use-external-metrics: this is not supported"},
         {"", "vmodule=x", "vmodule is not supported: logs go to standard error"},
