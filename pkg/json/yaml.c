@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "json/grammar.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 struct member {
     const char *key;
     const struct node *value;
@@ -204,4 +206,18 @@ const struct json *yaml_parse(struct arena *arena, struct str text, struct error
     map_release(&reader.anchors);
     arena_release(&reader.scratch);
     return tree;
+}
+
+bool yaml_hint_at_slip(struct str text, struct error *err) {
+    str_strip_prefix(&text, BYTE_ORDER_MARK);
+    struct str line, key, value;
+    for (int number = 1; str_next(&text, '\n', &line); number++) {
+        line = str_trim(line);
+        if (str_strip_prefix(&line, "#")) continue;
+        if (str_strip_prefix(&line, "//")) return error_hint(err, "line %d: begin a comment with #, not //", number);
+        str_cut(line, ':', &key, &value);
+        if (str_strip_prefix(&key, NO_BREAK_SPACE) || str_strip_prefix(&value, NO_BREAK_SPACE))
+            return error_hint(err, "line %d has a no-break space; type a plain one", number);
+    }
+    return false;
 }

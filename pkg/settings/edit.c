@@ -36,13 +36,24 @@ bool changes_parse_word(struct arena *arena, struct str word, assignments *chang
     return add_change(arena, changes, usual_spelling(arena, name), arena_str(arena, value), err);
 }
 
-/* Splits [export ][--]KEY=VALUE, where the value may be quoted. */
+/* As in a shell, a comment begins with a # that follows a space, outside quotes. */
+static struct str without_comment(struct str value) {
+    char quote = 0;
+    for (size_t i = 0; i < value.len; i++) {
+        char c = value.ptr[i];
+        if (!quote && c == '#' && i && strchr(" \t", value.ptr[i - 1])) return (struct str){value.ptr, i};
+        if (quote ? c == quote : c == '"' || c == '\'') quote = (char)(quote ? 0 : c);
+    }
+    return value;
+}
+
+/* Splits [export ][--]KEY=VALUE [# COMMENT], where the value may be quoted. */
 static bool split_line(struct str line, struct str *name, struct str *value) {
     str_strip_prefix(&line, "export ");
     str_strip_prefix(&line, "--");
     if (!str_cut(line, '=', name, value)) return false;
     *name = str_trim(*name);
-    *value = str_trim(*value);
+    *value = str_trim(without_comment(*value));
     if (value->len >= 2 && strchr("\"'", value->ptr[0]) && value->ptr[value->len - 1] == value->ptr[0])
         *value = (struct str){value->ptr + 1, value->len - 2};
     return name->len && str_consists_of(*name, LETTERS DIGITS "-_.");
@@ -106,9 +117,12 @@ static bool parse_listing(struct arena *arena, const struct json *items, assignm
 
 static bool parse_yaml(struct arena *arena, struct str text, assignments *changes, struct error *err) {
     const struct json *document = yaml_parse(arena, text, err);
-    if (!document || !check_one_document(text, err)) return false;
-    if (document->type != JSON_OBJECT)
-        return error_set(err, ERROR_INVALID, "it holds no settings; write KEY: VALUE or KEY=VALUE, one a line");
+    if (!document) return yaml_hint_at_slip(text, err);
+    if (!check_one_document(text, err)) return false;
+    if (document->type != JSON_OBJECT) {
+        error_fill(err, ERROR_INVALID, "it holds no settings; write KEY: VALUE or KEY=VALUE, one a line");
+        return yaml_hint_at_slip(text, err);
+    }
     /* Cluster Autoscaler's list of node groups, as a file of its own. */
     if (json_get(document, "nodeGroups"))
         return add_change(arena, changes, "settings", json_format(arena, "%p", document), err);

@@ -104,7 +104,7 @@ static bool read_entry(struct arena *arena, const struct json *entry, group_boun
 bool node_group_list_parse(struct arena *arena, const char *text, group_bounds_list *list, struct error *err) {
     static const char *const fields[] = {"nodeGroups"};
     const struct json *document = yaml_parse(arena, str_of(text), err);
-    if (!document || !check_fields(document, fields, COUNT(fields), err)) return false;
+    if (!document || !check_fields(document, fields, COUNT(fields), err)) return yaml_hint_at_slip(str_of(text), err);
     const struct json *entries = json_get(document, "nodeGroups");
     if (!json_is(entries, JSON_ARRAY))
         return error_set(err, ERROR_INVALID, "nodeGroups is not a list; write it as in " LIST_EXAMPLE);

@@ -156,6 +156,7 @@ TEST(group_lists) {
         {"{\"nodeGroups\":[]}", "{\"nodeGroups\":[]}"},
         {"{}", "nodeGroups is missing"},
         {"[]", "expected an object"},
+        {"// ours\n" CLEAN, "line 1: begin a comment with #"},
         {"{\"nodeGroups\":[", "line "},
         {"{\"nodegroups\":[]}", "unknown field \"nodegroups\"; did you mean nodeGroups?"},
         {"nodeGroups: a", "not a list"},

@@ -84,6 +84,7 @@ TEST(files_as_people_save_them) {
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata:\n  engines: vertical,nodes\n  recommender-interval: 30s\n",
         "\xEF\xBB\xBF# Ours\r\nengines = vertical,nodes\r\n\r\nrecommender-interval=30s\r\n",
         "export ENGINES=\"vertical,nodes\"\nRECOMMENDER_INTERVAL='30s'\n",
+        "engines='vertical,nodes' # it's ours\nrecommender-interval=30s\t# checked\n",
         "--engines=vertical,nodes\n--recommender-interval=30s\n",
     };
     for (size_t i = 0; i < COUNT(same); i++)
@@ -99,6 +100,9 @@ TEST(files_as_people_save_them) {
         {"items:\n- {name: a, value: '1', source: configmap}\n- {name: b, value: '2', source: flag}\n", "a=1;"},
         {"kind: Secret\n", "it is a Secret, not a ConfigMap"},
         {"", "it holds no settings"},
+        {"a=\"x # y\"\nb=x#y\n", "a=x # y;b=x#y;"},
+        {"// ours\n{\n\"a\": 1}\n", "line 1: begin a comment with #"},
+        {"# ours\na:\xC2\xA0x\nb: 2\n", "line 2 has a no-break space"},
     };
     for (size_t i = 0; i < COUNT(others); i++) expect_contains(changes_in(others[i][0]), others[i][1]);
 }
