@@ -90,6 +90,9 @@ static bool check(struct policy_edit *edit, struct error *err) {
         error_set(err, text_equal(reason, "InvalidSpec") ? ERROR_USAGE : ERROR_FAILED, "%s", review.problem.message);
     if (ok && review.target && !text_empty(service))
         ok = wake_service_check(edit->session->kube, service, review.target, err);
+    if (ok && review.doubts_port)
+        log_warning("the pod template has no port named %s; unless a webhook adds it, give --scrape its number",
+                    edit->after->scrape.port);
     review_release(&review);
     return ok;
 }
@@ -133,6 +136,15 @@ static void warn_of_lost_maximum(const struct policy_edit *edit) {
                 edit->before->max, command, edit->before->max, scale_advice_to_stop(edit->session, edit->target));
 }
 
+static void warn_of_default_prometheus(const struct policy_edit *edit) {
+    const struct scale_session *session = edit->session;
+    if (session->options->query && horizontal_is_running(session->controller) &&
+        session->settings->sources[SETTING_ID_prometheus_address] == FROM_DEFAULT)
+        log_warning("the controller has no --prometheus-address, so the query goes to %s; if Prometheus is elsewhere, "
+                    "give that flag to install or run",
+                    session->settings->prometheus_address);
+}
+
 static bool carry_out(struct policy_edit *edit, struct error *err) {
     const struct scale_options *options = edit->session->options;
     enum dry_run dry_run = edit->session->call->dry_run;
@@ -151,6 +163,7 @@ static bool carry_out(struct policy_edit *edit, struct error *err) {
     if (changed && dry_run != DRY_RUN_CLIENT && !store(edit, err)) return false;
     report(edit, changed);
     warn_of_lost_maximum(edit);
+    warn_of_default_prometheus(edit);
     return dry_run != DRY_RUN_NONE || policy_edit_reconcile(edit, err);
 }
 

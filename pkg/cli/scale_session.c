@@ -20,6 +20,10 @@ static void note_failure(struct invocation *call, const struct error *err) {
 static bool add_target(struct gathering *gathering, const struct kube_api *api, const char *namespace, const char *name,
                        struct error *err) {
     struct arena *arena = &gathering->call->arena;
+    if (text_equal(api->resource.kind, kube_scale_policies.kind) || text_equal(api->resource.kind, kube_hpas.kind))
+        return error_set(err, ERROR_USAGE,
+                         "name the workload, as in deployment/%s, and not its %s; `%s status` shows each one's target",
+                         name, api->resource.kind, program_name());
     if (!api->has_scale)
         return error_set(err, ERROR_INVALID,
                          "a %s has no /scale subresource, so its replicas cannot be set; name a Deployment, a "

@@ -3,28 +3,31 @@
 #include "json/writer.h"
 #include "json/yaml.h"
 
-/* A bare number this large in cores, or this small in bytes, is a percentage that lost its sign. */
-enum { UNLIKELY_MILLICORES = 10000 };
-
 /* An empty value removes the field. */
 static void write_text(struct buf *out, const char *field, const char *text) {
     if (text) json_write(out, "%s:%s", field, *text ? text : NULL);
 }
 
+static bool check_unit(enum resource resource, const char *text, int64_t amount, struct error *err) {
+    struct str number = {text, strspn(text, DIGITS ".")};
+    const char *unit = text + number.len;
+    bool in_thousandths = text_equal(unit, "m");
+    if (resource == CPU ? in_thousandths || amount < UNLIKELY_MILLICORES
+                        : !in_thousandths && amount >= LEAST_LIKELY_BYTES)
+        return true;
+    const char *meaning = resource == CPU ? "cores" : in_thousandths ? "thousandths of a byte" : "bytes";
+    return error_set(
+        err, ERROR_USAGE,
+        "--%s %s would mean %s %s; write a share, such as 70%%, or an amount with its unit, such as %.*s%s",
+        resource_name(resource), text, in_thousandths ? short_printf("%.*s", STR_ARG(number)).text : text, meaning,
+        STR_ARG(number), resource == CPU ? "m" : "Mi");
+}
+
 static bool write_goal(struct buf *out, enum resource resource, const char *text, struct error *err) {
-    const char *name = resource_name(resource);
     struct resource_goal goal = {0};
     if (!text_empty(text) && !resource_goal_parse(resource, text, &goal, err)) return false;
-    int64_t bare = 0;
-    if (goal.amount && str_to_int(str_of(text), &bare) &&
-        (resource == CPU ? goal.amount >= UNLIKELY_MILLICORES : goal.amount < MIB))
-        return error_set(err, ERROR_USAGE,
-                         "--%s %s would mean %s %s; write %s%% or an amount with its unit, such as %s%s", name, text,
-                         text, resource == CPU ? "cores" : "bytes", text, text, resource == CPU ? "m" : "Mi");
-    write_text(out, name,
-               goal.amount    ? amount_text(resource, goal.amount).text
-               : goal.percent ? short_printf("%ld%%", goal.percent).text
-                              : text);
+    if (goal.amount && !check_unit(resource, text, goal.amount, err)) return false;
+    write_text(out, resource_name(resource), text_empty(text) ? text : resource_goal_text(resource, &goal).text);
     return true;
 }
 

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "base/timestamp.h"
-#include "cli/status.h"
+#include "cli/status_unattended.h"
 #include "cli/targets.h"
-#include "horizontal/policy.h"
+#include "horizontal/presence.h"
 #include "json/writer.h"
 
 struct explanation {
@@ -77,13 +77,14 @@ static void explain(struct explanation *explanation, const struct policy *policy
                  change->from, change->to, ago(explanation, change->time).text, change->reason.text);
 }
 
-static const char *state_of(const struct policy *policy) {
+static const char *state_of(const struct policy *policy, bool neglected) {
     const struct policy_status *status = &policy->status;
     struct condition ready = conditions_get(&status->conditions, POLICY_READY),
                      active = conditions_get(&status->conditions, POLICY_ACTIVE);
     if (policy->paused) return "Paused";
     if (status->observed_generation != policy->meta.generation) return "Pending";
     if (ready.status == CONDITION_FALSE) return ready.reason;
+    if (neglected) return policy_mode(policy) == MODE_LOAD && status->replicas == 0 ? "Sleeping" : "Unattended";
     if (policy_mode(policy) != MODE_LOAD) return policy_mode(policy) == MODE_FIXED ? "Fixed" : "Scaling";
     if (conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
     if (status->replicas == 0) return "Sleeping";
@@ -94,11 +95,7 @@ static const char *state_of(const struct policy *policy) {
 
 static const char *problem_of(const struct status_report *report, const struct policy *policy) {
     static const char *const vital[] = {POLICY_READY, POLICY_WAKEABLE, POLICY_LOAD_KNOWN, POLICY_RUNNING};
-    const struct controller_state *controller = report->controller;
     if (policy->paused) return NULL;
-    if (policy_mode(policy) == MODE_LOAD && controller->presence != CONTROLLER_UNKNOWN &&
-        !controller_state_engine(controller, "horizontal"))
-        return "no controller is running the horizontal engine, so nothing follows the load";
     for (size_t i = 0; i < COUNT(vital); i++) {
         struct condition condition = conditions_get(&policy->status.conditions, vital[i]);
         if (condition.status == CONDITION_FALSE) return arena_text(report->arena, condition.message);
@@ -118,31 +115,43 @@ static const char *summary_of(struct arena *arena, const struct policy *policy) 
     return arena_take(arena, &text);
 }
 
+struct section {
+    struct status_report *report;
+    struct inspector inspector;
+};
+
 static bool add_policy(void *context, const struct json *object, UNUSED struct error *err) {
-    struct status_report *report = context;
+    struct section *section = context;
+    struct status_report *report = section->report;
     struct arena *arena = report->arena;
     if (!status_wants(report, json_text(object, "spec.targetRef.kind"), json_text(object, "spec.targetRef.name")))
         return true;
     const struct cache_source source = policy_source(NULL);
-    const struct policy *policy = record_make(&source, object);
+    const struct policy *stored = record_make(&source, object);
+    struct policy present = *stored, *policy = &present;
+    const char *neglect =
+        horizontal_is_absent(report->controller) ? inspector_refresh(&section->inspector, report, policy) : NULL;
     struct status_item *item = VEC_PUSH(arena, &report->items);
     *item = (struct status_item){.namespace = arena_text(arena, policy->meta.namespace),
                                  .kind = kube_scale_policies.kind,
                                  .name = arena_text(arena, policy->meta.name),
                                  .target_kind = arena_text(arena, policy->target.kind),
                                  .target_name = arena_text(arena, policy->target.name),
-                                 .state = arena_text(arena, state_of(policy)),
+                                 .state = arena_text(arena, state_of(policy, neglect != NULL)),
                                  .summary = summary_of(arena, policy),
-                                 .problem = problem_of(report, policy),
+                                 .problem = neglect ? neglect : problem_of(report, policy),
                                  .json = json_format(arena, "{'spec':%p,'status':%p}",
                                                      (const void *)json_get(object, "spec"),
                                                      (const void *)json_get(object, "status"))};
     explain(&(struct explanation){item, arena, clock_wall()}, policy);
-    record_release(policy);
+    record_release(stored);
     return true;
 }
 
 bool status_add_policies(struct status_report *report, struct error *err) {
     const struct kube_query query = status_query(report, &kube_scale_policies);
-    return kube_list(report->kube, &query, add_policy, report, NULL, err);
+    struct section section = {report};
+    bool ok = kube_list(report->kube, &query, add_policy, &section, NULL, err);
+    inspector_close(&section.inspector);
+    return ok;
 }

@@ -141,8 +141,7 @@ bool hpa_write_as_policy(struct buf *out, const struct json *hpa, struct error *
                              "and scale on load with --target",
                              json_text(hpa, "metadata.name"), json_text(metric, "type"));
         seen[resource] = true;
-        json_write(out, "%s:%s", resource_name(resource),
-                   goal.percent ? short_printf("%ld%%", goal.percent).text : amount_text(resource, goal.amount).text);
+        json_write(out, "%s:%s", resource_name(resource), resource_goal_text(resource, &goal).text);
     }
     json_write(out, "'minReplicas':%ld,'maxReplicas':%ld,'behavior':%p", json_int(spec, "minReplicas", 1),
                json_int(spec, "maxReplicas", 0), (const void *)json_get(spec, "behavior"));

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/program.h"
+#include "prometheus/balance.h"
 #include "prometheus/exposition.h"
 #include "json/writer.h"
 
@@ -79,6 +81,12 @@ bool resource_goal_parse(enum resource resource, const char *text, struct resour
                      resource_name(resource), text, resource == CPU ? "500m" : "1Gi");
 }
 
+struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal) {
+    if (goal->percent) return short_printf("%ld%%", goal->percent);
+    if (resource == CPU && goal->amount >= UNLIKELY_MILLICORES) return short_printf("%ldm", goal->amount);
+    return amount_text(resource, goal->amount);
+}
+
 static bool names_a_resource(const struct policy *policy) {
     return !text_empty(policy->resources[CPU]) || !text_empty(policy->resources[MEMORY]);
 }
@@ -91,7 +99,19 @@ struct resource_goal policy_resource_goal(const struct policy *policy, enum reso
                                                                                       : (struct resource_goal){0};
 }
 
+static bool is_node_group(const struct target_ref *target) {
+    return list_contains("MachineDeployment,MachineSet,MachinePool", target->kind) &&
+           (text_empty(target->api_version) || str_is(kube_group(target->api_version), "cluster.x-k8s.io"));
+}
+
 static bool resolve_resources(const struct policy *policy, struct load_rules *rules, struct error *err) {
+    if (is_node_group(&policy->target))
+        return error_set(err, ERROR_INVALID,
+                         "a %s has machines, not pods for an HPA to measure; let the nodes engine scale it with: "
+                         "%s reconfigure --nodes %ld:%s:%s/%s",
+                         policy->target.kind, program_name(), policy->min < 0 ? 1 : policy->min,
+                         policy->max > 0 ? short_printf("%ld", policy->max).text : "MAX", policy->meta.namespace,
+                         policy->target.name);
     if (policy->min == 0)
         return error_set(err, ERROR_INVALID,
                          "CPU and memory cannot wake a workload, so the minimum must be at least 1; "
@@ -122,7 +142,7 @@ static bool check_scrape(const struct scrape_spec *scrape, struct error *err) {
 static bool check_source(const struct policy *policy, const struct load_rules *rules, struct error *err) {
     if (policy_scrapes(policy) == !text_empty(policy->query))
         return error_set(err, ERROR_INVALID, "load needs one source; give either --query, or --scrape with --metric");
-    if (!policy_scrapes(policy)) return true;
+    if (!policy_scrapes(policy)) return promql_check_balance(policy->query, err);
     if (!check_scrape(&policy->scrape, err)) return false;
     if (rules->min > 0 || rules->needs_route) return true;
     return error_set(err, ERROR_INVALID,

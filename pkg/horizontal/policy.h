@@ -60,6 +60,10 @@ struct resource_goal {
     int64_t percent, amount;
 };
 bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err);
+/* An amount of so many cores without a unit, or of so few bytes, is a percentage or a unit mistyped. */
+enum { UNLIKELY_MILLICORES = 10 * MILLICORES, LEAST_LIKELY_BYTES = MIB };
+/* As a policy's spec has it, in a spelling that the CRD accepts. */
+struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal);
 /* Zero for a resource that a valid policy does not scale on. */
 struct resource_goal policy_resource_goal(const struct policy *policy, enum resource resource);
 

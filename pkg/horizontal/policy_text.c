@@ -19,8 +19,7 @@ const char *policy_text(struct arena *arena, const struct policy *policy) {
     for (enum resource r = CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
         struct resource_goal goal = policy_resource_goal(policy, r);
         if (!goal.percent && !goal.amount) continue;
-        buf_printf(&text, " %s %s %s", joint, resource_name(r),
-                   goal.percent ? short_printf("%ld%%", goal.percent).text : amount_text(r, goal.amount).text);
+        buf_printf(&text, " %s %s %s", joint, resource_name(r), resource_goal_text(r, &goal).text);
         joint = "and";
     }
     return arena_take(arena, &text);

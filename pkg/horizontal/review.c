@@ -1,6 +1,6 @@
 #include "horizontal/review.h"
 
-#include "base/program.h"
+#include "kube/discovery.h"
 
 void problem_clear(struct problem *problem) {
     free(problem->message);
@@ -20,10 +20,22 @@ void review_release(struct review *review) {
     *review = (struct review){0};
 }
 
-/* The first cause is the one to report. */
-static void refuse(struct review *review, const char *reason, const char *message) {
+void review_refuse(struct review *review, const char *reason, const char *message) {
     if (review->in_force) problem_set(&review->problem, reason, message);
     review->in_force = false;
+}
+
+/* kubectl's command line takes "deployment" and "deploy" too, but a reference does not. */
+static void explain_miswritten_kind(struct kube *kube, const struct target_ref *target, struct error *err) {
+    struct error ignored;
+    if (workload_builtin(target->api_version, target->kind) ||
+        kube_find_kind(kube, target->api_version, target->kind, &ignored) || ignored.kind != ERROR_NOT_FOUND)
+        return;
+    const struct kube_api *api = kube_find_type(kube, target->kind, &ignored);
+    if (api)
+        error_fill(err, ERROR_NOT_FOUND,
+                   "the target's kind is not known as written; make the policy again with kind: %s and apiVersion: %s",
+                   api->resource.kind, api->resource.api_version);
 }
 
 static bool find_target(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
@@ -37,7 +49,8 @@ static bool find_target(const struct reviewer *reviewer, const struct policy *po
     }
     if (!target) {
         if (err->kind != ERROR_NOT_FOUND && err->kind != ERROR_INVALID) return false;
-        refuse(review, err->kind == ERROR_NOT_FOUND ? "TargetNotFound" : "TargetNotScalable", err->message);
+        if (err->kind == ERROR_NOT_FOUND) explain_miswritten_kind(reviewer->kube, &policy->target, err);
+        review_refuse(review, err->kind == ERROR_NOT_FOUND ? "TargetNotFound" : "TargetNotScalable", err->message);
         return true;
     }
     review->target = target;
@@ -53,7 +66,7 @@ static bool check_owner(const struct reviewer *reviewer, struct review *review, 
     else if (workloads_check_topmost(reviewer->workloads, review->target, err))
         return true;
     if (err->kind != ERROR_INVALID) return false;
-    refuse(review, limit_name(LIMIT_CONTROLLED), err->message);
+    review_refuse(review, limit_name(LIMIT_CONTROLLED), err->message);
     return true;
 }
 
@@ -71,7 +84,7 @@ static void check_rival_policies(const struct reviewer *reviewer, const struct p
         struct error conflict;
         error_fill(&conflict, ERROR_CONFLICT, "the older ScalePolicy %s has the same target; delete one of the two",
                    other->meta.name);
-        refuse(review, "PolicyConflict", conflict.message);
+        review_refuse(review, "PolicyConflict", conflict.message);
     }
     snapshot_release(&policies);
 }
@@ -102,95 +115,6 @@ static bool confirm_replicas(const struct reviewer *reviewer, const struct revie
     return ok;
 }
 
-/* The pods of the target's namespace, or at least the target's own. */
-static bool snapshot_pods(const struct reviewer *reviewer, const struct workload *target, struct snapshot *pods,
-                          struct error *err) {
-    *pods = (struct snapshot){0};
-    if (target->selector.matches_nothing) return true;
-    struct arena arena = {0};
-    const struct cache_source source = {
-        {&kube_pods, target->meta.namespace, selector_text(&arena, &target->selector)}, sizeof(struct pod), pod_decode};
-    struct cache *cache = reviewer->pods ? reviewer->pods : cache_list(reviewer->kube, &source);
-    bool ok = cache_ready(cache, err);
-    if (ok) *pods = cache_snapshot(cache, target->meta.namespace);
-    if (!reviewer->pods) cache_close(cache);
-    arena_release(&arena);
-    return ok;
-}
-
-static void add_endpoint(const struct policy *policy, const struct pod *pod, struct endpoints *endpoints) {
-    struct endpoint endpoint = {.started = pod->started};
-    int port = pod_port(pod, policy->scrape.port);
-    if (!port || !address_parse(str_of(pod->ips[0]), port, &endpoint.address)) return;
-    endpoints->items = heap_resize(endpoints->items, sizeof endpoint * (endpoints->len + 1));
-    endpoints->items[endpoints->len++] = endpoint;
-}
-
-/* A built-in kind counts its ready pods itself. */
-static bool count_pods(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
-                       struct error *err) {
-    const struct workload *target = review->target;
-    bool scrapes = review->mode == MODE_LOAD && policy_scrapes(policy);
-    if (!scrapes && workload_builtin(target->resource->api_version, target->resource->kind)) return true;
-    if (target->selector.matches_nothing) {
-        review->readiness.ready = target->present_replicas;
-        if (scrapes) refuse(review, "NoSelector", "the target's /scale has no selector, so its pods cannot be scraped");
-        return true;
-    }
-    struct snapshot pods;
-    if (!snapshot_pods(reviewer, target, &pods, err)) return false;
-    review->counts_pods = true;
-    review->readiness.ready = 0;
-    SNAPSHOT_EACH (struct pod, pod, &pods) {
-        if (!pod->ready || !selector_matches(&target->selector, &pod->meta.labels)) continue;
-        review->readiness.ready++;
-        if (scrapes) add_endpoint(policy, pod, &review->endpoints);
-    }
-    snapshot_release(&pods);
-    return true;
-}
-
-static const struct container *without_request(const struct containers *containers, enum resource resource) {
-    VEC_EACH (container, containers) {
-        bool has_request = container->requests[resource] == AMOUNT_UNSET ? container->limits[resource] > 0
-                                                                         : container->requests[resource] >= 0;
-        if (container->role != CONTAINER_INIT && !has_request) return container;
-    }
-    return NULL;
-}
-
-/* A LimitRange or a webhook may give pods the request that their template lacks. */
-static bool check_request(const struct reviewer *reviewer, enum resource resource, struct review *review,
-                          struct error *err) {
-    const struct container *lacking = without_request(&review->target->containers, resource);
-    if (!lacking) return true;
-    struct snapshot pods;
-    if (!snapshot_pods(reviewer, review->target, &pods, err)) return false;
-    review->counts_pods = true;
-    bool supplied = false;
-    SNAPSHOT_EACH (struct pod, pod, &pods)
-        supplied = supplied || (selector_matches(&review->target->selector, &pod->meta.labels) &&
-                                !without_request(&pod->containers, resource));
-    snapshot_release(&pods);
-    if (supplied) return true;
-    const char *name = resource_name(resource);
-    error_fill(err, ERROR_INVALID,
-               "container %s has no %s request to measure a percentage against; set one (%s recommend suggests it), "
-               "or give an amount, such as --%s %s",
-               lacking->name, name, program_name(), name, resource == CPU ? "500m" : "1Gi");
-    problem_set(&review->problem, "MissingRequest", err->message);
-    return true;
-}
-
-static bool check_requests(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
-                           struct error *err) {
-    RESOURCE_EACH (r)
-        if (review->in_force && review->mode == MODE_RESOURCES && policy_resource_goal(policy, r).percent &&
-            !check_request(reviewer, r, review, err))
-            return false;
-    return true;
-}
-
 /* Nothing else would wake a target that a load policy has let go of, and an HPA ignores one at zero. */
 static bool raise_if_stranded(const struct reviewer *reviewer, const struct review_request *request,
                               struct review *review, struct error *err) {
@@ -212,17 +136,17 @@ void review_run(const struct reviewer *reviewer, const struct review_request *re
     struct error err = {0};
     *review = (struct review){.mode = policy_mode(policy), .in_force = true};
     if (!policy_resolve(policy, request->settings, &review->rules, &err))
-        refuse(review, err.kind == ERROR_FORBIDDEN ? "NamespaceNotTrusted" : "InvalidSpec", err.message);
-    if (policy->paused) refuse(review, "Paused", "the policy is paused, and leaves the replicas as they are");
+        review_refuse(review, err.kind == ERROR_FORBIDDEN ? "NamespaceNotTrusted" : "InvalidSpec", err.message);
+    if (policy->paused) review_refuse(review, "Paused", "the policy is paused, and leaves the replicas as they are");
     check_rival_policies(reviewer, policy, review);
 
     bool ok = find_target(reviewer, policy, review, &err);
     if (ok && review->target)
         ok = confirm_replicas(reviewer, request, review, &err) && check_owner(reviewer, review, &err) &&
-             count_pods(reviewer, policy, review, &err);
+             review_count_pods(reviewer, policy, review, &err);
     ok = ok && review_hpas(reviewer, request, review, &err);
     if (ok && review->target)
-        ok = check_requests(reviewer, policy, review, &err) && raise_if_stranded(reviewer, request, review, &err);
+        ok = review_check_pods(reviewer, policy, review, &err) && raise_if_stranded(reviewer, request, review, &err);
     if (ok) return;
     review->incomplete = true;
     review->in_force = false;

@@ -47,6 +47,7 @@ struct review {
     struct short_text changed_by; /* the manager behind a count other than the expected one */
     bool counts_pods;             /* the review depends on the target's pods */
     struct endpoints endpoints;   /* of the ready pods, for a policy that scrapes */
+    bool doubts_port;             /* the template lacks the port to scrape, and there is no pod to tell by */
     bool raised;                  /* it brought the target up from zero */
 };
 
@@ -67,3 +68,10 @@ static inline struct scale_target scale_target_of(const struct workload *workloa
 /* For review_run: it sets hpa_action, and takes the policy out of force if somebody else's HPA is in the way. */
 bool review_hpas(const struct reviewer *reviewer, const struct review_request *request, struct review *review,
                  struct error *err);
+/* For review_run, once it has the target: the ready pods, and then whether pods have what the policy measures. */
+bool review_count_pods(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
+                       struct error *err);
+bool review_check_pods(const struct reviewer *reviewer, const struct policy *policy, struct review *review,
+                       struct error *err);
+/* Takes the policy out of force. The first cause is the one reported. */
+void review_refuse(struct review *review, const char *reason, const char *message);

@@ -71,11 +71,16 @@ static void describe_obstacles(const struct tracker *tracker, struct status_draf
     if (problem->reason) {
         draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message});
     } else if (scaling_is_contested(tracker, now)) {
+        bool hidden =
+            tracker->review.readiness.replicas == 0 && text_equal(tracker->guard.manager.text, SCALE_UNNAMED_MANAGER);
         const char *message =
             arena_printf(draft->arena,
                          "%s keeps resetting the replicas, which were restored %d times in ten minutes and now stay as "
-                         "it sets them; make it leave spec.replicas alone",
-                         tracker->guard.manager.text, SCALE_MAX_RESTORES);
+                         "it sets them; make it leave spec.replicas alone%s",
+                         tracker->guard.manager.text, SCALE_MAX_RESTORES,
+                         hidden ? " (it sets zero through /scale, as `kubectl scale --replicas 0` does, for which only "
+                                  "the audit log records a name)"
+                                : "");
         draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, "ReplicasConflict", message});
     }
 }

@@ -84,7 +84,7 @@ const char *scale_manager(const struct json *object) {
 void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int64_t now) {
     bool ours = text_equal(manager, KUBE_FIELD_MANAGER);
     guard->reset_at = ours ? 0 : now;
-    if (!ours) guard->manager = short_printf("%s", text_or(manager, "another manager"));
+    if (!ours) guard->manager = short_printf("%s", text_or(manager, SCALE_UNNAMED_MANAGER));
 }
 
 static bool is_recent(int64_t moment, int64_t now) { return moment && now - moment < SCALE_RESTORE_PERIOD; }

@@ -33,8 +33,10 @@ bool scale_write(struct kube *kube, const struct scale_target *target, const str
 bool scale_up_from_zero(struct kube *kube, const struct scale_target *target, int64_t replicas, bool *raised,
                         struct error *err);
 
-/* The field manager that last set the replicas of this whole object, or "" if it does not say. */
+/* The field manager that last set the replicas of this whole object, or "" if it does not say, as after any
+ * write of zero through /scale. */
 const char *scale_manager(const struct json *object);
+#define SCALE_UNNAMED_MANAGER "another manager"
 
 /* When another writer resets replicas, we restore them at most three times in ten minutes. Zero has seen no reset.
  * Times are on any one clock, above 0. */

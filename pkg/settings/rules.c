@@ -67,6 +67,7 @@ const char *setting_refusal(const char *name) {
         const char *names, *why;
     } refusals[] = {
         {"external-metrics-cpu-metric,external-metrics-memory-metric", "live usage comes from metrics.k8s.io only"},
+        {"cpu-percent", "give scale a share with its sign, as in --cpu 70%"},
         {"log_dir,log_file,log_file_max_size,log-dir,log-file,log-file-max-size,log_backtrace_at,log-backtrace-at,"
          "add_dir_header,add-dir-header,skip_headers,skip-headers,skip_log_headers,skip-log-headers,one_output,"
          "one-output,vmodule",

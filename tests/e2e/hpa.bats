@@ -128,6 +128,11 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   eventually condition_is scalepolicy/web Ready False ReplicasConflict
   replicas_are web 1
   says 'argocd-controller keeps resetting the replicas' ka status deploy/web
+  kubectl scale deploy/web --replicas 4
+  eventually says 'kubectl keeps resetting the replicas' ka status deploy/web
+  kubectl scale deploy/web --replicas 0
+  eventually says "as \`kubectl scale --replicas 0\` does" ka status deploy/web
+  says 'the controller has no --prometheus-address' ka scale deploy/web --target 1 --query q --dry-run=client
   ka scale deploy/web --min 2 --max 2
   eventually condition_is scalepolicy/web Ready True
   replicas_are web 2

@@ -153,6 +153,14 @@ setup() { use_namespace; }
   refused 2 'needs a maximum' deploy/web --cpu 70%
   refused 2 'minimum must be at least 1' deploy/web --min 0 --max 3 --cpu 70%
   refused 2 'would mean 70 cores' deploy/web --max 3 --cpu 70
+  refused 2 'would mean 512 thousandths of a byte' deploy/web --max 3 --memory 512m
+  refused 2 'would mean 1.5 bytes' deploy/web --max 3 --memory 1.5
+  refused 2 'would mean 500M cores' deploy/web --max 3 --cpu 500M
+  refused 2 'as in --cpu 70%' deploy/web --max 3 --cpu-percent 70
+  refused 2 'name the workload, as in deployment/web' scalepolicy/web --off
+  refused 2 'at character 4 is never closed' deploy/web --target 5 --query 'sum(q'
+  eventually says web- pods_of web
+  refused 1 'no port named htp to scrape; give its number, or one of: http' deploy/web --min 1 --target 5 --scrape htp --metric m
   refused 2 'no field "window"' deploy/web --max 3 --behavior '{scaleUp: {window: 1}}'
   refused 2 'not on both' deploy/web --max 3 --cpu 70% --target 5
   refused 2 "of the target's own pods" deploy/web --min 1 --target 5 --scrape 10.244.0.9:80/x --metric busy
@@ -170,6 +178,14 @@ setup() { use_namespace; }
   says 'not on both' add_policy a '{cpu: "50%", load: {target: 1, query: "q"}}'
   says 'one source' add_policy a '{load: {target: 1}}'
   says 'never wake' add_policy a '{load: {target: 1, scrape: {port: 80, metric: "m"}}}'
+  says 'that many cores' add_policy a '{maxReplicas: 3, cpu: 70}'
+  says 'that many cores' add_policy a '{maxReplicas: 3, cpu: "70"}'
+  says 'thousandths of a byte' add_policy a '{maxReplicas: 3, memory: "512m"}'
+  says 'would mean bytes' add_policy a '{maxReplicas: 3, memory: 70}'
+  add_policy b '{maxReplicas: 3, cpu: "1.5", memory: 536870912}'
+  add_deployment many 0
+  says 'template has no port named htp' ka scale deploy/many --min 1 --target 5 --scrape htp --metric m --dry-run=client
+  says 'cpu 16000m' ka scale deploy/many --max 3 --cpu 16000m
   add_policy a '{maxReplicas: 3}'
   says 'cannot be changed' merge scalepolicy/a '{"spec": {"targetRef": {"name": "b"}}}'
 }
@@ -201,4 +217,20 @@ setup() { use_namespace; }
   run -1 ka scale deploy/web --off
   assert_matches "$output" 'has no ScalePolicy.*--wake'
   replicas_are web 0
+}
+
+@test "status tells what is true now, and what goes wrong with no controller" {
+  install_policy_crd
+  add_deployment web 1
+  ka scale deploy/web --min 2 --max 2
+  set_replicas_as helm web 4
+  run -3 ka status deploy/web --check
+  assert_matches "$output" 'Unattended +4 now; fixed at 2.*the count that helm set stays.*--resume'
+  ka scale deploy/web --resume
+  run -0 ka status deploy/web --check
+  assert_matches "$output" 'Fixed +2 now'
+  add_policy unborn '{maxReplicas: 3, targetRef: {kind: "deployment", name: "web"}}'
+  merge scalepolicy/web '{"spec": {"maxReplicas": 5}}'
+  run -3 ka status --check
+  assert_matches "$output" 'again with kind: Deployment and apiVersion: apps/v1.*its HPA is not as the policy asks'
 }

@@ -275,10 +275,14 @@ setup() { use_namespace; }
   ka scale deploy/paused --pause
   is_let_go off
   is_let_go paused
+  says 'Service woken refuses connections' ka status deploy/woken
   ka scale deploy/woken --wake --dry-run=server
   ka scale deploy/woken --target 20
   not has_no_slice woken
   ka scale deploy/woken --wake
+  set_replicas_as kubectl counted 3
+  run -0 ka status deploy/counted
+  assert_matches "$output" 'Unattended +3 now.*connections that Service counted still sends to it fails'
   ka scale deploy/counted --replicas 1
   ka scale deploy/switched --min 1 --max 3 --cpu 70%
   delete scalepolicy/orphan

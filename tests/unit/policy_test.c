@@ -63,6 +63,11 @@ TEST(specs_are_resolved_or_refused) {
         {"maxReplicas: 3, wakeService: web", .error = "only a load policy"},
         {"cpu: 50%, " QUERY, .error = "not on both"},
         {SCRAPE, .error = "never wake"},
+        {"load: {target: 1, query: \"sum(rate(a{b=')\\\\'',c=`\\\\`}[1m])) # (\\n or vector(0)\"}", MODE_LOAD, 0, 0},
+        {"load: {target: 1, query: 'sum(rate(a[1m])'}", .error = "( at character 4 is never closed"},
+        {"load: {target: 1, query: 'sum(a[1m)'}", .error = "[ at character 6 is never closed"},
+        {"load: {target: 1, query: 'sum(a))'}", .error = ") at character 7 closes nothing"},
+        {"load: {target: 1, query: 'a{b=\"c}'}", .error = "\" at character 5 is never closed"},
         {"load: {query: q}", .error = "give --target"},
         {"load: {target: 1}", .error = "one source"},
         {"maxReplicas: 2, load: {target: 1, query: q, fallbackReplicas: 3}", .error = "above the maximum"},
@@ -86,6 +91,19 @@ TEST(specs_are_resolved_or_refused) {
                        policy_mode(policy) == cases[i].mode && rules.min == cases[i].min && rules.max == cases[i].max);
         record_release(policy);
     }
+}
+
+TEST(a_node_group_gets_no_hpa) {
+    const struct policy *stored = policy_of("minReplicas: 0, maxReplicas: 5");
+    struct policy policy = *stored;
+    policy.target = (struct target_ref){"cluster.x-k8s.io/v1beta1", "MachineDeployment", "workers"};
+    struct load_rules rules;
+    struct error err;
+    assert_false(resolve(&policy, (struct assignment){0}, &rules, &err));
+    expect_contains(err.message, "reconfigure --nodes 0:5:shop/workers");
+    policy.min = 5;
+    assert_true(resolve(&policy, (struct assignment){0}, &rules, &err));
+    record_release(stored);
 }
 
 TEST(the_spec_wins_over_the_settings) {
@@ -169,6 +187,7 @@ static int release_arena(UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(specs_are_resolved_or_refused),
+        cmocka_unit_test(a_node_group_gets_no_hpa),
         cmocka_unit_test(the_spec_wins_over_the_settings),
         cmocka_unit_test(drift_is_judged_by_value),
         cmocka_unit_test(a_status_is_rewritten_only_when_it_matters),
