@@ -22,7 +22,7 @@ else
   default_cc := gcc
   sanitize_asan := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
   sanitize_tsan := -fsanitize=thread
-  variant_cflags := -O1 -g -fno-omit-frame-pointer $(sanitize_$(VARIANT))
+  variant_cflags := -O0 -g $(sanitize_$(VARIANT))
   variant_ldflags := $(sanitize_$(VARIANT))
   # Vendor code is not instrumented, so the two sanitizer builds share one copy.
   VENDOR_BUILD ?= $(dir $(BUILD))glibc

@@ -1,6 +1,7 @@
 # One controller, with all four engines on, meets each fault in turn. lib/faults.bash describes what it has to do.
 # needs: faketime prlimit:util-linux
 # builds: asan
+# slow
 load lib/all
 load lib/faults
 

@@ -1,5 +1,6 @@
 # Faults at each call of a removal, with a stand-in for Cluster API v1beta1. The group's oldest node runs a pod that
 # cannot move, and is the one that goes if the group ever shrinks without a mark, or twice.
+# slow
 export CAPI_VERSION=v1beta1
 load lib/all
 load lib/nodes

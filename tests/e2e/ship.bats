@@ -1,6 +1,7 @@
 # The packages, each used outside the checkout against the real server.
 # needs: git skopeo umoci readelf:binutils qemu-aarch64:qemu-user
 # builds: dist image
+# slow
 
 load lib/all
 

@@ -5,7 +5,7 @@ A container's usage is a constant made from its names, unless words say otherwis
 
     cpu=250m memory=300Mi    the usage of each container
     total-cpu=2              shared equally among the ready pods with that prefix; also total-memory
-    age=600                  the reading is that many seconds old
+    age=600                  the reading is that many seconds old, or ahead if negative
     absent=true              no reading
 """
 import re
@@ -57,17 +57,17 @@ def rules_of(namespace, pods):
 
 
 def reading(pod, rules):
-    containers, age = [], 0
+    containers, ages = [], []
     for name, usage in pod["usage"].items():
         for prefix, container, rule in rules:
             if pod["metadata"]["name"].startswith(prefix) and container in ("", name):
                 usage = {**usage, **rule}
-        age = max(age, int(usage.get("age", 0)))
+        ages.append(int(usage.get("age", 0)))
         if usage.get("absent") != "true":
             containers.append({"name": name, "usage": {"cpu": usage["cpu"], "memory": usage["memory"]}})
     # The HPA controller ignores CPU until a whole window has passed since the pod became ready.
     return containers and {"metadata": pod["metadata"], "window": "1s", "containers": containers,
-                           "timestamp": kube.timestamp(time.time() - age)}
+                           "timestamp": kube.timestamp(time.time() - max(ages))}
 
 
 def matcher(selector):

@@ -17,8 +17,8 @@ while (($#)); do
   shift
 done
 if ((${#files[@]} == 0)); then
-  # Longest first, so that no core idles at the end.
-  mapfile -t files < <(ls -S tests/e2e/*.bats)
+  # Those with a line "# slow" first, and then the longest, so that no core idles at the end.
+  mapfile -t files < <(grep -lx '# slow' tests/e2e/*.bats && grep -Lx '# slow' tests/e2e/*.bats | xargs ls -S)
   if [[ $variant == tsan ]]; then
     mapfile -t files < <(grep -lE '^# bats (file|test)_tags=.*tsan' "${files[@]}")
     options+=(--filter-tags tsan)
@@ -55,8 +55,9 @@ run_file() {
   { echo "== $1 ($variant, $((SECONDS - started)) s; logs in $lab)" && cat "$lab.tap"; } | flock "$results" cat
 }
 
+# A file spends about half of its time waiting.
 for file in "${files[@]}"; do
-  while (($(jobs -rp | wc -l) >= ${JOBS:-$(nproc)})); do wait -n || true; done
+  while (($(jobs -rp | wc -l) >= ${JOBS:-$(nproc) * 2})); do wait -n || true; done
   run_file "$file" &
 done
 wait

@@ -14,7 +14,7 @@ done
 need clang jq openssl '/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*.a:libclang-rt-dev'
 # The libraries are instrumented too. Clang does not define the macro by which arenas know to poison their spare room.
 build asan CC=clang BUILD=build/fuzz VENDOR_BUILD=build/fuzz EXTRA_LDFLAGS=-fsanitize=fuzzer \
-  EXTRA_CFLAGS='-w -fsanitize=fuzzer-no-link,address -D__SANITIZE_ADDRESS__' "${names[@]/#/build/fuzz/targets/}"
+  EXTRA_CFLAGS='-O1 -w -fsanitize=fuzzer-no-link,address -D__SANITIZE_ADDRESS__' "${names[@]/#/build/fuzz/targets/}"
 
 passed=0 failed=0
 for name in "${names[@]}"; do

@@ -38,6 +38,14 @@ kubernetes_from_release() { # SCRATCH
   done
 }
 
+# Debian 12's jq 1.6 will do, but it takes 15 times as long to start, and the tests start it thousands of times.
+jq_from_conda() {
+  have micromamba || return 0
+  say "Installing jq from conda-forge into $PROGRAMS"
+  micromamba create -y -q -p "$PROGRAMS/jq-env" --override-channels -c conda-forge 'jq>=1.7' >&2 || return 0
+  ln -sf jq-env/bin/jq "$PROGRAMS/jq"
+}
+
 # unpack_debian DIR PACKAGE...: unpacks packages into DIR/root. Installing them would start their services.
 unpack_debian() {
   local package
@@ -52,6 +60,7 @@ install_programs() (
   if lacks "${KUBERNETES_PROGRAMS[@]}"; then
     kubernetes_from_conda "$scratch" || kubernetes_from_release "$scratch"
   fi
+  if lacks jq; then jq_from_conda; fi
   if lacks etcd prometheus promtool; then
     have apt-get || die "missing etcd, prometheus or promtool: set KUBEBUILDER_ASSETS to a folder that has them"
     say "Unpacking Debian's etcd and Prometheus into $PROGRAMS"
@@ -65,5 +74,7 @@ need_programs() {
   need curl jq openssl python3 ip:iproute2 nft:nftables pgrep:procps unshare:util-linux flock:util-linux
   mkdir -p "$PROGRAMS"
   install_programs
+  # Python's own folder, since a version manager's wrapper costs more than a stand-in's start.
+  PATH=$(dirname "$(python3 -c 'import sys; print(sys.executable)')"):$PATH
   export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PROGRAMS:$PATH
 }
