@@ -15,14 +15,18 @@ ifeq ($(VARIANT),static)
   vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables -fno-unwind-tables
   variant_cflags := -O2 $(vendor_cflags) -fstack-protector-strong
   # What never runs once for each pod, sample or byte is compiled for size.
-  cold := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/vertical/apply/% pkg/vertical/resize/%
+  tuned := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/vertical/apply/% pkg/vertical/resize/%
+  tuning := -Os
   variant_ldflags := -static -no-pie -s
 else
   BUILD ?= build/$(VARIANT)
   default_cc := gcc
   sanitize_asan := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
   sanitize_tsan := -fsanitize=thread
-  variant_cflags := -O0 -g $(sanitize_$(VARIANT))
+  variant_cflags := -O0 -g -fno-omit-frame-pointer $(sanitize_$(VARIANT))
+  # Optimising doubles the time to compile, so only what runs for each byte gets it.
+  tuned := pkg/base/% pkg/json/% pkg/prometheus/%
+  tuning := -O1
   variant_ldflags := $(sanitize_$(VARIANT))
   # Vendor code is not instrumented, so the two sanitizer builds share one copy.
   VENDOR_BUILD ?= $(dir $(BUILD))glibc
@@ -90,7 +94,7 @@ $(VENDOR_BUILD)/obj/vendor/%.o: vendor/%.c $(VENDOR_BUILD)/vendor.stamp
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile.stamp
 	mkdir -p $(@D)
-	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter $(cold),$<),-Os) \
+	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter $(tuned),$<),$(tuning)) \
 	  $(if $(filter cmd/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
 
 # Neither -MMD nor ccache sees a file that the assembler's .incbin embeds.
@@ -98,7 +102,7 @@ embedding := $(shell grep -rlE --include='*.c' 'incbin|EMBED' pkg cmd 2>/dev/nul
 $(call objects,$(embedding)): $(filter-out %.c %.h,$(wildcard pkg/*/*.* pkg/*/*/*.* completions/*))
 
 # A stamp is rewritten when its text changes, so that a new flag or a removed source file rebuilds what it affects.
-$(BUILD)/compile.stamp: export text := $(compile) $(cold) $(VERSION)
+$(BUILD)/compile.stamp: export text := $(compile) $(tuned) $(tuning) $(VERSION)
 $(BUILD)/link.stamp: export text := $(link) $(pkg_objects) $(cmd_objects) $(support_objects)
 $(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(shell cksum <vendor/pins)
 %.stamp: FORCE

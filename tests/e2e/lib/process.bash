@@ -18,8 +18,9 @@ logged() { grep -aqE -- "$2" "$LAB/$1.log" || fail "$1 has not logged: $2"; } # 
 # stop NAME [SIGNAL]: sends the signal, by default KILL, and waits for the end.
 stop() {
   if is_running "$1"; then
-    signal "$1" "${2:-KILL}" 2>/dev/null || true
+    # First, since a CONT that arrives during the exit can hang LeakSanitizer.
     signal "$1" CONT 2>/dev/null || true
+    signal "$1" "${2:-KILL}" 2>/dev/null || true
     POLL_SECONDS=0.02 eventually has_ended "$1"
   fi
   has_ended "$1" && rm -f "$LAB/$1.pid"
