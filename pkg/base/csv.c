@@ -71,19 +71,46 @@ static void undouble_quotes(struct str *field) {
     field->len = len;
 }
 
-static size_t count_named(const struct split_row *row, const char *name, size_t *field) {
+static size_t count_named(const struct split_row *row, struct str name, size_t *field) {
     size_t found = 0;
-    for (size_t i = 0; name && i < row->count; i++)
-        if (str_is_nocase(row->fields[i], name)) *field = i, found++;
+    for (size_t i = 0; name.len && i < row->count; i++)
+        if (str_equal_nocase(row->fields[i], name)) *field = i, found++;
     return found;
+}
+
+static size_t count_column(struct csv *csv, const struct split_row *row, size_t column) {
+    struct str rest = str_of(csv->columns[column].aliases), name = str_of(csv->columns[column].name);
+    csv->names[column] = name;
+    size_t count = count_named(row, name, &csv->field_of[column]);
+    while (!count && str_next(&rest, ',', &name)) count = count_named(row, name, &csv->field_of[column]);
+    if (count) csv->names[column] = name;
+    return count;
+}
+
+static bool is_name_of(const struct csv_column *column, struct str cell) {
+    for (struct str rest = str_of(column->aliases), alias; str_next(&rest, ',', &alias);)
+        if (alias.len && str_equal_nocase(cell, alias)) return true;
+    return str_is_nocase(cell, column->name);
+}
+
+static bool find_series(const struct csv *csv, const struct split_row *row, size_t *field) {
+    if (!csv->present[0] || str_is(csv->names[0], csv->columns[0].name)) return false;
+    size_t left_over = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        bool taken = !row->fields[i].len;
+        for (size_t column = 0; column < csv->column_count; column++)
+            taken = taken || is_name_of(&csv->columns[column], row->fields[i]);
+        if (!taken) *field = i, left_over++;
+    }
+    return left_over == 1;
 }
 
 static bool try_header(struct csv *csv, const struct split_row *row, char separator, struct error *err) {
     const char *repeated = NULL;
     size_t found = 0, missing = SIZE_MAX;
     for (size_t i = 0; i < csv->column_count; i++) {
-        size_t count = count_named(row, csv->columns[i].name, &csv->field_of[i]);
-        if (!count) count = count_named(row, csv->columns[i].alias, &csv->field_of[i]);
+        size_t count = count_column(csv, row, i);
+        if (!count && csv->columns[i].is_series) count = find_series(csv, row, &csv->field_of[i]);
         if (count > 1) repeated = csv->columns[i].name;
         if (!count && !csv->columns[i].optional) missing = MIN(missing, i);
         csv->present[i] = count > 0;
@@ -114,6 +141,8 @@ static bool no_header(const struct csv *csv, struct error *err) {
     else
         error_fill(err, ERROR_INVALID, "line 1: no header row was found");
     error_suffix(err, "the file needs the columns %s", buf_text(&needed));
+    if (csv->nearest_found && csv->columns[csv->nearest_missing].is_series)
+        error_suffix(err, "of several series, export their sum, or give the one to read that name");
     buf_release(&needed);
     return false;
 }
@@ -132,10 +161,9 @@ static bool look_for_header(struct csv *csv, struct str line, struct split_row *
 }
 
 static bool repeats_header(const struct csv *csv) {
-    const struct csv_column *first = &csv->columns[0];
     struct str cell = csv->cells[0];
     if (!cell.len || cell.ptr[0] < 'A') return false;
-    return str_is_nocase(cell, first->name) || (first->alias && str_is_nocase(cell, first->alias));
+    return is_name_of(&csv->columns[0], cell);
 }
 
 static bool take_row(struct csv *csv, struct split_row *row, struct error *err) {
@@ -162,7 +190,14 @@ static bool too_long(const struct csv *csv, struct error *err) {
                      csv->line, CSV_MAX_ROW_BYTES >> 10);
 }
 
-static bool is_remark(const char *line) { return *line == '#' || (*line == '`' && text_starts(line, "```")); }
+/* A row whose first cell is a spreadsheet's error is none. */
+static bool is_remark(const char *line) {
+    static const char *const errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+    if (*line != '#') return *line == '`' && text_starts(line, "```");
+    for (size_t i = 0; i < COUNT(errors); i++)
+        if (text_starts(line, errors[i])) return false;
+    return true;
+}
 
 /* Takes the row at *next and moves past it, if it is complete. */
 static bool take_line(struct csv *csv, const char **next, const char *end, struct error *err) {

@@ -9,8 +9,11 @@ enum { CSV_MAX_ROW_BYTES = 64 << 10, CSV_MAX_FIELDS = 512, CSV_MAX_TITLE_LINES =
 /* A column to look for in the header, in any letter case. */
 struct csv_column {
     const char *name;
-    const char *alias; /* serves where the header lacks the name; may be NULL */
+    const char *aliases; /* comma-separated; the first that the header has serves if it lacks the name. May be NULL */
     bool optional;
+    /* An export names this column after its series. In a header that has the first column under an alias, the one field
+     * that is left over serves. */
+    bool is_series;
 };
 
 struct csv;
@@ -30,6 +33,7 @@ struct csv {
 
     /* Private; start with zeros. */
     struct buf pending;
+    struct str names[CSV_MAX_COLUMNS]; /* the name or alias that the header has, for errors */
     size_t field_of[CSV_MAX_COLUMNS], header_fields, lines_done;
     size_t nearest_line, nearest_found, nearest_missing; /* of the line most like a header */
     char separator;                                      /* 0 until the header is found */

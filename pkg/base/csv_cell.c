@@ -10,7 +10,7 @@ enum { MAX_SHOWN = 60 };
 static bool bad_cell(const struct csv *row, size_t column, const char *why, struct error *err) {
     struct str cell = row->cells[column];
     cell.len = MIN(cell.len, (size_t)MAX_SHOWN);
-    return error_set(err, ERROR_INVALID, "%s \"%.*s\" %s", row->columns[column].name, STR_ARG(cell), why);
+    return error_set(err, ERROR_INVALID, "%.*s \"%.*s\" %s", STR_ARG(row->names[column]), STR_ARG(cell), why);
 }
 
 bool csv_is_missing(const struct csv *row, size_t column) {

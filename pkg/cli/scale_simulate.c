@@ -2,6 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/timestamp.h"
 #include "cli/chart.h"
 #include "cli/scale_command.h"
@@ -72,10 +73,7 @@ static void print_summary(struct buf *out, const struct simulation *simulation,
                           const struct simulation_summary *summary) {
     buf_printf(out, "%-19s%s, load up to %g; ", "Trace", duration_text(summary->seconds * SECOND).text,
                summary->most_load);
-    if (simulation->trace->has_ready)
-        buf_add_text(out, "pods as its ready column has them\n");
-    else
-        buf_printf(out, "pods take %s to start\n", duration_text(simulation->startup_time).text);
+    buf_printf(out, "pods take %s to start\n", duration_text(simulation->startup_time).text);
     buf_printf(out, "%-19sup to %ld, %.1f on average, with %ld change%s\n", "Pods", summary->most_pods,
                (double)summary->pod_seconds / (double)summary->seconds, summary->changes, plural(summary->changes));
     buf_printf(out, "%-19s%.2f, against %.2f for %ld throughout\n", "Pod-hours", hours_of(summary->pod_seconds),
@@ -83,6 +81,10 @@ static void print_summary(struct buf *out, const struct simulation *simulation,
     print_share(out, "Short of capacity", summary->short_seconds, summary->seconds);
     print_share(out, "In panic", summary->panic_seconds, summary->seconds);
     print_share(out, "At zero", summary->zero_seconds, summary->seconds);
+    if (simulation->trace->has_ready)
+        buf_printf(out, "%-19s%.2f pod-hours and %s short of capacity, by the ready column\n", "As recorded",
+                   hours_of(summary->recorded_pod_seconds),
+                   duration_text(summary->recorded_short_seconds * SECOND).text);
 }
 
 static void print_document(struct invocation *call, const struct simulation_summary *summary) {
@@ -93,6 +95,12 @@ static void print_document(struct invocation *call, const struct simulation_summ
                                        summary->seconds, hours_of(summary->pod_seconds), summary->short_seconds,
                                        summary->panic_seconds, summary->zero_seconds, summary->most_pods,
                                        summary->most_load, summary->changes)));
+}
+
+static void warn_of_long_steps(const struct trace *trace) {
+    if (trace->has_ready && simulation_seconds(trace) > 3 * (int64_t)trace->len / 2)
+        log_warning("with a ready column each second without a row counts as no load, and many have none, so the "
+                    "counts are too low; remove that column to let each value last until the next");
 }
 
 static void run(struct invocation *call, const struct trace *trace) {
@@ -125,6 +133,7 @@ bool scale_simulate(struct invocation *call, struct error *err) {
     if (options->startup_time > HOUR) return error_set(err, ERROR_USAGE, "--startup-time can be at most 1h");
     struct trace trace = {0};
     bool ok = trace_read(&trace, options->file, err);
+    if (ok) warn_of_long_steps(&trace);
     if (ok) run(call, &trace);
     trace_release(&trace);
     return ok;

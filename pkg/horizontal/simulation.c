@@ -5,10 +5,27 @@
 
 #include "horizontal/governor.h"
 
+/* The pods that are ready are those that have been wanted all through the start-up time. */
+struct recent_counts {
+    int64_t *counts; /* a ring, one for each second */
+    int64_t length, least;
+};
+
+static int64_t least_recent_count(struct recent_counts *recent, int64_t second, int64_t pods) {
+    int64_t dropped = recent->counts[second % recent->length];
+    recent->counts[second % recent->length] = pods;
+    if (pods > recent->least && dropped == recent->least) {
+        recent->least = pods;
+        for (int64_t i = 0; i < recent->length; i++) recent->least = MIN(recent->least, recent->counts[i]);
+    }
+    return recent->least = MIN(recent->least, pods);
+}
+
 struct run {
     const struct simulation *simulation;
     const struct trace_row *next_row;
     struct simulated_second now;
+    struct recent_counts recent;
     struct simulation_summary summary;
 };
 
@@ -28,11 +45,20 @@ static const struct trace_row *take_row(struct run *run, int64_t elapsed) {
     return row;
 }
 
+static void start_with(struct run *run, int64_t pods) {
+    struct recent_counts *recent = &run->recent;
+    run->now.pods = run->now.ready = pods;
+    *recent = (struct recent_counts){.length = run->simulation->startup_time / SECOND + 1, .least = pods};
+    recent->counts = heap_alloc(sizeof(int64_t) * (size_t)recent->length);
+    for (int64_t i = 0; i < recent->length; i++) recent->counts[i] = pods;
+}
+
 static void end_second(struct run *run, int64_t elapsed, int64_t pods_before) {
     const struct simulation *simulation = run->simulation;
     struct simulated_second *now = &run->now;
     struct simulation_summary *summary = &run->summary;
     now->second = elapsed + (simulation->trace->has_dates ? 0 : first_second(simulation->trace));
+    now->ready = least_recent_count(&run->recent, elapsed, now->pods);
     summary->pod_seconds += now->pods;
     summary->short_seconds += now->load > (double)now->ready * simulation->rules.target;
     summary->zero_seconds += now->pods == 0;
@@ -48,37 +74,25 @@ static void replay(struct run *run) {
     const struct trace_row *first_count = run->next_row;
     while (first_count->ready < 0) first_count++;
     struct simulated_second *now = &run->now;
-    now->pods = now->ready = first_count->ready;
+    int64_t recorded = first_count->ready;
+    start_with(run, rules_clamp(rules, recorded));
     struct decider decider;
-    decider_init(&decider, rules, 0, now->ready);
+    decider_init(&decider, rules, 0, recorded);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
         for (const struct trace_row *row; (row = take_row(run, second));) {
             if (!isnan(row->value)) decider_record(&decider, second, row->value);
-            if (row->ready >= 0) now->pods = now->ready = row->ready;
+            if (row->ready >= 0) recorded = row->ready;
         }
         now->ticked = second % TICK_SECONDS == 0;
-        if (now->ticked) now->answer = decider_tick(&decider, rules, second, now->ready);
-        if (now->answer.desired != REPLICAS_UNKNOWN) now->answer.desired = rules_clamp(rules, now->answer.desired);
+        if (now->ticked) now->answer = decider_tick(&decider, rules, second, recorded);
+        if (now->answer.desired != REPLICAS_UNKNOWN)
+            now->pods = now->answer.desired = rules_clamp(rules, now->answer.desired);
+        run->summary.recorded_pod_seconds += recorded;
+        run->summary.recorded_short_seconds += now->load > (double)recorded * rules->target;
         end_second(run, second, before);
     }
     decider_release(&decider);
-}
-
-/* The pods that are ready are those that have been wanted all through the start-up time. */
-struct recent_counts {
-    int64_t *counts; /* a ring, one for each second */
-    int64_t length, least;
-};
-
-static int64_t least_recent_count(struct recent_counts *recent, int64_t second, int64_t pods) {
-    int64_t dropped = recent->counts[second % recent->length];
-    recent->counts[second % recent->length] = pods;
-    if (pods > recent->least && dropped == recent->least) {
-        recent->least = pods;
-        for (int64_t i = 0; i < recent->length; i++) recent->least = MIN(recent->least, recent->counts[i]);
-    }
-    return recent->least = MIN(recent->least, pods);
 }
 
 static int64_t pods_at_start(const struct run *run) {
@@ -91,10 +105,7 @@ static int64_t pods_at_start(const struct run *run) {
 
 static void model(struct run *run) {
     struct simulated_second *now = &run->now;
-    now->pods = now->ready = pods_at_start(run);
-    struct recent_counts recent = {.length = run->simulation->startup_time / SECOND + 1, .least = now->pods};
-    recent.counts = heap_alloc(sizeof(int64_t) * (size_t)recent.length);
-    for (int64_t i = 0; i < recent.length; i++) recent.counts[i] = now->pods;
+    start_with(run, pods_at_start(run));
     struct governor governor;
     governor_init(&governor, &run->simulation->rules, &(struct observation){now->pods, now->ready}, 0);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
@@ -109,11 +120,9 @@ static void model(struct run *run) {
             now->answer = decision.answer;
             if (decision.answer.desired != REPLICAS_UNKNOWN) now->answer.desired = decision.replicas;
         }
-        now->ready = least_recent_count(&recent, second, now->pods);
         end_second(run, second, before);
     }
     governor_release(&governor);
-    free(recent.counts);
 }
 
 struct simulation_summary simulation_run(const struct simulation *simulation) {
@@ -122,5 +131,6 @@ struct simulation_summary simulation_run(const struct simulation *simulation) {
                       .now.load = NAN,
                       .summary.seconds = simulation_seconds(simulation->trace)};
     (simulation->trace->has_ready ? replay : model)(&run);
+    free(run.recent.counts);
     return run.summary;
 }

@@ -1,5 +1,6 @@
 /* Replays a trace through the live decision code. With ready counts, the rows go to the decider exactly as given.
- * Without them they go through the governor, and pods take a fixed time to start. */
+ * Without them they go through the governor. Either way the pods are those that the policy asks for, and take a fixed
+ * time to start. */
 #pragma once
 #include "horizontal/decider.h"
 #include "horizontal/trace.h"
@@ -18,6 +19,7 @@ struct simulation_summary {
     int64_t zero_seconds, panic_seconds;
     int64_t most_pods, changes;
     double most_load;
+    int64_t recorded_pod_seconds, recorded_short_seconds; /* by the trace's ready counts, if it has them */
 };
 
 struct simulation {

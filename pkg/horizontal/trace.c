@@ -3,12 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "horizontal/rules.h"
 
 enum { TIME, VALUE, READY };
-static const struct csv_column columns[] = {
-    [TIME] = {"second", "time"}, [VALUE] = {"value"}, [READY] = {"ready", .optional = true}};
+static const struct csv_column columns[] = {[TIME] = {"second", "time,timestamp"},
+                                            [VALUE] = {"value", .is_series = true},
+                                            [READY] = {"ready", .optional = true}};
 
 static bool read_value(const struct csv *csv, double *value, struct error *err) {
     if (csv_is_missing(csv, VALUE)) return true;
@@ -54,15 +56,42 @@ static bool same_reading(const struct trace_row *a, const struct trace_row *b) {
     return a->ready == b->ready && (a->value == b->value || (isnan(a->value) && isnan(b->value)));
 }
 
+/* Days since 1900, from 1982 to 2119, with the time of day as their fraction. No trace has so many rows a second. */
+static bool has_serial_dates(const struct trace *trace) {
+    if (trace->len < 2) return false;
+    int64_t first = trace->items[0].time, last = trace->items[trace->len - 1].time;
+    bool has_fraction = first % SECOND || last % SECOND || last - first < SECOND;
+    return first >= 30000 * SECOND && last <= 80000 * SECOND && has_fraction &&
+           (last - first) / (int64_t)(trace->len - 1) < SECOND / 10;
+}
+
+static bool lacks_seconds(const struct trace *trace) {
+    VEC_EACH (row, trace)
+        if (row->time % MINUTE) return false;
+    return trace->has_dates;
+}
+
+static const char *explain_repeat(const struct trace *trace, const struct trace_row *row) {
+    if (lacks_seconds(trace))
+        return "no time has seconds, so if a spreadsheet cut them off, format the column as yyyy-mm-dd hh:mm:ss; "
+               "if each row is one pod's, add them up";
+    return same_reading(row, row - 1) ? "remove the repeat, or if each row is one pod's, add them up"
+                                      : "a trace is one series, so add the pods' loads up first";
+}
+
 static bool check_rows(const struct trace *trace, struct error *err) {
+    if (has_serial_dates(trace))
+        return error_set(err, ERROR_INVALID,
+                         "line %zu: the times look like a spreadsheet's serial dates, which count days; format the "
+                         "column as yyyy-mm-dd hh:mm:ss, or if they are seconds, start them at 0",
+                         trace->items[0].line);
     bool has_reading = false;
     for (size_t i = 0; i < trace->len; i++) {
         const struct trace_row *row = &trace->items[i];
         has_reading = has_reading || !isnan(row->value);
         if (i > 0 && row->time == row[-1].time)
             return error_set(err, ERROR_INVALID, "lines %zu and %zu have the same time; %s", row[-1].line, row->line,
-                             same_reading(row, row - 1) ? "remove the repeat, or if each row is one pod's, add them up"
-                                                        : "a trace is one series, so add the pods' loads up first");
+                             explain_repeat(trace, row));
     }
     if (!has_reading) return error_set(err, ERROR_INVALID, "no row has a value");
     const struct trace_row *first = trace->items, *last = first + trace->len - 1;
@@ -75,9 +104,8 @@ bool trace_read(struct trace *trace, const char *path, struct error *err) {
     struct csv csv = {.columns = columns, .column_count = COUNT(columns), .visit = take_row, .context = trace};
     if (!csv_read_file(&csv, path, err)) return false;
     if (trace->len > 1) qsort(trace->items, trace->len, sizeof(struct trace_row), by_time);
-    if (!check_rows(trace, err)) return error_wrap(err, "%s", file_argument_name(path));
-    trace->has_dates = trace->items[0].time > TRACE_MAX_DAYS * DAY;
-    return true;
+    trace->has_dates = trace->len && trace->items[0].time > TRACE_MAX_DAYS * DAY;
+    return check_rows(trace, err) || error_wrap(err, "%s", file_argument_name(path));
 }
 
 void trace_release(struct trace *trace) {

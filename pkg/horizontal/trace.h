@@ -1,4 +1,4 @@
-/* Recorded load, read from trace.csv: the columns second (or time), value and, optionally, ready. */
+/* Recorded load, read from trace.csv: the columns second (or time, or timestamp), value and, optionally, ready. */
 #pragma once
 #include "base/csv.h"
 

@@ -42,6 +42,24 @@ setup() { use_namespace; }
   assert_contains "$output" 'lines 2 and 3 have the same time'
   run -1 simulate 'second,value\n0,\n'
   assert_contains "$output" 'no row has a value'
+  run -1 simulate 'Time,web,api\n0,1,2\n'
+  assert_contains "$output" 'of several series, export their sum'
+  run -1 simulate 'time,value\n46024.127778,1\n46024.127951,2\n46024.128125,2\n'
+  assert_contains "$output" "line 2: the times look like a spreadsheet's serial dates"
+  run -1 simulate 'time,value\n2026-01-02 03:04,1\n2026-01-02 03:04,2\n2026-01-02 03:05,2\n'
+  assert_contains "$output" 'if a spreadsheet cut them off'
+}
+
+@test "--simulate reads exports by their own headers, and sums up the policy's pods beside the recorded ones" {
+  local header rows='2026-01-02 03:04:00,70\n2026-01-02 03:04:59,70\n'
+  for header in timestamp,value 'sep=,\n"Time","sum(rate(a{b=""c"",d=""e""}[1m]))"'; do
+    run -0 ka scale --simulate -f <(printf '%b' "$header\n$rows") --target 10 -o json
+    assert_json "$output" '.seconds == 60 and .mostPods == 10'
+  done
+  run -0 ka scale --simulate -f <(echo second,value,ready && seq -f %g,70,20 0 3599) --target 10 --max 5
+  assert_matches "$output" 'up to 5, 5.0 on average.*Short of capacity +1h .*As recorded +20.00 pod-hours and 0s short'
+  assert_lacks "$output" warning
+  says 'remove that column' ka scale --simulate -f <(echo second,value,ready && seq -f %g,70,20 0 15 600) --target 10
 }
 
 @test "--replicas needs no CRD, and a policy names the command that installs it" {

@@ -59,6 +59,7 @@ TEST(test_faults_name_the_line_and_the_cause) {
         {"title\ntime,name\n", "line 2: the header has no column named \"cpu\""},
         {"time,cpu,CPU\n", "line 1: two columns are named \"cpu\""},
         {"time,cpu\n1,1\n2,lots\n", "line 3: cpu \"lots\" is not a quantity"},
+        {"second,cpu\n1,1\n#REF!,1\n", "line 3: second \"#REF!\" is neither"},
         {"time,cpu\n1,-1\n", "line 2: cpu \"-1\" is not a quantity"},
         {"time,name,cpu\n1,\"a\nb\",1\n2,a\n", "line 4: the row has 2 fields and the header 3"},
         {"time,cpu\n1,0,25\n", "put quotes around"},
