@@ -11,6 +11,7 @@ struct explanation {
     struct status_item *item;
     struct arena *arena;
     int64_t now;
+    bool unattended;
 };
 
 PRINTF(3, 4) static void add_line(struct explanation *explanation, const char *label, const char *format, ...) {
@@ -47,10 +48,12 @@ static void explain_decision(struct explanation *explanation, const struct polic
     else
         add_line(explanation, "Source", "%s", policy->query);
     if (!decision->time) return;
+    if (explanation->unattended)
+        add_line(explanation, "Stale", "what follows was recorded %s ago", ago(explanation, decision->time).text);
     explain_load(explanation, policy);
     add_line(explanation, "Decision", "%ld replica%s: %s (%s)", status->desired, plural(status->desired),
              limit_meaning(decision->limit), limit_name(decision->limit));
-    if (decision->zero_time)
+    if (decision->zero_time && !explanation->unattended)
         add_line(explanation, "Zero", "in %s, if no load comes", age_text(decision->zero_time - explanation->now).text);
     else if (status->replicas == 0)
         add_line(explanation, "Zero", "idle for %s",
@@ -106,12 +109,12 @@ static const char *problem_of(const struct status_report *report, const struct p
     return NULL;
 }
 
-static const char *summary_of(struct arena *arena, const struct policy *policy) {
+static const char *summary_of(struct arena *arena, const struct policy *policy, bool unattended) {
     const struct policy_status *status = &policy->status;
     struct buf text = {0};
     if (status->replicas != REPLICAS_UNKNOWN) buf_printf(&text, "%ld now; ", status->replicas);
     buf_add_text(&text, policy_text(arena, policy));
-    if (status->decision.load_time) buf_printf(&text, "; load %.6g", status->decision.load);
+    if (status->decision.load_time && !unattended) buf_printf(&text, "; load %.6g", status->decision.load);
     return arena_take(arena, &text);
 }
 
@@ -129,8 +132,8 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
     const struct cache_source source = policy_source(NULL);
     const struct policy *stored = record_make(&source, object);
     struct policy present = *stored, *policy = &present;
-    const char *neglect =
-        horizontal_is_absent(report->controller) ? inspector_refresh(&section->inspector, report, policy) : NULL;
+    bool unattended = horizontal_is_absent(report->controller);
+    const char *neglect = unattended ? inspector_refresh(&section->inspector, report, policy) : NULL;
     struct status_item *item = VEC_PUSH(arena, &report->items);
     *item = (struct status_item){.namespace = arena_text(arena, policy->meta.namespace),
                                  .kind = kube_scale_policies.kind,
@@ -138,12 +141,12 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
                                  .target_kind = arena_text(arena, policy->target.kind),
                                  .target_name = arena_text(arena, policy->target.name),
                                  .state = arena_text(arena, state_of(policy, neglect != NULL)),
-                                 .summary = summary_of(arena, policy),
+                                 .summary = summary_of(arena, policy, unattended),
                                  .problem = neglect ? neglect : problem_of(report, policy),
                                  .json = json_format(arena, "{'spec':%p,'status':%p}",
                                                      (const void *)json_get(object, "spec"),
                                                      (const void *)json_get(object, "status"))};
-    explain(&(struct explanation){item, arena, clock_wall()}, policy);
+    explain(&(struct explanation){item, arena, clock_wall(), unattended}, policy);
     record_release(stored);
     return true;
 }

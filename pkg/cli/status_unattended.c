@@ -69,6 +69,20 @@ static const char *consequence(const struct inspector *inspector, const struct p
     return arena_printf(arena, NO_CONTROLLER "its HPA is not as the policy asks; mend that with: %s --resume", command);
 }
 
+/* It still explains the count, unless that or the spec has changed since. */
+static void keep_last_decision(struct status_draft *draft) {
+    static const char *const types[] = {POLICY_ACTIVE, POLICY_LOAD_KNOWN};
+    const struct policy_status *stored = draft->stored;
+    if (stored->observed_generation != draft->status.observed_generation || stored->replicas != draft->status.replicas)
+        return;
+    draft->status.decision = stored->decision;
+    draft->status.desired = stored->desired;
+    for (size_t i = 0; i < COUNT(types); i++) {
+        struct condition condition = conditions_get(&stored->conditions, types[i]);
+        if (condition.status != CONDITION_ABSENT) draft_condition(draft, condition);
+    }
+}
+
 const char *inspector_refresh(struct inspector *inspector, const struct status_report *report, struct policy *policy) {
     struct arena *arena = report->arena;
     if (!inspector->settings) open_inspector(inspector, report);
@@ -87,7 +101,9 @@ const char *inspector_refresh(struct inspector *inspector, const struct status_r
             ? (struct problem){0}
             : (struct problem){review.problem.reason, (char *)arena_text(arena, review.problem.message)};
     described.hpa_action = HPA_KEEP;
-    policy->status = review_describe(&described, policy, arena, clock_wall()).status;
+    struct status_draft draft = review_describe(&described, policy, arena, clock_wall());
+    keep_last_decision(&draft);
+    policy->status = draft.status;
     review_release(&review);
     return problem;
 }

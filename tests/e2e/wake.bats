@@ -275,7 +275,8 @@ setup() { use_namespace; }
   ka scale deploy/paused --pause
   is_let_go off
   is_let_go paused
-  says 'Service woken refuses connections' ka status deploy/woken
+  run -0 ka status deploy/woken
+  assert_matches "$output" 'Sleeping +0 now.*Service woken refuses connections'
   ka scale deploy/woken --wake --dry-run=server
   ka scale deploy/woken --target 20
   not has_no_slice woken
