@@ -88,7 +88,7 @@ static struct controller_state describe_state(const struct controller *controlle
 /* Returns when it wants to be called again. */
 static int64_t publish(struct controller *controller) {
     if (!publishes(controller)) {
-        controller->publisher.due = 0;
+        controller->publisher.published = 0;
         return NEVER;
     }
     struct arena arena = {0};

@@ -10,9 +10,10 @@
 #define HEARTBEAT_LASTS (3 * HEARTBEAT_INTERVAL)
 #define WRITE_TIMEOUT (5 * SECOND)
 #define SHORTEST_INTERVAL (SECOND / 10)
+#define COUNTS_INTERVAL (2 * SECOND)
 #define RETRY_INTERVAL (2 * SECOND)
 
-/* Times and counts change all the time, and can wait for the heartbeat. */
+/* Times change with every pass, and wait for the heartbeat. */
 static uint64_t hash_of_news(const struct controller_state *state) {
     struct buf news = {0};
     buf_printf(&news, "%s %s", state->seen_digest, state->seen_version);
@@ -21,6 +22,12 @@ static uint64_t hash_of_news(const struct controller_state *state) {
                    engine->memory);
     uint64_t hash = str_hash(buf_str(&news));
     buf_release(&news);
+    return hash;
+}
+
+static uint64_t hash_of_counts(const struct controller_state *state) {
+    uint64_t hash = 0;
+    VEC_EACH (engine, &state->engines) hash = hash * 31 + str_hash(str_of(engine->summary));
     return hash;
 }
 
@@ -58,16 +65,18 @@ static bool write_state(struct publisher *publisher, const struct controller_sta
 }
 
 int64_t publisher_offer(struct publisher *publisher, struct controller_state *state) {
-    uint64_t news = hash_of_news(state);
-    int64_t due = MAX(news == publisher->published ? publisher->due : 0, publisher->not_before);
+    uint64_t news = hash_of_news(state), counts = hash_of_counts(state);
+    int64_t interval = counts == publisher->counts ? HEARTBEAT_INTERVAL : COUNTS_INTERVAL;
+    int64_t due = MAX(news == publisher->published ? publisher->written_at + interval : 0, publisher->not_before);
     if (clock_now() < due) return due;
     state->heartbeat = clock_wall();
     state->heartbeat_lasts = HEARTBEAT_LASTS;
     if (!write_state(publisher, state)) return publisher->not_before;
     publisher->published = news;
-    publisher->not_before = clock_now() + SHORTEST_INTERVAL;
-    publisher->due = clock_now() + HEARTBEAT_INTERVAL;
-    return publisher->due;
+    publisher->counts = counts;
+    publisher->written_at = clock_now();
+    publisher->not_before = publisher->written_at + SHORTEST_INTERVAL;
+    return publisher->written_at + HEARTBEAT_INTERVAL;
 }
 
 void publisher_sign_off(struct publisher *publisher, struct controller_state *state) {

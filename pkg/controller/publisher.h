@@ -6,8 +6,8 @@
 struct publisher {
     struct kube *kube;
     const struct controller_home *home;
-    uint64_t published; /* a hash of what matters in the state */
-    int64_t due, not_before;
+    uint64_t published, counts; /* hashes of what was last written */
+    int64_t written_at, not_before;
     uint64_t last_logged;
 };
 

@@ -80,7 +80,7 @@ static void record_outcome(struct runner *runner, const struct pass *pass, const
     bool is_news = !runner->last_pass || !text_equal(runner->failure.message, message);
     runner->last_pass = clock_wall();
     runner->failure = failure ? *failure : (struct error){0};
-    if (*pass->summary) replace_text(&runner->summary, pass->summary);
+    if (*pass->summary) is_news |= replace_text(&runner->summary, pass->summary);
     is_news |= replace_text(&runner->trouble, pass->trouble.message);
     if (pass->memory) is_news |= replace_text(&runner->memory, pass->memory);
     pthread_mutex_unlock(&runner->lock);

@@ -53,6 +53,13 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   says "there is no Deployment system/main" ka install --remove --configmap system/main
 }
 
+@test "status counts a new VPA before the next heartbeat" {
+  start_replica first
+  eventually says "0 VPAs" at_home status
+  add_vpa web
+  WITHIN=15 eventually says "1 VPA," at_home status
+}
+
 @test "install prints everything with no cluster, and refuses what it should" {
   run -0 --separate-stderr env KUBECONFIG=/dev/null "$BINARY" install --image x --dry-run=client -o json
   assert_json "$output" '[.items[].kind] | unique == ["ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition",
