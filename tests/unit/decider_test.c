@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "expect.h"
 #include "horizontal/simulation.h"
+#include "usual_rules.h"
 #include "json/json.h"
 
 static struct load_rules rules_of(const struct json *policy) {
@@ -57,17 +58,6 @@ TEST(every_trace_matches_tick_for_tick) {
     }
     globfree(&found);
 }
-
-static const struct load_rules usual = {.target = 10,
-                                        .utilization_percent = 100,
-                                        .stable_window = 60 * SECOND,
-                                        .panic_window_percent = 10,
-                                        .panic_threshold_percent = 200,
-                                        .max_up_rate = 1000,
-                                        .max_down_rate = 2,
-                                        .activation_scale = 1,
-                                        .grace_period = 30 * SECOND,
-                                        .progress_deadline = 10 * MINUTE};
 
 TEST(each_answer_names_what_bound_it) {
     static const struct {

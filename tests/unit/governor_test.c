@@ -3,19 +3,9 @@
 
 #include "expect.h"
 #include "horizontal/governor.h"
+#include "usual_rules.h"
 
 #define FAILING NAN
-
-static const struct load_rules usual = {.target = 10,
-                                        .utilization_percent = 100,
-                                        .stable_window = 60 * SECOND,
-                                        .panic_window_percent = 10,
-                                        .panic_threshold_percent = 200,
-                                        .max_up_rate = 1000,
-                                        .max_down_rate = 2,
-                                        .activation_scale = 1,
-                                        .grace_period = 30 * SECOND,
-                                        .progress_deadline = 10 * MINUTE};
 
 struct world {
     struct governor governor;
