@@ -13,8 +13,10 @@ static bool claim_hpa(struct policy_edit *edit, struct error *err) {
     const char *name = json_text(edit->adopted_hpa, "metadata.name");
     const struct json *reply = kube_patch(edit->session->kube, &edit->arena, policy_edit_path(edit, &kube_hpas, name),
                                           KUBE_STRATEGIC_PATCH, arena_take(&edit->arena, &patch), err);
-    if (reply) cache_note_write(edit->session->reviewer.hpas, reply);
-    return reply || error_wrap(err, "adopt HPA %s", name);
+    if (!reply) return error_wrap(err, "adopt HPA %s", name);
+    cache_note_write(edit->session->reviewer.hpas, reply);
+    log_info("HPA %s belongs to the policy now; take it out of any manifest or chart that made it", name);
+    return true;
 }
 
 static bool enforce_bounds(struct policy_edit *edit, struct review *review, struct error *err) {
@@ -58,7 +60,8 @@ bool policy_edit_reconcile(struct policy_edit *edit, struct error *err) {
     if (edit->adopted_hpa && !claim_hpa(edit, err)) return false;
     struct review_request request = policy_edit_request(edit);
     request.asleep = edit->before && !edit->before->paused && (edit->after->paused || edit->before->has_load);
-    request.spares_hpa = !horizontal_is_running(edit->session->controller);
+    /* Even if a controller seems to run: one that was killed does so for a minute. */
+    request.spares_hpa = true;
     struct review review;
     review_run(reviewer, &request, &review);
     /* An adopted HPA under another name makes way for one under the policy's. */

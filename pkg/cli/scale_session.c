@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "cli/scale_command.h"
+#include "kube/namespace.h"
 
 #define DEFAULT_TYPES "deployments,statefulsets"
 
@@ -70,7 +71,10 @@ bool scale_each(struct scale_session *session, scale_action *action, struct erro
     if (!targets.given && !gather(session, &targets, NULL, &gathering, err)) return false;
     VEC_EACH (target, &targets.list)
         if (!gather(session, &targets, target, &gathering, err)) note_failure(call, err);
-    if (gathering.found.len == 0 && call->status == EXIT_DONE) log_warning("no workload was found, so nothing changed");
+    if (gathering.found.len == 0 && call->status == EXIT_DONE) {
+        if (!kube_check_namespace(session->kube, call->shared.kube.namespace, err)) return false;
+        log_warning("no workload was found, so nothing changed");
+    }
     VEC_EACH (target, &gathering.found) {
         if (action(session, target, err)) continue;
         error_prefix(err, "%s", target_short_name(&call->arena, target->resource->kind, target->name));

@@ -165,7 +165,7 @@ void events_post(struct events *events, const struct kube_resource *resource, co
     struct event *event = remember(events, buf_text(&key), about);
     bool is_news = !event || note_occurrence(events, event);
     pthread_mutex_unlock(&events->lock);
-    if (is_news)
+    if (is_news || type == EVENT_NORMAL)
         log_at(type == EVENT_WARNING ? LOG_WARNING : LOG_INFO, "%s %s%s%s: %s", resource->kind,
                text_or(about->namespace, ""), text_empty(about->namespace) ? "" : "/", about->name, buf_text(&message));
     buf_release(&message);

@@ -9,7 +9,7 @@ struct events *events_open(struct kube *kube, const char *identity);
 void events_close(struct events *events);
 
 enum event_type { EVENT_NORMAL, EVENT_WARNING };
-/* Logs the message too. A repeat of a recent event raises that event's count, at most once a minute. Of the record,
- * only the namespace, name and uid are read. */
+/* A repeat of a recent event raises that event's count, at most once a minute. A warning is logged as often; a normal
+ * event tells of an action, and is always logged. Of the record, only the namespace, name and uid are read. */
 void events_post(struct events *events, const struct kube_resource *resource, const struct record *about,
                  enum event_type type, const char *reason, const char *format, ...) PRINTF(6, 7);

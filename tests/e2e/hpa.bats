@@ -127,6 +127,7 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   set_replicas_as argocd-controller web 1
   eventually condition_is scalepolicy/web Ready False ReplicasConflict
   replicas_are web 1
+  prints 4 grep -c 'scaled Deployment web from 1 to 3' "$LAB/controller.log"
   says 'argocd-controller keeps resetting the replicas' ka status deploy/web
   kubectl scale deploy/web --replicas 4
   eventually says 'kubectl keeps resetting the replicas' ka status deploy/web

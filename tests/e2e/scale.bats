@@ -214,7 +214,12 @@ setup() { use_namespace; }
   add_hpa web web
   run -0 ka scale deploy/web --adopt --target 5 --query q
   assert_contains "$output" 'the HPA goes on scaling until then'
-  ka scale deploy/web --target 6
+  assert_contains "$output" 'take it out of any manifest or chart'
+  # One that was killed still seems to run.
+  start_controller --engines horizontal -n elsewhere --configmap "$NS/settings"
+  eventually says 'horizontal: last pass' ka status --configmap "$NS/settings"
+  kill_controller
+  ka scale deploy/web --target 6 --configmap "$NS/settings"
   field_is hpa/web '[.spec.maxReplicas, .metadata.ownerReferences[].kind]' '[7,"ScalePolicy"]'
   ka run --once -n "$NS" --engines horizontal --prometheus-address http://127.0.0.1:1
   is_gone hpa/web
@@ -235,6 +240,8 @@ setup() { use_namespace; }
   run -1 ka scale deploy/web --off
   assert_matches "$output" 'has no ScalePolicy.*--wake'
   replicas_are web 0
+  run -1 ka scale --all -n mistyped --replicas 2
+  assert_contains "$output" 'there is no namespace mistyped'
 }
 
 @test "status tells what is true now, and what goes wrong with no controller" {
