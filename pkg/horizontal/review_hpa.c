@@ -2,6 +2,8 @@
 #include "base/program.h"
 #include "horizontal/review.h"
 
+enum { MAX_ATTEMPTS = 5 };
+
 struct hpa_view {
     const struct reviewer *reviewer;
     const struct policy *policy;
@@ -40,7 +42,6 @@ static const char *path_of(struct hpa_view *view, const char *name) {
     return kube_path(&view->arena, &kube_hpas, view->policy->meta.namespace, name, NULL);
 }
 
-/* A write that loses a race is no failure: the change that it lost to brings another review. */
 static bool write_hpa(struct hpa_view *view, enum hpa_action *action, struct error *err) {
     struct kube *kube = view->reviewer->kube;
     const char *name = view->policy->meta.name, *version = view->named ? view->named->meta.version : NULL;
@@ -48,10 +49,9 @@ static bool write_hpa(struct hpa_view *view, enum hpa_action *action, struct err
     const struct json *reply = version
                                    ? kube_patch(kube, &view->arena, path_of(view, name), KUBE_MERGE_PATCH, body, err)
                                    : kube_create(kube, &view->arena, path_of(view, NULL), body, err);
-    if (!reply && err->kind != ERROR_EXISTS && err->kind != ERROR_CONFLICT)
-        return error_wrap(err, "%s HPA %s", version ? "update" : "create", name);
+    if (!reply) return error_wrap(err, "%s HPA %s", version ? "update" : "create", name);
     /* An update changes nothing if the server drops a field that it has switched off. */
-    if (!reply || (version && text_equal(json_text(reply, "metadata.resourceVersion"), version))) {
+    if (version && text_equal(json_text(reply, "metadata.resourceVersion"), version)) {
         *action = HPA_KEEP;
         return true;
     }
@@ -96,9 +96,8 @@ static void report_conflict(struct hpa_view *view, struct review *review) {
     review->in_force = false;
 }
 
-bool review_hpas(const struct reviewer *reviewer, const struct review_request *request, struct review *review,
-                 struct error *err) {
-    if (!cache_ready(reviewer->hpas, err)) return false;
+static bool review_once(const struct reviewer *reviewer, const struct review_request *request, struct review *review,
+                        struct error *err) {
     struct hpa_view view = {.reviewer = reviewer,
                             .policy = request->policy,
                             .hpas = cache_snapshot(reviewer->hpas, request->policy->meta.namespace)};
@@ -111,4 +110,24 @@ bool review_hpas(const struct reviewer *reviewer, const struct review_request *r
     snapshot_release(&view.hpas);
     arena_release(&view.arena);
     return ok;
+}
+
+static bool read_afresh(const struct reviewer *reviewer, const struct record *policy, struct error *err) {
+    struct arena arena = {0};
+    const struct json *hpa =
+        kube_get(reviewer->kube, &arena, kube_path(&arena, &kube_hpas, policy->namespace, policy->name, NULL), err);
+    if (hpa) cache_note_write(reviewer->hpas, hpa);
+    arena_release(&arena);
+    return hpa != NULL;
+}
+
+bool review_hpas(const struct reviewer *reviewer, const struct review_request *request, struct review *review,
+                 struct error *err) {
+    if (!cache_ready(reviewer->hpas, err)) return false;
+    /* A write most often loses its race to the HPA's own status, which brings no further review. */
+    for (int attempt = 1; !review_once(reviewer, request, review, err); attempt++) {
+        bool lost_race = err->kind == ERROR_CONFLICT || err->kind == ERROR_EXISTS;
+        if (!lost_race || attempt == MAX_ATTEMPTS || !read_afresh(reviewer, &request->policy->meta, err)) return false;
+    }
+    return true;
 }

@@ -157,6 +157,19 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   fault_fired 4
 }
 
+@test "an update that loses a race to the HPA's status is repeated" {
+  is_running faults || faults_up
+  add_deployment web 1
+  ka scale deploy/web --min 1 --max 3
+  add_fault 409 'match=^PATCH .*/horizontalpodautoscalers/' times=2
+  ka scale deploy/web --max 4 --server "$FAULT_PROXY"
+  fault_fired 2
+  field_is hpa/web .spec.maxReplicas 4
+  add_fault 409 'match=^PATCH .*/horizontalpodautoscalers/'
+  run -1 ka scale deploy/web --max 5 --server "$FAULT_PROXY"
+  assert_contains "$output" 'the policy is stored, but not yet in force'
+}
+
 @test "a single pass puts every policy in force, and a dry run writes nothing" {
   add_widget_crd
   add_widget w
