@@ -53,8 +53,11 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
 pkg_objects := $(call objects,$(wildcard pkg/*/*.c pkg/*/*/*.c))
 cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
-vendor_objects := $(patsubst %.c,$(VENDOR_BUILD)/obj/%.o, \
-  $(sort $(wildcard vendor/src/bearssl/src/*/*.c vendor/src/libyaml/src/*.c)))
+# Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.
+vendor_unused := server scert keygen encode_ oaep i15 m15 rsa_i32 pwr8 aead/ cbc ccm des_ aes_big aes_small aes_ct_
+vendor_sources := $(foreach file,$(sort $(wildcard vendor/src/bearssl/src/*/*.c vendor/src/libyaml/src/*.c)), \
+  $(if $(strip $(foreach part,$(vendor_unused),$(findstring $(part),$(file)))),,$(file)))
+vendor_objects := $(patsubst %.c,$(VENDOR_BUILD)/obj/%.o,$(vendor_sources))
 libraries := $(BUILD)/libpkg.a $(VENDOR_BUILD)/libvendor.a
 
 .DELETE_ON_ERROR:
@@ -104,7 +107,7 @@ $(call objects,$(embedding)): $(filter-out %.c %.h,$(wildcard pkg/*/*.* pkg/*/*/
 # A stamp is rewritten when its text changes, so that a new flag or a removed source file rebuilds what it affects.
 $(BUILD)/compile.stamp: export text := $(compile) $(tuned) $(tuning) $(VERSION)
 $(BUILD)/link.stamp: export text := $(link) $(pkg_objects) $(cmd_objects) $(support_objects)
-$(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(shell cksum <vendor/pins)
+$(VENDOR_BUILD)/vendor.stamp: export text := $(compile_vendor) $(vendor_unused) $(shell cksum <vendor/pins)
 %.stamp: FORCE
 	mkdir -p $(@D)
 	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" >$@

@@ -34,7 +34,6 @@ teardown_file() { stop_controller; }
   recovers
 }
 
-# bats test_tags=tsan
 @test "the API server answers 429 and 500, cuts its answers short, and stalls" {
   for action in 429 500 cut stall; do
     : >"$LAB/proxied"

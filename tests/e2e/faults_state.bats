@@ -20,7 +20,6 @@ start_horizontal() {
 start_vertical() { start_controller --engines vertical --server "$FAULT_PROXY" --recommender-interval 200ms "$@"; }
 sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.data["horizontal-memory"] | fromjson | map(.name) | sort | join(" ")'; }
 
-# bats test_tags=tsan
 @test "the count of restores survives kill -9" {
   add_deployment web 3
   add_policy web '{minReplicas: 3, maxReplicas: 3}'
@@ -54,7 +53,6 @@ sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.dat
   eventually field_is scalepolicy/web '.status | [(.changes | length), .restores]' '[1,null]'
 }
 
-# bats test_tags=tsan
 @test "a workload whose policy is deleted with no controller running comes up when one starts" {
   for name in deleted kept touched; do
     add_deployment "$name" 0

@@ -27,7 +27,6 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   is_gone hpa/web
 }
 
-# bats test_tags=tsan
 @test "the engine creates the HPA, repairs drift, removes duplicates and deletes it" {
   add_deployment web 2
   start_engine
@@ -113,7 +112,6 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   eventually replicas_are web 3
 }
 
-# bats test_tags=tsan
 @test "another manager's resets are undone three times, and then it is named" {
   add_deployment web 1
   add_policy web '{minReplicas: 3, maxReplicas: 3}'

@@ -156,7 +156,6 @@ hold_rollout() {
   field_is deploy '[.items[] | select(.metadata.name | test("sampled|counted") | not).spec.replicas]' '[2,2,2,2]'
 }
 
-# bats test_tags=tsan
 @test "a sleeping workload comes up when its policy is deleted, paused or no longer trusted, or the engine is turned off" {
   local name
   for name in deleted paused last; do

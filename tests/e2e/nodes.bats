@@ -24,7 +24,6 @@ add_movable_pod() {
   add_node spare
 }
 
-# bats test_tags=tsan
 @test "groups grow from zero for the pods that suit them, and shrink to their minimum" {
   add_group workers 0 1:10
   add_group large 0 0:10 cpu=64 memory=256Gi

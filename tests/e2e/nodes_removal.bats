@@ -5,7 +5,7 @@ export CAPI_VERSION=v1beta1
 load lib/all
 load lib/nodes
 
-export POLL_SECONDS=0.03
+export POLL_SECONDS=0.1
 REMOVAL_CALL='match=^(?!.*watch=).*(/nodes/|nodeName|/eviction|cluster.x-k8s.io/.*/namespaces/)'
 REMOVAL_WRITE='match=^(PATCH|POST) .*(/nodes/|/eviction|cluster.x-k8s.io/)'
 MIN_SIZE=cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size

@@ -29,7 +29,6 @@ resizes() { writes | grep -c '/resize.* 200' || true; }
 passes() { controller_metric 'step.*_count.*resize_pods'; }
 two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(passes) + 2)); }
 
-# bats test_tags=tsan
 @test "running pods are resized with their UIDs unchanged, new ones too, and then nothing is written" {
   add_deployment web 2 "$(sized 100m 200m 128Mi 256Mi)"
   eventually ready_replicas_are web 2

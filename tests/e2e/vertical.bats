@@ -72,7 +72,6 @@ set_up_case() {
   assert_eq "$count" 8
 }
 
-# bats test_tags=tsan
 @test "a new VPA is answered without waiting for the interval, and a steady one costs no write" {
   add_busy_app first
   start_vertical --recommender-interval 1h

@@ -1,7 +1,5 @@
 # Assertions and waiting. Each one that fails says what it wanted and what it saw.
 
-POLL_SECONDS=0.2
-
 fail() {
   printf '%s\n' "$@" >&2
   return 1
@@ -44,20 +42,23 @@ attempt() {
   attempt_output=$(<"$file")
 }
 
+# pause ATTEMPTS: for $POLL_SECONDS, or else longer each time, since looking costs processor time that others need.
+pause() { sleep "${POLL_SECONDS:-0.$(($1 < 6 ? $1 : 6))}"; }
+
 # eventually COMMAND...: repeats it until it succeeds, for at most $WITHIN seconds.
 eventually() {
-  local deadline=$((SECONDS + ${WITHIN:-60}))
+  local attempts=0 deadline=$((SECONDS + ${WITHIN:-60}))
   while :; do
     attempt "$@"
     ((attempt_status != 0)) || return 0
     ((SECONDS < deadline)) || fail "not within ${WITHIN:-60} s: $*" "$attempt_output" || return
-    sleep "$POLL_SECONDS"
+    pause $((++attempts))
   done
 }
 
 # consistently COMMAND... until CONDITION...: COMMAND must succeed every time, up to and after CONDITION's success.
 consistently() {
-  local check=() ended=1 waiting_since=${EPOCHREALTIME/[.,]/} deadline=$((SECONDS + ${WITHIN:-60}))
+  local check=() ended=1 attempts=0 waiting_since=${EPOCHREALTIME/[.,]/} deadline=$((SECONDS + ${WITHIN:-60}))
   while [[ ${1:?consistently needs "until CONDITION"} != until ]]; do check+=("$1") && shift; done
   shift
   while :; do
@@ -68,7 +69,7 @@ consistently() {
     ended=$attempt_status
     ((ended != 0)) || continue
     ((SECONDS < deadline)) || fail "not within ${WITHIN:-60} s: $*" "$attempt_output" || return
-    sleep "$POLL_SECONDS"
+    pause $((++attempts))
   done
 }
 
