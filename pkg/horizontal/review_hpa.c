@@ -83,6 +83,12 @@ static void report_conflict(struct hpa_view *view, struct review *review) {
         message =
             arena_printf(&view->arena, "the policy's HPA needs the name %s, which an HPA for %s %s has; rename one",
                          hpa->meta.name, hpa->target.kind, hpa->target.name);
+    else if (text_equal(hpa->meta.owner.kind, kube_scale_policies.kind) &&
+             text_equal(hpa->meta.owner.name, view->policy->meta.name))
+        message = arena_printf(
+            &view->arena,
+            "HPA %s belongs to an earlier ScalePolicy of this name; wait for Kubernetes to remove it, or delete it",
+            hpa->meta.name);
     else if (*hpa->meta.owner.uid)
         message =
             arena_printf(&view->arena, "HPA %s, which belongs to %s %s, scales the same target; remove that first",

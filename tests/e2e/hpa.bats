@@ -83,6 +83,18 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   assert_contains "$output" 'cannot express'
 }
 
+@test "a policy that is made again waits for the earlier one's HPA to go" {
+  add_deployment web 1
+  start_engine
+  add_policy web '{maxReplicas: 5}'
+  eventually merge hpa/web '{"metadata": {"finalizers": ["example.com/hold"]}}'
+  delete scalepolicy/web
+  add_policy web '{maxReplicas: 6}'
+  eventually says 'an earlier ScalePolicy of this name' field scalepolicy/web .status.conditions
+  merge hpa/web '{"metadata": {"finalizers": null}}'
+  eventually field_is hpa/web .spec.maxReplicas 6
+}
+
 @test "what cannot work is shown as a condition, and works once the cause is gone" {
   add_deployment web 1
   add_deployment bare 1 'del(.spec.template.spec.containers[0].resources)'
