@@ -116,8 +116,11 @@ teardown_file() { stop_controller; }
     delete "crd/$crd"
   done
   eventually controller_logged 'waiting for the VerticalPodAutoscaler CRD'
-  eventually says '[]' field crd '[.items[].metadata.deletionTimestamp | values]'
+  # If a checkpoint is created just as the server empties the collection, the server waits a minute and tries again.
+  WITHIN=150 eventually field_is crd '[.items[].metadata.deletionTimestamp | values]' '[]'
   eventually replicas_are asleep 1
+  # The garbage collector can take minutes over an owner whose kind is gone.
+  delete hpa
   install_policy_crd
   add_policies
   install_vpa_crds

@@ -60,6 +60,8 @@ apply_crds() {
   for name in $names; do
     eventually condition_is "crd/${name#*/}" Established True
     eventually is_discovered "${name#*/}"
+    # Discovery may still show an earlier definition of the same name.
+    eventually exists "$(field "crd/${name#*/}" '.spec | "/apis/\(.group)/\(first(.versions[] | select(.served)).name)/\(.names.plural)"')"
   done
 }
 
