@@ -18,6 +18,9 @@ figure() {
   }' | tee -a "$FIGURES" >&2
 }
 
+# median EXPRESSION: of an awk expression over the rows of $LAB/timings.
+median() { awk "{ print $1 }" "$LAB/timings" | sort -g | awk '{ sorted[NR] = $1 } END { print sorted[int(NR / 2) + 1] }'; }
+
 # race ROUNDS RUNS COMMAND COMMAND: times two command lines by turns. Then `raced 0|1 wall|cpu` gives the median of
 # the rounds' means, in seconds. $PREPARE runs, untimed, before each run.
 race() {

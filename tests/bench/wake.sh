@@ -15,7 +15,6 @@ begin() { # NAMESPACE COUNT [DEPLOYMENT-EDIT]
 begin timings "$TIMINGS" "$(pod_note ignore true)" --stable-window 10m
 for n in $(seq "$TIMINGS"); do callers stopwatch "$NS" "w$n" "$(ip_of "w$n")"; done >"$LAB/timings"
 stop_controller
-median() { awk "{ print $1 }" "$LAB/timings" | sort -g | sed -n "$((TIMINGS / 2 + 1))p"; }
 figure "Wake: connection to scale request, median" "$(median \$1)" ms
 figure "Wake: pod ready to first byte relayed, median" "$(median \$2)" ms
 figure "Wake: our share of a cold start, median" "$(median "\$1 + \$2")" ms at-most 50
