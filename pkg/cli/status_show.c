@@ -20,7 +20,9 @@ static uint64_t hash_of_news(const struct status_report *report) {
     struct buf news = {0};
     buf_printf(&news, "%d %s %s %s", controller->presence, controller->leader, controller->seen_digest,
                text_or(status_controller_problem(report), ""));
-    VEC_EACH (engine, &controller->engines) buf_printf(&news, " %s", engine->name);
+    VEC_EACH (engine, &controller->engines)
+        buf_printf(&news, " %s %d %s %s %s", engine->name, engine->last_pass > 0, engine->summary, engine->error,
+                   engine->trouble);
     VEC_EACH (item, &report->items)
         buf_printf(&news, " %s %s %s %s %d", item->namespace, item->name, item->state, text_or(item->summary, ""),
                    item->problem != NULL);

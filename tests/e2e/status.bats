@@ -97,3 +97,22 @@ No autoscalers in the namespace $NS."
   eventually poke
   assert_eq "$(wc -l <"$LAB/piped.log")" 1
 }
+
+@test "--watch prints a change in one engine's line, when nothing else changes" {
+  publish() { # ENGINES
+    merge configmap/own-status "$(jq -n --argjson engines "$1" '{data: {state: ({leader: "a", version: "1",
+      started: (now | todate), heartbeat: (now | todate), heartbeatSeconds: 3600, engines: $engines} | tojson)}}')"
+  }
+  create configmap '{"metadata": {"name": "own-status"}}'
+  local failing='{"name": "nodes", "error": "no provider"}' passed='"name": "vertical", "lastPass": "2020-01-01T00:00:00Z"'
+  publish "[$failing, {\"name\": \"vertical\"}]"
+  spawn engines "$BINARY" status --watch --configmap "$NS/own"
+  eventually logged engines "vertical: +starting"
+  publish "[$failing, {$passed}]"
+  eventually logged engines "vertical: +last pass"
+  for member in summary error trouble; do
+    publish "[$failing, {$passed, \"$member\": \"a new $member\"}]"
+    eventually logged engines "vertical: .*a new $member"
+  done
+  stop engines
+}
