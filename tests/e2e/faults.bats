@@ -59,14 +59,24 @@ teardown_file() { stop_controller; }
 }
 
 @test "permissions are withdrawn and restored" {
+  # Metrics alone go first: a pass that has lost its pods as well stops before it asks for them.
+  roles=/apis/rbac.authorization.k8s.io/v1/clusterroles
+  readers=$(field "$roles" '.items[] | select(.metadata.name | startswith("kubectl-autoscale"))
+    | select(any(.rules[]?.apiGroups[]?; . == "metrics.k8s.io")) | {metadata: {name: .metadata.name}, rules}')
+  set_rules() { # EDIT
+    while read -r role; do merge "$roles/$(jq -r .metadata.name <<<"$role")" "$(jq "$1" <<<"$role")"; done <<<"$readers"
+  }
+  set_rules '.rules |= map(select(.apiGroups != ["metrics.k8s.io"]))'
+  eventually controller_logged 'pods.metrics.k8s.io is forbidden'
+
   bindings=/apis/rbac.authorization.k8s.io/v1/clusterrolebindings
   saved=$(field "$bindings" '.items[] | select(.metadata.name | startswith("kubectl-autoscale")) | .metadata |= {name}')
   for name in $(jq -r .metadata.name <<<"$saved"); do delete "$bindings/$name"; done
-  eventually controller_logged 'pods.metrics.k8s.io is forbidden'
   ask_for_change
   eventually all_relist_after cut_watches
   eventually controller_logged 'cannot list resource "scalepolicies"'
   controller_get /healthz
+  set_rules .
   while read -r binding; do create "$bindings" "$binding"; done <<<"$saved"
   recovers
 }
