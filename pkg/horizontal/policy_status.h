@@ -2,7 +2,7 @@
 #pragma once
 #include "horizontal/hpa_plan.h"
 #include "horizontal/rules.h"
-#include "kube/scale.h"
+#include "kube/scale_guard.h"
 #include "json/json.h"
 
 /* The types of its conditions. */

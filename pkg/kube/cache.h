@@ -51,11 +51,6 @@ const void *record_make(const struct cache_source *source, const struct json *ob
 /* The same in an arena, with no reference count. */
 void *record_decode_whole(struct arena *arena, const struct cache_source *source, const struct json *object);
 
-/* The records at one moment, sorted by key. */
-struct snapshot {
-    const struct record **items;
-    size_t len;
-};
 /* Of one namespace, or of all for NULL. */
 struct snapshot cache_snapshot(struct cache *cache, const char *namespace);
 void snapshot_release(struct snapshot *snapshot);

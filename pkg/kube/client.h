@@ -33,7 +33,6 @@ enum dry_run { DRY_RUN_NONE, DRY_RUN_CLIENT, DRY_RUN_SERVER };
 /* CLIENT logs each write ("would PATCH path: body") and answers it with its own body. SERVER adds dryRun=All. */
 void kube_set_dry_run(struct kube *kube, enum dry_run mode);
 
-#define KUBE_FIELD_MANAGER "kubectl-autoscale"
 #define KUBE_MERGE_PATCH "application/merge-patch+json"
 #define KUBE_STRATEGIC_PATCH "application/strategic-merge-patch+json"
 #define KUBE_JSON_PATCH "application/json-patch+json"

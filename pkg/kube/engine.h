@@ -2,7 +2,7 @@
  * leader. */
 #pragma once
 #include "kube/events.h"
-#include "kube/workload.h"
+#include "kube/workloads.h"
 #include "settings/settings.h"
 
 /* It outlives the engine. */

@@ -17,6 +17,12 @@ struct record {
     int64_t deleted; /* the deletionTimestamp, or 0 */
 };
 
+/* A cache's records at one moment, sorted by key. */
+struct snapshot {
+    const struct record **items;
+    size_t len;
+};
+
 void record_decode(struct arena *arena, const struct json *object, struct record *record);
 
 /* "" if it is absent. */

@@ -2,6 +2,8 @@
 #pragma once
 #include "base/arena.h"
 
+#define KUBE_FIELD_MANAGER "kubectl-autoscale"
+
 struct kube_resource {
     const char *api_version; /* "v1", "apps/v1" */
     const char *plural;      /* "deployments" */

@@ -3,7 +3,7 @@
 #pragma once
 #include "base/map.h"
 #include "base/quantity.h"
-#include "kube/scale.h"
+#include "kube/scale_guard.h"
 #include "settings/settings.h"
 
 struct backoff {

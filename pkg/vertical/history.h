@@ -1,15 +1,12 @@
 /* Reads containers' past usage from Prometheus: one query finds the pods, and then a few read many pods each. */
 #pragma once
 #include "prometheus/query.h"
+#include "vertical/usage.h"
 
 enum history_kind {
     HISTORY_CPU = CPU,       /* millicores: the mean over each step */
     HISTORY_MEMORY = MEMORY, /* bytes: the peak within each step */
     HISTORY_OOM,             /* kills known to kube-state-metrics: the memory limit at the time, or 0 with none */
-};
-
-struct history_sample {
-    int64_t time, amount;
 };
 
 /* All that is known of one kind for one container of one pod, in time order, and never empty. */

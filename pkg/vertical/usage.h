@@ -3,6 +3,10 @@
 #include "settings/settings.h"
 #include "vertical/histogram.h"
 
+struct history_sample {
+    int64_t time, amount;
+};
+
 /* The VPA recommender's largest amount, which stands for "no bound". */
 #define AMOUNT_MAX INT64_C(100000000000000)
 /* Truncates into 0 to AMOUNT_MAX. */

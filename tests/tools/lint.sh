@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Check format, clang-tidy, shellcheck, flake8 and the direction of includes: lint [PATH...]
+# Check format, clang-tidy, shellcheck, flake8 and the rules for includes: lint [PATH...]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 source "$ROOT/tests/tools/sources.bash"
+source "$ROOT/tests/tools/decisions.bash"
 cd "$ROOT"
 find_sources "$@"
 passed=0 failed=0
@@ -29,10 +30,11 @@ tidy() {
 check_shell() { printf '%s\n' "${shell_files[@]}" | in_parallel shellcheck -f gcc @FILE@; }
 
 if ((${#c_files[@]})); then
-  need make clang-format clang-tidy /usr/include/cmocka.h:libcmocka-dev
+  need gcc make clang-format clang-tidy /usr/include/cmocka.h:libcmocka-dev
   vendor/fetch.sh
   check clang-format clang-format --dry-run --Werror "${c_files[@]}"
   check includes awk -f tests/tools/includes.awk "${c_files[@]}"
+  check decisions decisions_are_pure
   check clang-tidy tidy
 fi
 if ((${#shell_files[@]})); then

@@ -3,6 +3,7 @@
 #include "horizontal/hpa_plan.h"
 #include "horizontal/scaler.h"
 #include "kube/scale.h"
+#include "kube/scale_guard.h"
 
 #define UNKNOWN REPLICAS_UNKNOWN
 #define ACTIVE ACTIVITY_ACTIVE

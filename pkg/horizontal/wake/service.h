@@ -1,6 +1,6 @@
 /* The compact record of a Service, and whether connections to it can wake a workload. */
 #pragma once
-#include "kube/workload.h"
+#include "kube/workloads.h"
 
 enum family { IPV4, IPV6, FAMILY_COUNT };
 /* "IPv4" or "IPv6", as the API spells them. */

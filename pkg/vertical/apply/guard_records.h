@@ -1,5 +1,6 @@
 /* What the guards keep of each kind of object. */
 #pragma once
+#include "kube/cache.h"
 #include "vertical/apply/guards.h"
 
 struct utilisation_target {

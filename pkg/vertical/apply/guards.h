@@ -6,6 +6,8 @@
 #include "vertical/apply/sizing.h"
 #include "vertical/estimate.h"
 
+struct kube;
+
 enum guard_kind { GUARD_HPAS, GUARD_RANGES, GUARD_QUOTAS, GUARD_NODES, GUARD_COUNT };
 
 struct guards {

@@ -1,7 +1,9 @@
 /* OOM kills, each with the memory that the container had. A pod's status does not say how much that was, so whoever
  * changes the memory first notes it in an annotation, on the pod or on its workload. */
 #pragma once
-#include "json/json.h"
+#include "base/arena.h"
+
+struct json;
 
 #define OOM_ANNOTATION "kubectl-autoscale.dev/oom-kills"
 

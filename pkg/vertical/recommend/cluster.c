@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "kube/workloads.h"
 #include "json/writer.h"
 
 enum { MAX_NAME = 256 };

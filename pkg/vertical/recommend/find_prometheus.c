@@ -1,6 +1,8 @@
 /* Looks among the cluster's Services for a Prometheus that has containers' usage. */
 #include "vertical/recommend/sources.h"
 
+#include "kube/client.h"
+
 enum { MAX_TRIED = 4, PROMETHEUS_PORT = 9090 };
 
 struct candidate {

@@ -1,4 +1,5 @@
 /* Usage from the histories that a recommender has stored for VPAs. */
+#include "kube/cache.h"
 #include "vertical/checkpoint.h"
 #include "vertical/recommend/sources.h"
 

@@ -1,5 +1,6 @@
 /* Usage from a Prometheus at a known address. */
 #include "base/timestamp.h"
+#include "vertical/history.h"
 #include "vertical/recommend/cluster.h"
 #include "vertical/recommend/sources.h"
 

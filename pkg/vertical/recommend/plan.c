@@ -1,6 +1,7 @@
 #include "vertical/recommend/plan.h"
 
 #include "base/timestamp.h"
+#include "kube/client.h"
 #include "vertical/recommend/rollouts.h"
 
 /* A limit that grows this many times over is worth a warning. */

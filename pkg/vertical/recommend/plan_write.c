@@ -1,4 +1,5 @@
 /* A plan as a patch, to print or to send. */
+#include "kube/client.h"
 #include "vertical/recommend/plan.h"
 #include "json/writer.h"
 

@@ -1,5 +1,7 @@
 #include "vertical/recommend/rollouts.h"
 
+#include "json/json.h"
+
 static int64_t surge_of(const struct json *object, int64_t pods) {
     const struct json *strategy = json_at(object, "spec.strategy");
     if (!strategy) strategy = json_at(object, "spec.updateStrategy");

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "kube/cache.h"
+
 enum { MAX_KEY = 1024 };
 
 const char *source_name(enum source source) {

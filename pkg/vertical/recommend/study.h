@@ -2,7 +2,6 @@
 #pragma once
 #include "vertical/apply/guards.h"
 #include "vertical/apply/oom.h"
-#include "vertical/history.h"
 #include "vertical/history_owner.h"
 #include "vertical/vpa.h"
 

@@ -1,6 +1,7 @@
 /* Gathers the facts for each pod under an in-place VPA, and has it decided. The engine and `status` both use it. */
 #pragma once
 #include "kube/label_index.h"
+#include "kube/workloads.h"
 #include "vertical/apply/guards.h"
 #include "vertical/resize/decide.h"
 
