@@ -15,7 +15,8 @@ ifeq ($(VARIANT),static)
   vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables -fno-unwind-tables
   variant_cflags := -O2 $(vendor_cflags) -fstack-protector-strong
   # What never runs once for each pod, sample or byte is compiled for size.
-  tuned := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/vertical/apply/% pkg/vertical/resize/%
+  tuned := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/wake/% pkg/model/replicas/% \
+    pkg/vertical/change/% pkg/vertical/resize/%
   tuning := -Os
   variant_ldflags := -static -no-pie -s
 else
@@ -50,7 +51,7 @@ compile_vendor := $(CC) -Os -w $(sections) $(vendor_cflags) $(EXTRA_CFLAGS) \
 link := $(CC) $(variant_ldflags) -Wl,--gc-sections -Wl,-z,noexecstack $(EXTRA_LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
-pkg_objects := $(call objects,$(wildcard pkg/*/*.c pkg/*/*/*.c))
+pkg_objects := $(call objects,$(shell find pkg -name '*.c'))
 cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.
@@ -98,7 +99,7 @@ $(VENDOR_BUILD)/obj/vendor/%.o: vendor/%.c $(VENDOR_BUILD)/vendor.stamp
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile.stamp
 	mkdir -p $(@D)
 	$(if $(filter $(embedding),$<),,$(CCACHE)) $(compile) $(if $(filter $(tuned),$<),$(tuning)) \
-	  $(if $(filter cmd/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
+	  $(if $(filter pkg/cli/%,$<),$(version_flag)) -MMD -MP -c -o $@ $<
 
 # Neither -MMD nor ccache sees a file that the assembler's .incbin embeds.
 embedding := $(shell grep -rlE --include='*.c' 'incbin|EMBED' pkg cmd 2>/dev/null)

@@ -1,8 +1,8 @@
 #include "base/log.h"
+#include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/names.h"
 #include "cli/progress.h"
-#include "commands.h"
 
 static const struct command *const commands[] = {
     &run_command,     &recommend_command,  &scale_command,      &reconfigure_command, &status_command,

@@ -9,7 +9,7 @@ static struct timespec read_clock(clockid_t clock) {
     return now;
 }
 
-static int64_t milliseconds(struct timespec time) { return time.tv_sec * SECOND + time.tv_nsec / 1000000; }
+static int64_t milliseconds(struct timespec time) { return time.tv_sec * TIME_SECOND + time.tv_nsec / 1000000; }
 
 int64_t clock_wall(void) { return milliseconds(read_clock(CLOCK_REALTIME)); }
 

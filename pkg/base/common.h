@@ -5,17 +5,24 @@
 #include <stdint.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* Each argument is evaluated once. The counter gives nested uses names of their own. */
+#define MIN(a, b) PICK(a, <, b, __COUNTER__)
+#define MAX(a, b) PICK(a, >, b, __COUNTER__)
+#define PICK(a, op, b, id) PICK_NAMED(a, op, b, id)
+#define PICK_NAMED(a, op, b, id)                                                                                       \
+    ({                                                                                                                 \
+        __typeof__((a) + (b)) left_##id = (a), right_##id = (b);                                                       \
+        left_##id op right_##id ? left_##id : right_##id;                                                              \
+    })
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define UNUSED __attribute__((unused))
 
 /* Durations and instants are milliseconds, unless a name says seconds. */
-#define SECOND INT64_C(1000)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-#define NEVER INT64_MAX
+#define TIME_SECOND INT64_C(1000)
+#define TIME_MINUTE (60 * TIME_SECOND)
+#define TIME_HOUR (60 * TIME_MINUTE)
+#define TIME_DAY (24 * TIME_HOUR)
+#define TIME_NEVER INT64_MAX
 
 #define KIB INT64_C(1024)
 #define MIB (1024 * KIB)

@@ -61,8 +61,8 @@ bool csv_amount(const struct csv *row, size_t column, enum resource resource, in
         amount_parse(resource, str_of(respelt_number(row, column).text), amount))
         return true;
     return bad_number(row, column,
-                      resource == CPU ? "is not a quantity of cores, such as 0.25 or 250m"
-                                      : "is not a quantity of bytes, such as 314572800 or 300Mi",
+                      resource == RESOURCE_CPU ? "is not a quantity of cores, such as 0.25 or 250m"
+                                               : "is not a quantity of bytes, such as 314572800 or 300Mi",
                       err);
 }
 
@@ -104,7 +104,7 @@ bool csv_time(const struct csv *row, size_t column, int64_t *unix_ms, struct err
     struct str cell = row->cells[column];
     int64_t whole;
     if (str_to_int(cell, &whole) && whole >= 0 && whole < LARGEST_SECONDS) {
-        *unix_ms = whole * SECOND;
+        *unix_ms = whole * TIME_SECOND;
         return true;
     }
     if (timestamp_parse(cell, unix_ms) || parse_loose_date(cell, unix_ms)) return true;
@@ -115,8 +115,8 @@ bool csv_time(const struct csv *row, size_t column, int64_t *unix_ms, struct err
                         err);
     if (number > 1e9 && cell.len <= strlen("1.76732E+09") && memchr(cell.ptr, 'E', cell.len))
         return bad_cell(row, column, "was rounded by a spreadsheet; export the column with all its digits", err);
-    double ms = number * SECOND;
-    while (ms >= (double)(LARGEST_SECONDS * SECOND)) ms /= 1000;
+    double ms = number * TIME_SECOND;
+    while (ms >= (double)(LARGEST_SECONDS * TIME_SECOND)) ms /= 1000;
     *unix_ms = llround(ms);
     return true;
 }

@@ -2,7 +2,7 @@
 
 enum { MAX_QUANTITY_TEXT = 64, MAX_EXPONENT = 1000 };
 
-const char *resource_name(enum resource resource) { return resource == CPU ? "cpu" : "memory"; }
+const char *resource_name(enum resource resource) { return resource == RESOURCE_CPU ? "cpu" : "memory"; }
 
 /* digits * 10^exponent * 2^shift, or a little more if `inexact`. */
 struct decimal {
@@ -77,7 +77,7 @@ bool quantity_parse_whole(struct str text, int64_t *whole) { return parse_scaled
 
 bool amount_parse(enum resource resource, struct str text, int64_t *amount) {
     int64_t parsed;
-    if (!parse_scaled(text, resource == CPU ? 3 : 0, &parsed) || parsed < 0) return false;
+    if (!parse_scaled(text, resource == RESOURCE_CPU ? 3 : 0, &parsed) || parsed < 0) return false;
     *amount = parsed;
     return true;
 }
@@ -86,7 +86,7 @@ struct short_text amount_text(enum resource resource, int64_t amount) {
     static const char *const suffixes[][7] = {{"m", "", "k", "M", "G", "T", "P"},
                                               {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"}};
     if (!amount) return short_printf("0");
-    int64_t step = resource == CPU ? 1000 : 1024;
+    int64_t step = resource == RESOURCE_CPU ? 1000 : 1024;
     size_t unit = 0;
     for (; amount % step == 0 && unit + 1 < COUNT(suffixes[0]); unit++) amount /= step;
     return short_printf("%ld%s", amount, suffixes[resource][unit]);
@@ -95,10 +95,11 @@ struct short_text amount_text(enum resource resource, int64_t amount) {
 static int64_t divide_up(int64_t amount, int64_t unit) { return amount / unit + (amount % unit > 0); }
 
 struct short_text amount_rounded_text(enum resource resource, int64_t amount) {
-    int64_t unit = resource == CPU ? 1000 : GIB;
-    if (amount < 10 * unit) return amount_text(resource, resource == CPU ? amount : divide_up(amount, MIB) * MIB);
+    int64_t unit = resource == RESOURCE_CPU ? 1000 : GIB;
+    if (amount < 10 * unit)
+        return amount_text(resource, resource == RESOURCE_CPU ? amount : divide_up(amount, MIB) * MIB);
     int64_t tenths = amount / unit * 10 + divide_up(amount % unit * 10, unit);
-    const char *suffix = resource == CPU ? "" : "Gi";
+    const char *suffix = resource == RESOURCE_CPU ? "" : "Gi";
     return tenths % 10 ? short_printf("%ld.%ld%s", tenths / 10, tenths % 10, suffix)
                        : short_printf("%ld%s", tenths / 10, suffix);
 }

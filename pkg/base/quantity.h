@@ -2,9 +2,9 @@
 #pragma once
 #include "base/buf.h"
 
-enum resource { CPU, MEMORY, RESOURCE_COUNT };
+enum resource { RESOURCE_CPU, RESOURCE_MEMORY, RESOURCE_COUNT };
 enum { MILLICORES = 1000 /* in a core */ };
-#define RESOURCE_EACH(r) for (enum resource r = CPU; (r) < RESOURCE_COUNT; (r)++)
+#define RESOURCE_EACH(r) for (enum resource r = RESOURCE_CPU; (r) < RESOURCE_COUNT; (r)++)
 /* "cpu" or "memory" */
 const char *resource_name(enum resource resource);
 

@@ -107,7 +107,7 @@ enum wait_result task_poll(struct pollfd *fds, size_t count, int64_t deadline, b
     for (size_t i = 0; i < count; i++) fds[i].revents = 0;
     while (!task_stopping()) {
         int64_t left = (granted_until ? MIN(deadline, granted_until) : deadline) - clock_now();
-        int ready = poll(fds, count + TASK_POLL_SPARE, (int)MAX(0, MIN(left, DAY)));
+        int ready = poll(fds, count + TASK_POLL_SPARE, (int)MAX(0, MIN(left, TIME_DAY)));
         if (task_stopping()) break;
         eventfd_t wakes;
         if (ready > 0 && fds[count + 1].revents && eventfd_read(task->wake_fd, &wakes) == 0) return WAIT_WOKEN;

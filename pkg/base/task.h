@@ -1,5 +1,5 @@
 /* Threads that can be woken and stopped. Every wait goes through here, so a stop interrupts any blocking call.
- * Deadlines are clock_now() values, or NEVER. The main thread is a task that nobody stops. */
+ * Deadlines are clock_now() values, or TIME_NEVER. The main thread is a task that nobody stops. */
 #pragma once
 #include <poll.h>
 

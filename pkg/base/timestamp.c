@@ -43,7 +43,7 @@ static bool parse_zone(struct str text, int64_t *offset) {
     int sign = take_one_of(&text, "-") ? -1 : take_one_of(&text, "+"), hours, minutes = 0;
     if (!sign || !take_digits(&text, 2, 0, 23, &hours)) return false;
     if ((take_one_of(&text, ":") || text.len) && !take_digits(&text, 2, 0, 59, &minutes)) return false;
-    *offset = sign * (hours * HOUR + minutes * MINUTE);
+    *offset = sign * (hours * TIME_HOUR + minutes * TIME_MINUTE);
     return text.len == 0;
 }
 
@@ -57,12 +57,12 @@ bool timestamp_parse(struct str text, int64_t *unix_ms) {
     if (take_one_of(&text, "."))
         for (int weight = 100; take_digits(&text, 1, 0, 9, &digit); weight /= 10) fraction += digit * weight;
     if (!parse_zone(text, &offset)) return false;
-    *unix_ms = days * DAY + hour * HOUR + minute * MINUTE + second * SECOND + fraction - offset;
+    *unix_ms = days * TIME_DAY + hour * TIME_HOUR + minute * TIME_MINUTE + second * TIME_SECOND + fraction - offset;
     return true;
 }
 
 static struct short_text calendar_text(int64_t unix_ms) {
-    time_t seconds = unix_ms / SECOND;
+    time_t seconds = unix_ms / TIME_SECOND;
     struct tm at = {0};
     gmtime_r(&seconds, &at);
     return short_printf("%04d-%02d-%02dT%02d:%02d:%02d", at.tm_year + 1900, at.tm_mon + 1, at.tm_mday, at.tm_hour,
@@ -74,15 +74,15 @@ struct short_text timestamp_text(int64_t unix_ms) {
 }
 
 struct short_text timestamp_micro_text(int64_t unix_ms) {
-    return short_printf("%s.%03d000Z", calendar_text(unix_ms).text, (int)(unix_ms % SECOND));
+    return short_printf("%s.%03d000Z", calendar_text(unix_ms).text, (int)(unix_ms % TIME_SECOND));
 }
 
 bool duration_parse(struct str text, int64_t *ms) {
     static const struct {
         const char *name;
         double ms;
-    } units[] = {{"ns", 1e-6}, {"us", 1e-3}, {"ms", 1},      {"s", SECOND},   {"m", MINUTE},
-                 {"h", HOUR},  {"d", DAY},   {"w", 7 * DAY}, {"y", 365 * DAY}};
+    } units[] = {{"ns", 1e-6},     {"us", 1e-3},    {"ms", 1},           {"s", TIME_SECOND},   {"m", TIME_MINUTE},
+                 {"h", TIME_HOUR}, {"d", TIME_DAY}, {"w", 7 * TIME_DAY}, {"y", 365 * TIME_DAY}};
     double sum = 0;
     if (!text.len) return false;
     if (str_is(text, "0")) text.len = 0;
@@ -102,16 +102,16 @@ bool duration_parse(struct str text, int64_t *ms) {
 
 struct short_text duration_text(int64_t ms) {
     struct short_text result = {""};
-    if (ms >= HOUR) result = short_printf("%ldh", ms / HOUR);
-    if (ms % HOUR >= MINUTE) result = short_printf("%s%ldm", result.text, ms % HOUR / MINUTE);
-    if (ms % MINUTE || !ms) result = short_printf("%s%gs", result.text, (double)(ms % MINUTE) / SECOND);
+    if (ms >= TIME_HOUR) result = short_printf("%ldh", ms / TIME_HOUR);
+    if (ms % TIME_HOUR >= TIME_MINUTE) result = short_printf("%s%ldm", result.text, ms % TIME_HOUR / TIME_MINUTE);
+    if (ms % TIME_MINUTE || !ms) result = short_printf("%s%gs", result.text, (double)(ms % TIME_MINUTE) / TIME_SECOND);
     return result;
 }
 
 struct short_text age_text(int64_t ms) {
-    if (ms < 2 * MINUTE) return short_printf("%lds", MAX(ms, 0) / SECOND);
-    if (ms < 8 * HOUR) return duration_text(ms - ms % MINUTE);
-    if (ms < 2 * DAY) return duration_text(ms - ms % HOUR);
-    if (ms >= 8 * DAY || ms % DAY < HOUR) return short_printf("%ldd", ms / DAY);
-    return short_printf("%ldd%ldh", ms / DAY, ms % DAY / HOUR);
+    if (ms < 2 * TIME_MINUTE) return short_printf("%lds", MAX(ms, 0) / TIME_SECOND);
+    if (ms < 8 * TIME_HOUR) return duration_text(ms - ms % TIME_MINUTE);
+    if (ms < 2 * TIME_DAY) return duration_text(ms - ms % TIME_HOUR);
+    if (ms >= 8 * TIME_DAY || ms % TIME_DAY < TIME_HOUR) return short_printf("%ldd", ms / TIME_DAY);
+    return short_printf("%ldd%ldh", ms / TIME_DAY, ms % TIME_DAY / TIME_HOUR);
 }

@@ -1,6 +1,6 @@
 /* The flags that commands share, and the full list that one command accepts. */
 #include "cli/command.h"
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 #define AT(member) .at = offsetof(struct shared_options, member)
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/candidates.h"
-#include "kube/kubeconfig.h"
+#include "kube/config/kubeconfig.h"
 
 enum { DIRECTIVE_NO_SPACE = 2, DIRECTIVE_NO_FILES = 4 };
 enum { PATIENCE_SECONDS = 2 };

@@ -13,7 +13,7 @@ static bool on_screen;
 
 void progress_show(const char *activity, int64_t done, int64_t total) {
     int64_t now = clock_now();
-    if (!next_draw) next_draw = output_is_lively(STDERR_FILENO) ? now + FIRST_DELAY : NEVER;
+    if (!next_draw) next_draw = output_is_lively(STDERR_FILENO) ? now + FIRST_DELAY : TIME_NEVER;
     if (now < next_draw) return;
     next_draw = now + REDRAW_INTERVAL;
     struct buf line = {0};

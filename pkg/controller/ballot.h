@@ -1,7 +1,7 @@
 /* What a replica does next about the Lease. Pure. Times are on our own monotonic clock, so that replicas need not agree
  * on the time of day. */
 #pragma once
-#include "kube/lease.h"
+#include "objects/lease.h"
 
 /* Zero has seen nothing. */
 struct ballot {

@@ -1,6 +1,6 @@
 /* Which settings are in force, given the flags and each state that the ConfigMap is seen in. No I/O. */
 #pragma once
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 struct config {
     const assignments *flags; /* borrowed */

@@ -14,7 +14,7 @@
 #include "controller/publisher.h"
 #include "controller/reload.h"
 
-#define SIGN_OFF_GRANT (SECOND / 2)
+#define SIGN_OFF_GRANT (TIME_SECOND / 2)
 
 static const struct metric build_info = {"build_info", "Always 1.", METRIC_GAUGE, {"version"}};
 
@@ -89,7 +89,7 @@ static struct controller_state describe_state(const struct controller *controlle
 static int64_t publish(struct controller *controller) {
     if (!publishes(controller)) {
         controller->publisher.published = 0;
-        return NEVER;
+        return TIME_NEVER;
     }
     struct arena arena = {0};
     struct controller_state state = describe_state(controller, &arena);
@@ -115,9 +115,9 @@ static void run_until_stopped(struct controller *controller) {
 }
 
 static bool run_once(struct controller *controller, struct error *err) {
-    while (!present_term(controller) && task_idle(NEVER)) continue;
+    while (!present_term(controller) && task_idle(TIME_NEVER)) continue;
     if (!task_stopping()) crew_adjust(&controller->crew, controller->reload.config.settings, present_term(controller));
-    while (!crew_reached(&controller->crew, RUNNER_STOPPED) && task_idle(NEVER)) continue;
+    while (!crew_reached(&controller->crew, RUNNER_STOPPED) && task_idle(TIME_NEVER)) continue;
     if (task_stopping()) return error_set(err, ERROR_FAILED, "stopped before the pass was complete");
     if (crew_failed(&controller->crew))
         return error_set(err, ERROR_FAILED, "the pass was not complete; the warnings above say why");

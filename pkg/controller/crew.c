@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/task.h"
 
-#define STOP_PATIENCE (ENGINE_STOP_GRANT + SECOND / 2)
+#define STOP_PATIENCE (ENGINE_STOP_GRANT + TIME_SECOND / 2)
 
 static void retire(struct crew *crew, size_t index) {
     const struct engine *engine = engine_table[index];
@@ -89,7 +89,7 @@ void crew_stop(struct crew *crew) {
     for (size_t i = 0; i < MAX_ENGINES; i++)
         if (crew->runners[i]) runner_stop(crew->runners[i], ENGINE_SHUTDOWN);
     task_grant_until(clock_now() + STOP_PATIENCE);
-    while (!crew_reached(crew, RUNNER_STOPPED) && task_idle(NEVER)) continue;
+    while (!crew_reached(crew, RUNNER_STOPPED) && task_idle(TIME_NEVER)) continue;
 }
 
 void crew_finish(struct crew *crew) {

@@ -10,7 +10,7 @@
 #include "kube/namespace.h"
 #include "json/writer.h"
 
-#define RELEASE_GRANT SECOND
+#define RELEASE_GRANT TIME_SECOND
 #define CLOSED_FENCE 1
 
 static const struct metric is_leader = {"leader", "1 while this replica holds the Lease.", METRIC_GAUGE};
@@ -39,7 +39,7 @@ static const char *lease_body(const struct election *election, struct arena *are
                        "{'metadata':{'name':%s,'resourceVersion':%s},'spec':{'holderIdentity':%s,"
                        "'leaseDurationSeconds':%ld,'acquireTime':%s,'renewTime':%s,'leaseTransitions':%ld}}",
                        election->name, lease ? lease->meta.version : "", holder,
-                       (election->settings->lease_duration + SECOND - 1) / SECOND,
+                       (election->settings->lease_duration + TIME_SECOND - 1) / TIME_SECOND,
                        timestamp_micro_text(continues ? lease->acquired : now).text, timestamp_micro_text(now).text,
                        lease ? lease->transitions + !continues : 0);
 }
@@ -105,7 +105,7 @@ static int64_t take_turn(struct election *election) {
     int64_t until = 0;
     if (!election->ballot.leading && !cache_ready(election->cache, &err)) {
         if (err.kind != ERROR_STOPPED) log_once(&election->last_logged, "cannot follow the Lease: %s", err.message);
-        return NEVER;
+        return TIME_NEVER;
     }
     const struct lease *lease = cache_get(election->cache, election->namespace, election->name);
     enum ballot_move move = ballot_decide(&election->ballot, lease, election->identity, clock_now(), &until);

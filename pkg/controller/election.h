@@ -1,7 +1,7 @@
 /* Leadership by a Lease, pursued in a task of its own. The client's writes are fenced off whenever the Lease is not
  * known to be ours. The task that starts the election is woken when the term changes. */
 #pragma once
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 struct election;
 struct election *election_start(struct kube *kube, const struct controller_home *home, const char *identity,

@@ -1,6 +1,6 @@
 /* Every engine that the controller can run. */
 #pragma once
-#include "kube/engine.h"
+#include "engine/engine.h"
 
 enum { MAX_ENGINES = 4 };
 /* Ends with NULL. */

@@ -6,8 +6,8 @@
 #include "base/timestamp.h"
 #include "controller/engines.h"
 
-#define POLL_INTERVAL (SECOND / 10)
-#define ESTABLISH_TIMEOUT (30 * SECOND)
+#define POLL_INTERVAL (TIME_SECOND / 10)
+#define ESTABLISH_TIMEOUT (30 * TIME_SECOND)
 
 static const char *path_of(const struct installer *installer, const struct manifest *manifest) {
     return kube_path(installer->arena, manifest->resource, manifest->namespace, manifest->name, NULL);

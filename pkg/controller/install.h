@@ -3,7 +3,7 @@
 #include "controller/manifests.h"
 
 /* For requests that printing can do without. */
-#define INSTALL_GLANCE_TIMEOUT (2 * SECOND)
+#define INSTALL_GLANCE_TIMEOUT (2 * TIME_SECOND)
 
 /* Told of each object in turn: "created", "configured", "unchanged", "left alone" or "deleted". */
 typedef void install_reporter(void *context, const struct manifest *manifest, const char *outcome);

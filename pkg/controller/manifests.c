@@ -97,7 +97,7 @@ static void add_deployment(struct manifest_builder *builder) {
         "'template':{'metadata':{'labels':%p,'annotations':{'prometheus.io/scrape':'true','prometheus.io/port':'%d'}}",
         labels, HTTP_PORT);
     json_write(&spec, "'spec':{'serviceAccountName':%s,'terminationGracePeriodSeconds':%ld", home->name,
-               installation->settings->shutdown_grace / SECOND + SHUTDOWN_ALLOWANCE_SECONDS);
+               installation->settings->shutdown_grace / TIME_SECOND + SHUTDOWN_ALLOWANCE_SECONDS);
     json_write(&spec, "'nodeSelector':{'kubernetes.io/os':'linux'}");
     json_write(
         &spec,

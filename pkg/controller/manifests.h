@@ -1,6 +1,6 @@
 /* The objects that `install` applies. Pure. */
 #pragma once
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 struct installation {
     struct controller_home home;

@@ -6,19 +6,19 @@
 #include "kube/namespace.h"
 #include "json/writer.h"
 
-#define HEARTBEAT_INTERVAL (20 * SECOND)
+#define HEARTBEAT_INTERVAL (20 * TIME_SECOND)
 #define HEARTBEAT_LASTS (3 * HEARTBEAT_INTERVAL)
-#define WRITE_TIMEOUT (5 * SECOND)
-#define SHORTEST_INTERVAL (SECOND / 10)
-#define COUNTS_INTERVAL (2 * SECOND)
-#define RETRY_INTERVAL (2 * SECOND)
+#define WRITE_TIMEOUT (5 * TIME_SECOND)
+#define SHORTEST_INTERVAL (TIME_SECOND / 10)
+#define COUNTS_INTERVAL (2 * TIME_SECOND)
+#define RETRY_INTERVAL (2 * TIME_SECOND)
 
 /* Times change with every pass, and wait for the heartbeat. */
 static uint64_t hash_of_news(const struct controller_state *state) {
     struct buf news = {0};
     buf_printf(&news, "%s %s", state->seen_digest, state->seen_version);
     VEC_EACH (engine, &state->engines)
-        buf_printf(&news, " %s %d %s %s %s", engine->name, engine->last_pass > 0, engine->error, engine->trouble,
+        buf_printf(&news, " %s %d %s %s %s", engine->name, engine->last_pass > 0, engine->error, engine->problem,
                    engine->memory);
     uint64_t hash = str_hash(buf_str(&news));
     buf_release(&news);

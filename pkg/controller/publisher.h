@@ -1,6 +1,6 @@
 /* Keeps the status ConfigMap current: at once when something happens, and otherwise with a heartbeat. */
 #pragma once
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 /* Set the first two, and leave the rest zero. */
 struct publisher {

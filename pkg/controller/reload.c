@@ -5,7 +5,7 @@
 #include "base/metrics.h"
 #include "base/program.h"
 #include "base/task.h"
-#include "kube/engine.h"
+#include "engine/engine.h"
 
 static const struct metric reloads = {
     "reconfigurations_total", "Edits of the ConfigMap, by what became of them.", METRIC_COUNTER, {"result"}};

@@ -2,8 +2,8 @@
  * woken when there is something to take in. */
 #pragma once
 #include "controller/config.h"
+#include "engine/events.h"
 #include "kube/cache.h"
-#include "kube/events.h"
 
 struct reload {
     struct config config;

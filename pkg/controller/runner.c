@@ -9,8 +9,8 @@
 #include "base/task.h"
 #include "controller/engines.h"
 
-#define FIRST_RESTART SECOND
-#define LONGEST_RESTART MINUTE
+#define FIRST_RESTART TIME_SECOND
+#define LONGEST_RESTART TIME_MINUTE
 
 static const struct metric failures = {"errors_total", "Passes that ended in an error.", METRIC_COUNTER, {"engine"}};
 
@@ -29,7 +29,7 @@ struct runner {
     pthread_mutex_t lock; /* guards the rest */
     const struct settings *settings;
     int64_t last_pass;
-    struct buf summary, memory, trouble;
+    struct buf summary, memory, problem;
     struct error failure;
 };
 
@@ -81,7 +81,7 @@ static void record_outcome(struct runner *runner, const struct pass *pass, const
     runner->last_pass = clock_wall();
     runner->failure = failure ? *failure : (struct error){0};
     if (*pass->summary) is_news |= replace_text(&runner->summary, pass->summary);
-    is_news |= replace_text(&runner->trouble, pass->trouble.message);
+    is_news |= replace_text(&runner->problem, pass->problem.message);
     if (pass->memory) is_news |= replace_text(&runner->memory, pass->memory);
     pthread_mutex_unlock(&runner->lock);
     if (is_news) task_wake(runner->owner);
@@ -106,7 +106,7 @@ static void *start_engine(struct runner *runner) {
 static void run_passes(struct runner *runner, void *state) {
     const struct settings *previous = NULL;
     for (bool more = true; more;) {
-        struct pass pass = {.settings = latest_settings(runner), .next = NEVER};
+        struct pass pass = {.settings = latest_settings(runner), .next = TIME_NEVER};
         pass.settings_changed = pass.settings != previous;
         struct error err = {0};
         double began = clock_seconds();
@@ -135,9 +135,9 @@ static void run_engine(void *context) {
 
     task_grant_until(clock_now() + ENGINE_STOP_GRANT);
     if (state && engine->stop) engine->stop(state, runner->why);
-    task_grant_until(NEVER);
+    task_grant_until(TIME_NEVER);
     enter_stage(runner, RUNNER_STOPPED);
-    while (!runner->may_finish) task_idle(NEVER);
+    while (!runner->may_finish) task_idle(TIME_NEVER);
 
     const struct settings *settings = latest_settings(runner);
     task_grant_until(clock_now() + settings->shutdown_grace);
@@ -184,7 +184,7 @@ void runner_free(struct runner *runner) {
     settings_release(runner->settings);
     buf_release(&runner->summary);
     buf_release(&runner->memory);
-    buf_release(&runner->trouble);
+    buf_release(&runner->problem);
     free(runner);
 }
 
@@ -195,7 +195,7 @@ struct engine_state runner_report(struct runner *runner, struct arena *arena) {
     struct engine_state report = {.name = runner->engine->name,
                                   .summary = arena_text(arena, runner->summary.ptr),
                                   .error = arena_text(arena, runner->failure.message),
-                                  .trouble = arena_text(arena, runner->trouble.ptr),
+                                  .problem = arena_text(arena, runner->problem.ptr),
                                   .memory = arena_text(arena, runner->memory.ptr),
                                   .last_pass = runner->last_pass};
     pthread_mutex_unlock(&runner->lock);

@@ -1,8 +1,8 @@
 /* One engine in a task of its own. The task that starts a runner owns it, and is woken when its stage or its error
  * changes. */
 #pragma once
-#include "kube/controller_state.h"
-#include "kube/engine.h"
+#include "engine/engine.h"
+#include "engine/published_state.h"
 
 enum runner_stage {
     RUNNER_WORKING,

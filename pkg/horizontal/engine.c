@@ -37,7 +37,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
                                                      .events = env->events},
                                         .lanes = lanes_open(),
                                         .roster = roster,
-                                        .next_beat = NEVER};
+                                        .next_beat = TIME_NEVER};
     inbox_init(&state->inbox);
     cache_subscribe(state->engine.reviewer.policies, inbox_policy_changed, &state->inbox);
     return state;
@@ -157,7 +157,7 @@ static void take_settings(struct horizontal *engine, const struct settings *sett
 
 static void beat(struct horizontal *engine, int64_t now) {
     double began = clock_seconds();
-    engine->next_beat = NEVER;
+    engine->next_beat = TIME_NEVER;
     MAP_EACH (entry, &engine->trackers) tracker_beat(entry->value, now);
     engine_step_done(HORIZONTAL, "beat", began);
 }
@@ -180,7 +180,7 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     VEC_EACH (item, &news) take_news(state, item);
     news_release(&news);
     lanes_collect(engine->lanes);
-    while (engine->env->once && lanes_are_busy(engine->lanes) && task_idle(NEVER)) lanes_collect(engine->lanes);
+    while (engine->env->once && lanes_are_busy(engine->lanes) && task_idle(TIME_NEVER)) lanes_collect(engine->lanes);
     if (!engine->env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
     if (engine->waker && !state->swept) sweep_when_all_have_wished(state);
     pass->next = engine->next_beat;

@@ -1,5 +1,5 @@
 /* The horizontal engine: it keeps every ScalePolicy in force. */
 #pragma once
-#include "kube/engine.h"
+#include "engine/engine.h"
 
 extern const struct engine horizontal_engine;

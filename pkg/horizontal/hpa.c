@@ -58,7 +58,7 @@ static void write_metric(struct buf *out, enum resource resource, struct resourc
 /* False for a metric that is not the pods' CPU or memory. */
 static bool read_metric(const struct json *metric, enum resource *resource, struct resource_goal *goal) {
     const char *name = json_text(metric, "resource.name");
-    *resource = text_equal(name, resource_name(CPU)) ? CPU : MEMORY;
+    *resource = text_equal(name, resource_name(RESOURCE_CPU)) ? RESOURCE_CPU : RESOURCE_MEMORY;
     *goal = (struct resource_goal){.percent = json_int(metric, "resource.target.averageUtilization", 0)};
     return text_equal(json_text(metric, "type"), "Resource") && text_equal(name, resource_name(*resource)) &&
            (goal->percent ||

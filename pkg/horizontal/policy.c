@@ -78,21 +78,22 @@ bool resource_goal_parse(enum resource resource, const char *text, struct resour
     if (valid) return true;
     return error_set(err, ERROR_INVALID,
                      "%s \"%s\" is neither a share of the request, such as 70%%, nor an amount, such as %s",
-                     resource_name(resource), text, resource == CPU ? "500m" : "1Gi");
+                     resource_name(resource), text, resource == RESOURCE_CPU ? "500m" : "1Gi");
 }
 
 struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal) {
     if (goal->percent) return short_printf("%ld%%", goal->percent);
-    if (resource == CPU && goal->amount >= UNLIKELY_MILLICORES) return short_printf("%ldm", goal->amount);
+    if (resource == RESOURCE_CPU && goal->amount >= UNLIKELY_MILLICORES) return short_printf("%ldm", goal->amount);
     return amount_text(resource, goal->amount);
 }
 
 static bool names_a_resource(const struct policy *policy) {
-    return !text_empty(policy->resources[CPU]) || !text_empty(policy->resources[MEMORY]);
+    return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
 }
 
 struct resource_goal policy_resource_goal(const struct policy *policy, enum resource resource) {
-    if (!names_a_resource(policy)) return (struct resource_goal){.percent = resource == CPU ? DEFAULT_CPU_PERCENT : 0};
+    if (!names_a_resource(policy))
+        return (struct resource_goal){.percent = resource == RESOURCE_CPU ? DEFAULT_CPU_PERCENT : 0};
     struct resource_goal goal;
     struct error absent;
     return resource_goal_parse(resource, policy->resources[resource], &goal, &absent) ? goal

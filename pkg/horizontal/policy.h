@@ -1,7 +1,7 @@
 /* The ScalePolicy resource: its compact record, and what its spec means under the settings in force. */
 #pragma once
+#include "engine/workloads.h"
 #include "horizontal/policy_status.h"
-#include "kube/workloads.h"
 #include "settings/settings.h"
 
 extern const struct kube_resource kube_scale_policies;

@@ -94,7 +94,7 @@ static bool conditions_differ(const struct policy_status *a, const struct policy
 }
 
 /* Stored times have no fraction, and a deadline is worked out anew at each tick. */
-static bool times_differ(int64_t a, int64_t b) { return llabs(a - b) > TICK_SECONDS * SECOND; }
+static bool times_differ(int64_t a, int64_t b) { return llabs(a - b) > TICK_SECONDS * TIME_SECOND; }
 
 /* Under noisy load the decider's own limits come and go from tick to tick. */
 static bool limits_differ(enum limit a, enum limit b) { return a != b && MAX(a, b) > LAST_DECIDER_LIMIT; }
@@ -112,7 +112,7 @@ enum status_change policy_status_compare(const struct policy_status *status, con
         a->desired != b->desired || conditions_differ(a, b) || decisions_differ(&a->decision, &b->decision) ||
         !text_equal(a->wake.state, b->wake.state) || a->wake.last_cold_start != b->wake.last_cold_start ||
         !a->wake.held != !b->wake.held || !a->wake.refused != !b->wake.refused || a->restores.len > b->restores.len ||
-        a->changes.items[0].time / SECOND != b->changes.items[0].time / SECOND)
+        a->changes.items[0].time / TIME_SECOND != b->changes.items[0].time / TIME_SECOND)
         return STATUS_CHANGED;
     if (a->decision.limit != b->decision.limit || moved(a->decision.load, b->decision.load) ||
         moved(a->decision.stable, b->decision.stable) || moved(a->decision.panic, b->decision.panic) ||

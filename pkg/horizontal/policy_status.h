@@ -1,8 +1,8 @@
 /* The status of a ScalePolicy: what the engine writes and `status` explains. Instants are Unix milliseconds. */
 #pragma once
-#include "horizontal/hpa_plan.h"
-#include "horizontal/rules.h"
-#include "kube/scale_guard.h"
+#include "model/replicas/hpa_plan.h"
+#include "model/replicas/rules.h"
+#include "model/replicas/scale_guard.h"
 #include "json/json.h"
 
 /* The types of its conditions. */

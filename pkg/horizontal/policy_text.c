@@ -16,7 +16,7 @@ const char *policy_text(struct arena *arena, const struct policy *policy) {
     add_bounds(&text, policy);
     if (policy_mode(policy) == MODE_LOAD) buf_printf(&text, " on load (target %g)", policy->load_target);
     const char *joint = "on";
-    for (enum resource r = CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
+    for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && policy_mode(policy) == MODE_RESOURCES; r++) {
         struct resource_goal goal = policy_resource_goal(policy, r);
         if (!goal.percent && !goal.amount) continue;
         buf_printf(&text, " %s %s %s", joint, resource_name(r), resource_goal_text(r, &goal).text);

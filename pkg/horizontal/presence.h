@@ -1,6 +1,6 @@
 /* For commands: whether a controller looks after the policies. Neither holds if its state may not be read. */
 #pragma once
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
 
 static inline bool horizontal_is_running(const struct controller_state *controller) {
     return controller_state_engine(controller, "horizontal") != NULL;

@@ -1,9 +1,9 @@
 /* Reconciles one policy with the cluster, as far as load does not matter: it finds the target, its rivals and its pods,
  * and keeps the HPA right. The engine and `scale` both run it. It blocks, and is safe from any thread. */
 #pragma once
+#include "engine/events.h"
 #include "horizontal/hpa.h"
 #include "horizontal/scraper.h"
-#include "kube/events.h"
 #include "kube/scale.h"
 
 struct reviewer {

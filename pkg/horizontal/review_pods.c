@@ -78,7 +78,7 @@ static bool check_request(const struct reviewer *reviewer, enum resource resourc
     error_fill(err, ERROR_INVALID,
                "container %s has no %s request to measure a percentage against; set one (%s recommend suggests it), "
                "or give an amount, such as --%s %s",
-               lacking->name, name, program_name(), name, resource == CPU ? "500m" : "1Gi");
+               lacking->name, name, program_name(), name, resource == RESOURCE_CPU ? "500m" : "1Gi");
     problem_set(&review->problem, "MissingRequest", err->message);
     return true;
 }

@@ -2,14 +2,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/published_state.h"
 #include "horizontal/sleepers.h"
-#include "kube/controller_state.h"
 #include "json/writer.h"
 
 /* It has to fit in a ConfigMap. */
 enum { MAX_ENTRIES = 1000 };
-#define ENCODE_INTERVAL SECOND
-#define CHECK_DELAY (2 * SECOND)
+#define ENCODE_INTERVAL TIME_SECOND
+#define CHECK_DELAY (2 * TIME_SECOND)
 
 struct entry {
     char *key, *text; /* the text is JSON */
@@ -112,7 +112,7 @@ static void finish_raise(struct job *base) {
 
 static void raise_abandoned(struct roster *roster, const struct map *policies, const struct engine_env *env,
                             struct lanes *lanes) {
-    roster->check_at = NEVER;
+    roster->check_at = TIME_NEVER;
     MAP_EACH (slot, &roster->entries) {
         const struct entry *entry = slot->value;
         if (map_get(policies, entry->key)) continue;

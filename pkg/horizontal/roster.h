@@ -2,9 +2,9 @@
  * that one whose policy is deleted comes up even if no controller could act at the time. For the engine's task only. */
 #pragma once
 #include "base/map.h"
+#include "engine/engine.h"
 #include "horizontal/lanes.h"
 #include "horizontal/review.h"
-#include "kube/engine.h"
 
 /* Zero is empty. */
 struct roster {

@@ -132,13 +132,13 @@ static void serve_slot(struct round *round, struct slot *slot, bool ready) {
 /* Returns false when no slot has anything to wait for. */
 static bool poll_slots(struct round *round) {
     struct pollfd fds[MAX_SLOTS + TASK_POLL_SPARE];
-    int64_t deadline = NEVER;
+    int64_t deadline = TIME_NEVER;
     for (size_t i = 0; i < round->slot_count; i++) {
         const struct slot *slot = &round->slots[i];
         fds[i] = (struct pollfd){.fd = slot->endpoint ? slot->probe.fd : -1, .events = probe_events(&slot->probe)};
         if (slot->endpoint) deadline = MIN(deadline, slot->deadline);
     }
-    if (deadline == NEVER) return false;
+    if (deadline == TIME_NEVER) return false;
     if (task_poll(fds, round->slot_count, deadline, false) == WAIT_STOPPED) round->tried = SIZE_MAX;
     for (size_t i = 0; i < round->slot_count; i++)
         if (round->slots[i].endpoint) serve_slot(round, &round->slots[i], fds[i].revents != 0);

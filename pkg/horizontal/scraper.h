@@ -1,7 +1,7 @@
 /* Reads the load of a target from a sample of its ready pods. One thread at a time may use a scraper. */
 #pragma once
 #include "horizontal/policy.h"
-#include "horizontal/sampling.h"
+#include "model/replicas/sampling.h"
 #include "net/socket.h"
 
 struct endpoint {

@@ -22,7 +22,8 @@ bool try_raising_sleeper(struct kube *kube, const struct scale_target *target, s
 
 bool raise_sleeper(struct kube *kube, const struct scale_target *target, struct error *err) {
     for (int attempt = 0; !try_raising_sleeper(kube, target, err); attempt++)
-        if (attempt == MAX_RETRIES || !may_pass(err->kind) || !task_sleep(backoff_delay(attempt, SECOND, MINUTE)))
+        if (attempt == MAX_RETRIES || !may_pass(err->kind) ||
+            !task_sleep(backoff_delay(attempt, TIME_SECOND, TIME_MINUTE)))
             return error_wrap(err, "%s %s/%s may be left at zero replicas", target->resource->kind, target->namespace,
                               target->name);
     return true;

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "horizontal/rules.h"
+#include "model/replicas/rules.h"
 
 enum { TIME, VALUE, READY };
 static const struct csv_column columns[] = {[TIME] = {"second", "time,timestamp"},
@@ -60,14 +60,14 @@ static bool same_reading(const struct trace_row *a, const struct trace_row *b) {
 static bool has_serial_dates(const struct trace *trace) {
     if (trace->len < 2) return false;
     int64_t first = trace->items[0].time, last = trace->items[trace->len - 1].time;
-    bool has_fraction = first % SECOND || last % SECOND || last - first < SECOND;
-    return first >= 30000 * SECOND && last <= 80000 * SECOND && has_fraction &&
-           (last - first) / (int64_t)(trace->len - 1) < SECOND / 10;
+    bool has_fraction = first % TIME_SECOND || last % TIME_SECOND || last - first < TIME_SECOND;
+    return first >= 30000 * TIME_SECOND && last <= 80000 * TIME_SECOND && has_fraction &&
+           (last - first) / (int64_t)(trace->len - 1) < TIME_SECOND / 10;
 }
 
 static bool lacks_seconds(const struct trace *trace) {
     VEC_EACH (row, trace)
-        if (row->time % MINUTE) return false;
+        if (row->time % TIME_MINUTE) return false;
     return trace->has_dates;
 }
 
@@ -95,7 +95,7 @@ static bool check_rows(const struct trace *trace, struct error *err) {
     }
     if (!has_reading) return error_set(err, ERROR_INVALID, "no row has a value");
     const struct trace_row *first = trace->items, *last = first + trace->len - 1;
-    if (last->time - first->time <= TRACE_MAX_DAYS * DAY) return true;
+    if (last->time - first->time <= TRACE_MAX_DAYS * TIME_DAY) return true;
     return error_set(err, ERROR_INVALID, "lines %zu and %zu are more than %d days apart; check their times",
                      first->line, last->line, TRACE_MAX_DAYS);
 }
@@ -104,7 +104,7 @@ bool trace_read(struct trace *trace, const char *path, struct error *err) {
     struct csv csv = {.columns = columns, .column_count = COUNT(columns), .visit = take_row, .context = trace};
     if (!csv_read_file(&csv, path, err)) return false;
     if (trace->len > 1) qsort(trace->items, trace->len, sizeof(struct trace_row), by_time);
-    trace->has_dates = trace->len && trace->items[0].time > TRACE_MAX_DAYS * DAY;
+    trace->has_dates = trace->len && trace->items[0].time > TRACE_MAX_DAYS * TIME_DAY;
     return check_rows(trace, err) || error_wrap(err, "%s", file_argument_name(path));
 }
 

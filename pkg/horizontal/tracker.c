@@ -3,8 +3,8 @@
 #include "base/clock.h"
 
 /* Only built-in kinds are watched. */
-#define CUSTOM_KIND_INTERVAL (5 * SECOND)
-#define CUSTOM_KIND_HPA_INTERVAL (30 * SECOND)
+#define CUSTOM_KIND_INTERVAL (5 * TIME_SECOND)
+#define CUSTOM_KIND_HPA_INTERVAL (30 * TIME_SECOND)
 
 struct review_job {
     struct job job;
@@ -21,7 +21,7 @@ struct tracker *tracker_open(struct horizontal *engine, const struct policy *pol
                                 .key = heap_copy(policy->meta.key),
                                 .policy = record_retain(policy),
                                 .dirty = true,
-                                .review_at = NEVER,
+                                .review_at = TIME_NEVER,
                                 .desired = REPLICAS_UNKNOWN,
                                 .announced = REPLICAS_UNKNOWN,
                                 .changes = policy->status.changes};
@@ -46,7 +46,9 @@ void tracker_invalidate(struct tracker *tracker) {
 }
 
 void tracker_schedule(const struct tracker *tracker, int64_t at) {
-    if (at != NEVER) tracker->engine->next_beat = MIN(tracker->engine->next_beat, (at + SECOND - 1) / SECOND * SECOND);
+    if (at != TIME_NEVER)
+        tracker->engine->next_beat =
+            MIN(tracker->engine->next_beat, (at + TIME_SECOND - 1) / TIME_SECOND * TIME_SECOND);
 }
 
 bool tracker_may_be_asleep(const struct tracker *tracker) {
@@ -55,8 +57,8 @@ bool tracker_may_be_asleep(const struct tracker *tracker) {
 
 static int64_t next_review(const struct tracker *tracker, int64_t now) {
     const struct target_ref *target = &tracker->policy->target;
-    if (tracker->trouble.reason) return now + RETRY_DELAY;
-    if (workload_builtin(target->api_version, target->kind)) return NEVER;
+    if (tracker->problem.reason) return now + RETRY_DELAY;
+    if (workload_builtin(target->api_version, target->kind)) return TIME_NEVER;
     return now + (tracker->review.mode == MODE_RESOURCES ? CUSTOM_KIND_HPA_INTERVAL : CUSTOM_KIND_INTERVAL);
 }
 
@@ -83,7 +85,7 @@ static void adopt_review(struct tracker *tracker, struct review_job *job) {
     review_release(&tracker->review);
     tracker->review = job->review;
     job->review = (struct review){0};
-    problem_clear(&tracker->trouble);
+    problem_clear(&tracker->problem);
 
     const struct review *review = &tracker->review;
     if (!review->in_force || !before || before->meta.generation != tracker->reviewed->meta.generation)
@@ -109,7 +111,7 @@ static void finish_review(struct job *base) {
     tracker->reviewing = false;
     if (!tracker->removed) {
         if (job->review.incomplete)
-            problem_set(&tracker->trouble, job->review.problem.reason, job->review.problem.message);
+            problem_set(&tracker->problem, job->review.problem.reason, job->review.problem.message);
         else
             adopt_review(tracker, job);
         tracker->review_at = next_review(tracker, clock_now());
@@ -137,7 +139,7 @@ static void start_review(struct tracker *tracker) {
                                .write_epoch = tracker->write_epoch};
     tracker->reviewing = true;
     tracker->dirty = false;
-    tracker->review_at = NEVER;
+    tracker->review_at = TIME_NEVER;
     lanes_submit(engine->lanes, LANE_REVIEW, &job->job);
 }
 
@@ -145,7 +147,7 @@ static void close_tracker(struct tracker *tracker) {
     if (!tracker->engine->stopping && tracker_may_be_asleep(tracker)) scaling_release_target(tracker);
     load_end(tracker);
     review_release(&tracker->review);
-    problem_clear(&tracker->trouble);
+    problem_clear(&tracker->problem);
     problem_clear(&tracker->write_failure);
     record_release(tracker->reviewed);
     record_release(tracker->policy);

@@ -2,15 +2,15 @@
  * carries its own inputs, and at most one job of each kind is out for a policy. */
 #pragma once
 #include "base/map.h"
-#include "horizontal/governor.h"
 #include "horizontal/lanes.h"
 #include "horizontal/review.h"
 #include "horizontal/roster.h"
-#include "horizontal/wake/waker.h"
+#include "model/replicas/load_decision.h"
 #include "prometheus/client.h"
+#include "wake/waker.h"
 
 #define HORIZONTAL "horizontal"
-#define RETRY_DELAY (2 * SECOND)
+#define RETRY_DELAY (2 * TIME_SECOND)
 
 /* What all trackers share. */
 struct horizontal {
@@ -49,7 +49,7 @@ struct tracker {
     const struct policy *policy;   /* the latest */
     const struct policy *reviewed; /* as the last complete review saw it; NULL before the first */
     struct review review;          /* its replicas follow our own writes */
-    struct problem trouble;        /* why the latest review was incomplete */
+    struct problem problem;        /* why the latest review was incomplete */
     bool dirty;                    /* something changed since that review began */
     int64_t review_at;             /* when to repeat it anyway */
 

@@ -182,7 +182,7 @@ bool load_beat(struct tracker *tracker, int64_t now) {
     struct load_state *load = tracker->load;
     tracker_schedule(tracker, now + 1);
     /* Half of the policies tick on odd seconds, which spreads the queries. */
-    bool ticks_now = ((uint64_t)(now / SECOND) + str_hash(str_of(tracker->policy->meta.key))) % TICK_SECONDS == 0;
+    bool ticks_now = ((uint64_t)(now / TIME_SECOND) + str_hash(str_of(tracker->policy->meta.key))) % TICK_SECONDS == 0;
     bool late = ticks_now && load->tick_due && tracker->reading && load->governor.collector.has_reading;
     if (late) {
         metric_add(&late_ticks, 1);

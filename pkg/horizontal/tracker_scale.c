@@ -100,7 +100,7 @@ void scaling_advance(struct tracker *tracker, int64_t now) {
     }
     if (tracker->scaling || tracker->desired == tracker->announced) return;
     /* Growing can go by what was last known. Shrinking waits for facts that are current. */
-    bool facts_are_current = !tracker->trouble.reason && !tracker->reviewing && !tracker->engine->list_failure.kind;
+    bool facts_are_current = !tracker->problem.reason && !tracker->reviewing && !tracker->engine->list_failure.kind;
     if (!tracker_is_current(tracker) || (tracker->desired < tracker->review.readiness.replicas && !facts_are_current))
         return;
     int64_t not_before =

@@ -4,7 +4,7 @@
 #include "horizontal/tracker.h"
 
 /* Figures that merely move are written this often at most, and less often when there are many policies. */
-#define FIGURES_INTERVAL (10 * SECOND)
+#define FIGURES_INTERVAL (10 * TIME_SECOND)
 enum { FIGURE_WRITES_A_SECOND = 20 };
 
 struct status_job {
@@ -67,7 +67,7 @@ static void describe_load(const struct tracker *tracker, struct status_draft *dr
 }
 
 static void describe_obstacles(const struct tracker *tracker, struct status_draft *draft, int64_t now) {
-    const struct problem *problem = tracker->trouble.reason ? &tracker->trouble : &tracker->write_failure;
+    const struct problem *problem = tracker->problem.reason ? &tracker->problem : &tracker->write_failure;
     if (problem->reason) {
         draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message});
     } else if (scaling_is_contested(tracker, now)) {
@@ -149,7 +149,7 @@ static void start_report(struct tracker *tracker, const struct policy_status *st
 /* Whether the tracker has a settled view of the policy's present spec. */
 static bool has_news(const struct tracker *tracker) {
     if (tracker->reporting || tracker->scaling) return false;
-    if (tracker->trouble.reason) return true;
+    if (tracker->problem.reason) return true;
     if (!tracker_is_current(tracker)) return false;
     const struct load_state *load = tracker->load;
     return !load || (load->decided_at && !(load->tick_due && !load->read_at && !load->failure.reason));
@@ -166,7 +166,7 @@ void status_advance(struct tracker *tracker, int64_t now) {
 
     int64_t not_before = tracker->status_at;
     if (difference == STATUS_DRIFTED && tracker->status_written) {
-        int64_t interval = MAX(FIGURES_INTERVAL, (int64_t)engine->trackers.len * SECOND / FIGURE_WRITES_A_SECOND);
+        int64_t interval = MAX(FIGURES_INTERVAL, (int64_t)engine->trackers.len * TIME_SECOND / FIGURE_WRITES_A_SECOND);
         not_before = MAX(not_before, tracker->status_written + interval);
     }
     if (now < not_before)

@@ -6,8 +6,8 @@
 #include "kube/listeners.h"
 #include "kube/record_set.h"
 
-#define FIRST_RETRY (SECOND / 4)
-#define LONGEST_RETRY (8 * SECOND)
+#define FIRST_RETRY (TIME_SECOND / 4)
+#define LONGEST_RETRY (8 * TIME_SECOND)
 #define AWAIT_STEP 2
 
 struct cache {

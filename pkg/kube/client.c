@@ -1,7 +1,7 @@
 /* Opening and configuring a client. */
 #include "kube/client_state.h"
 
-#define DEFAULT_TIMEOUT (30 * SECOND)
+#define DEFAULT_TIMEOUT (30 * TIME_SECOND)
 enum { DEFAULT_RATE = 200, DEFAULT_BURST = 400 };
 
 static bool open_client(struct kube *kube, const struct kube_options *options, struct error *err) {
@@ -28,7 +28,7 @@ struct kube *kube_open(const struct kube_options *options, struct error *err) {
     struct kube *kube = HEAP_NEW(struct kube);
     pthread_mutex_init(&kube->lock, NULL);
     kube->timeout = options->request_timeout > 0 ? options->request_timeout : DEFAULT_TIMEOUT;
-    kube->fence = NEVER;
+    kube->fence = TIME_NEVER;
     kube->discovery = discovery_new();
     kube_set_rate_limit(kube, DEFAULT_RATE, DEFAULT_BURST);
     if (open_client(kube, options, err)) return kube;

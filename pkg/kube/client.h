@@ -25,7 +25,7 @@ const char *kube_server(const struct kube *kube);
 /* 200 a second with a burst of 400 until this is called. */
 void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst);
 /* After this clock_now() value, writes that are not `unfenced` fail with ERROR_STOPPED, and none in flight is waited
- * for. It starts as NEVER. This is how a leader that cannot renew its Lease stops acting. */
+ * for. It starts as TIME_NEVER. This is how a leader that cannot renew its Lease stops acting. */
 void kube_fence_writes(struct kube *kube, int64_t deadline);
 int64_t kube_fence(const struct kube *kube);
 

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "kube/client.h"
-#include "kube/connection.h"
+#include "kube/config/connection.h"
 #include "net/http.h"
 
 enum { REMEMBERED_WARNINGS = 32 };

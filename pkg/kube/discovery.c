@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "kube/client_state.h"
 
-#define REFRESH_AFTER_MISS (3 * SECOND)
-#define CATALOG_LIFETIME (10 * MINUTE)
+#define REFRESH_AFTER_MISS (3 * TIME_SECOND)
+#define CATALOG_LIFETIME (10 * TIME_MINUTE)
 #define AGGREGATED(version) "application/json;g=apidiscovery.k8s.io;v=" version ";as=APIGroupDiscoveryList,"
 
 struct entry {
@@ -208,7 +208,7 @@ static const struct kube_api *search(struct discovery *discovery, const struct w
     const struct entry *entry = best_match(catalog->entries.items, catalog->entries.len, wanted);
     const struct kube_api *api = entry ? keep(discovery, &entry->api) : NULL;
     if (!api) explain_miss(catalog, wanted, err);
-    *age = discovery->fetched_at ? clock_now() - discovery->fetched_at : NEVER;
+    *age = discovery->fetched_at ? clock_now() - discovery->fetched_at : TIME_NEVER;
     pthread_mutex_unlock(&discovery->lock);
     return api;
 }

@@ -38,14 +38,14 @@ static bool wait_for_turn(struct kube *kube, int64_t deadline, struct error *err
     double now = clock_seconds(), wait = 0;
     if (kube->rate > 0) {
         kube->tokens = MIN(kube->burst, kube->tokens + (now - kube->refilled_at) * kube->rate);
-        wait = ceil((1 - kube->tokens) / kube->rate * (double)SECOND);
+        wait = ceil((1 - kube->tokens) / kube->rate * (double)TIME_SECOND);
     }
     bool in_time = wait <= 0 || wait < (double)(deadline - clock_now());
     if (in_time && kube->rate > 0) kube->tokens--;
     kube->refilled_at = now;
     pthread_mutex_unlock(&kube->lock);
     if (!in_time) return error_set(err, ERROR_BUSY, "the client's own rate limit leaves no time for this request");
-    return wait <= 0 || task_pause((int64_t)wait, NEVER, err);
+    return wait <= 0 || task_pause((int64_t)wait, TIME_NEVER, err);
 }
 
 static bool is_new_warning(struct kube *kube, struct str text) {
@@ -89,7 +89,8 @@ static bool send_once(struct call *call, struct error *err) {
                buf_text(&call->credential.header), kube->connection.impersonation);
     if (call->body.len)
         buf_printf(&headers, "Content-Type: %s\r\n", text_or(request->content_type, "application/json"));
-    int64_t fence = is_fenced(call) ? kube->fence : NEVER, deadline = MIN(call->deadline, fence), start = clock_now();
+    int64_t fence = is_fenced(call) ? kube->fence : TIME_NEVER, deadline = MIN(call->deadline, fence),
+            start = clock_now();
     struct http_request http = {.method = call->method,
                                 .path = call->path.ptr,
                                 .headers = headers.ptr,
@@ -117,7 +118,7 @@ static bool fetch_credential(struct call *call, struct error *err) {
     int64_t start = clock_now();
     bool hurried = call->request->urgent && !call->lasting;
     credential_release(&call->credential);
-    bool ok = credentials_get(&call->kube->credentials, &call->credential, hurried ? call->deadline : NEVER, err);
+    bool ok = credentials_get(&call->kube->credentials, &call->credential, hurried ? call->deadline : TIME_NEVER, err);
     if (!hurried) call->deadline += clock_now() - start;
     return ok;
 }
@@ -129,15 +130,15 @@ static int64_t retry_delay(const struct call *call) {
     bool repeatable = status == HTTP_TOO_MANY_REQUESTS || (status >= HTTP_SERVER_ERROR && !call->writes);
     if (call->request->no_retry || !repeatable ||
         !str_to_int(http_header(buf_str(&call->response.head), "Retry-After"), &seconds) || seconds < 0 ||
-        seconds > DAY / SECOND)
+        seconds > TIME_DAY / TIME_SECOND)
         return -1;
-    int64_t delay = seconds * SECOND + (int64_t)random_below(MAX_RETRY_JITTER_MS);
+    int64_t delay = seconds * TIME_SECOND + (int64_t)random_below(MAX_RETRY_JITTER_MS);
     return clock_now() + delay < call->deadline ? delay : -1;
 }
 
 static bool explain(const struct call *call, struct error *err) {
     const struct tls_identity *identity = call->credential.identity;
-    int64_t expiry = identity ? tls_identity_expiry(identity) : NEVER;
+    int64_t expiry = identity ? tls_identity_expiry(identity) : TIME_NEVER;
     struct kube_failure failure = {.method = call->method,
                                    .path = call->path.ptr,
                                    .server = kube_server(call->kube),
@@ -162,7 +163,7 @@ static bool send_with_retries(struct call *call, struct error *err) {
         }
         int64_t delay = retries < MAX_RETRIES ? retry_delay(call) : -1;
         if (delay < 0) return explain(call, err);
-        if (!task_pause(delay, NEVER, err)) return false;
+        if (!task_pause(delay, TIME_NEVER, err)) return false;
     }
     return false;
 }

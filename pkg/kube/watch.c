@@ -5,7 +5,7 @@
 /* A server that has stalled looks like a quiet one until it fails to end a watch on time, so watches are short: a few
  * request timeouts. Random lengths keep them from all ending together. */
 enum { TIMEOUTS_PER_WATCH = 2 };
-#define WATCH_LENGTH_CAP (5 * MINUTE)
+#define WATCH_LENGTH_CAP (5 * TIME_MINUTE)
 
 struct watch {
     struct kube *kube;
@@ -58,11 +58,11 @@ static bool take_bytes(void *context, struct str bytes, struct error *err) {
 bool kube_watch(struct kube *kube, const struct kube_query *query, kube_watcher *changed, void *context,
                 struct buf *version, struct error *err) {
     struct arena arena = {0};
-    int64_t shortest = MAX(MIN(TIMEOUTS_PER_WATCH * kube->timeout, WATCH_LENGTH_CAP), SECOND);
+    int64_t shortest = MAX(MIN(TIMEOUTS_PER_WATCH * kube->timeout, WATCH_LENGTH_CAP), TIME_SECOND);
     int64_t length = shortest + (int64_t)random_below((uint64_t)shortest);
     struct kube_request request = {
         .path = arena_printf(&arena, "%swatch=true&allowWatchBookmarks=true&timeoutSeconds=%ld&resourceVersion=%s",
-                             kube_query_path(&arena, query), length / SECOND, url_encode(&arena, version->ptr)),
+                             kube_query_path(&arena, query), length / TIME_SECOND, url_encode(&arena, version->ptr)),
         .urgent = true};
     struct watch watch = {.kube = kube, .changed = changed, .context = context, .version = version};
     bool ok =

@@ -9,7 +9,7 @@
 
 enum { MAX_IDLE_CONNECTIONS = 16 };
 /* Below the API server's 90 s, so that a request never crosses its close. */
-#define IDLE_LIFETIME (75 * SECOND)
+#define IDLE_LIFETIME (75 * TIME_SECOND)
 
 struct connection {
     struct stream *stream;
@@ -68,7 +68,7 @@ static void close_idle_since(struct http_client *client, int64_t time) {
 
 void http_close(struct http_client *client) {
     if (!client) return;
-    close_idle_since(client, NEVER);
+    close_idle_since(client, TIME_NEVER);
     pthread_mutex_destroy(&client->lock);
     arena_release(&client->arena);
     free(client);
@@ -211,6 +211,6 @@ bool http_send(struct http_client *client, const struct http_request *request, s
     http_parser_release(&exchange.parser);
     if (ok || exchange.sink_failed) return ok;
     /* Whatever cut this connection off has probably cut off the idle ones too, silently. */
-    if (err->kind == ERROR_TIMEOUT) close_idle_since(client, NEVER);
+    if (err->kind == ERROR_TIMEOUT) close_idle_since(client, TIME_NEVER);
     return error_wrap(err, connected ? "request to %s" : "cannot connect to %s", client->route);
 }

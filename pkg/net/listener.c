@@ -9,8 +9,8 @@
 #include "net/socket.h"
 #include "net/url.h"
 
-#define EXCHANGE_TIMEOUT (10 * SECOND)
-#define OUT_OF_DESCRIPTORS_PAUSE (SECOND / 10)
+#define EXCHANGE_TIMEOUT (10 * TIME_SECOND)
+#define OUT_OF_DESCRIPTORS_PAUSE (TIME_SECOND / 10)
 enum { METHOD_NOT_ALLOWED = 405, HEADERS_TOO_LARGE = 431, READ_SIZE = 1024 };
 
 struct client {
@@ -93,7 +93,8 @@ static void serve(void *context) {
         for (size_t i = 0; i < count; i++)
             fds[i] = (struct pollfd){listener->clients[i].fd, listener->clients[i].replying ? POLLOUT : POLLIN};
         fds[count] = (struct pollfd){listener->fd, POLLIN};
-        if (task_poll(fds, count + 1, count ? listener->clients[0].deadline : NEVER, false) == WAIT_STOPPED) return;
+        if (task_poll(fds, count + 1, count ? listener->clients[0].deadline : TIME_NEVER, false) == WAIT_STOPPED)
+            return;
 
         for (size_t i = count; i-- > 0;) {
             struct client *client = &listener->clients[i];

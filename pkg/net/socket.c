@@ -11,7 +11,7 @@
 /* A peer that vanishes under a quiet watch is noticed within a minute. */
 enum { KEEPALIVE_IDLE_SECONDS = 30, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 3 };
 /* The wait for one of a host's addresses, while others remain to be tried. */
-#define ADDRESS_PATIENCE (3 * SECOND)
+#define ADDRESS_PATIENCE (3 * TIME_SECOND)
 
 static void set_option(int fd, int level, int name, int value) { setsockopt(fd, level, name, &value, sizeof value); }
 
@@ -79,7 +79,7 @@ static int listen_on(const struct address *address, struct error *err) {
 
 int socket_listen(const char *host, int port, struct error *err) {
     struct address_list found;
-    if (!socket_resolve(text_or(host, "::"), port, clock_now() + MINUTE, &found, err)) return -1;
+    if (!socket_resolve(text_or(host, "::"), port, clock_now() + TIME_MINUTE, &found, err)) return -1;
     int fd = listen_on(&found.items[0], err);
     /* A kernel without IPv6. */
     if (fd < 0 && text_empty(host) && address_parse(str_of("0.0.0.0"), port, &found.items[0]))

@@ -1,7 +1,7 @@
 /* Tells of what a plan found, in events, logs and metrics: once for each finding, however long it lasts. */
 #pragma once
-#include "kube/events.h"
-#include "nodes/plan.h"
+#include "engine/events.h"
+#include "model/packing/plan.h"
 
 struct announcer {
     struct events *events;

@@ -3,7 +3,7 @@
 #include "kube/condition.h"
 
 /* A Ready condition that last changed this soon after the node registered has never been true. */
-#define REGISTRATION_TIME (2 * MINUTE)
+#define REGISTRATION_TIME (2 * TIME_MINUTE)
 
 bool node_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct node_record *node = record;

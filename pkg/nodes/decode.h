@@ -1,7 +1,7 @@
 /* API objects, read into the facts that planning uses. Results live in the arena. */
 #pragma once
 #include "kube/cache.h"
-#include "nodes/world.h"
+#include "model/packing/world.h"
 
 /* Amounts are capped here, so that sums of them cannot overflow. */
 #define LARGEST_AMOUNT (INT64_C(1) << 47)

@@ -1,10 +1,10 @@
 #include "base/timestamp.h"
 #include "kube/condition.h"
-#include "kube/pod.h"
 #include "nodes/decode.h"
+#include "objects/pod.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
-#define LONGEST_WAIT (365 * DAY)
+#define LONGEST_WAIT (365 * TIME_DAY)
 enum { DEFAULT_GRACE_SECONDS = 30 };
 
 uint64_t id_mix_json(uint64_t id, const struct json *value) {
@@ -177,7 +177,7 @@ const void *pod_facts_decode(struct arena *arena, const struct json *pod) {
     facts->evict_daemon = choice_of(pod, UPSTREAM_PREFIX "enable-ds-eviction");
     int64_t grace = json_int(pod, "spec.terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS);
     grace = json_int(pod, "metadata.deletionGracePeriodSeconds", grace);
-    facts->grace = MIN(MAX(grace, 0), LONGEST_WAIT / SECOND) * SECOND;
+    facts->grace = MIN(MAX(grace, 0), LONGEST_WAIT / TIME_SECOND) * TIME_SECOND;
     int64_t delay;
     if (duration_parse(str_of(annotation_of(pod, UPSTREAM_PREFIX "pod-scale-up-delay")), &delay))
         facts->scale_up_delay = MIN(delay, LONGEST_WAIT);

@@ -51,7 +51,7 @@ const struct json *node_mark(struct kube *kube, struct arena *arena, const struc
     struct buf body = {0};
     begin_patch(&body, node, machine_id, cordon ? "true" : NULL);
     json_write(&body, "{'key':%s,'value':%s,'effect':'NoSchedule'}]", REMOVAL_TAINT,
-               short_printf("%ld", now / SECOND).text);
+               short_printf("%ld", now / TIME_SECOND).text);
     if (cordon) json_write(&body, "'unschedulable':true");
     return send_patch(kube, arena, node, &body, err);
 }
@@ -73,7 +73,7 @@ bool pod_evict(struct kube *kube, struct arena *arena, struct known_pod pod, int
         .body = json_format(arena,
                             "{'apiVersion':'policy/v1','kind':'Eviction','metadata':{'namespace':%s,'name':%s},"
                             "'deleteOptions':{'gracePeriodSeconds':%ld,'preconditions':{'uid':%s}}}",
-                            meta->namespace, meta->name, MIN(pod.facts->grace, longest_grace) / SECOND, meta->uid),
+                            meta->namespace, meta->name, MIN(pod.facts->grace, longest_grace) / TIME_SECOND, meta->uid),
         .no_retry = true};
     return kube_call(kube, arena, &request, err) || err->kind == ERROR_NOT_FOUND ||
            error_wrap(err, "evict pod %s", meta->key);

@@ -7,19 +7,19 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/task.h"
-#include "kube/controller_state.h"
+#include "engine/published_state.h"
+#include "model/packing/resets.h"
 #include "nodes/announcer.h"
 #include "nodes/decode.h"
 #include "nodes/memory_text.h"
 #include "nodes/observer.h"
 #include "nodes/priorities.h"
 #include "nodes/removal.h"
-#include "nodes/resets.h"
 #include "nodes/rivals.h"
 
 /* A single pass waits this long at most for pods that are too new. */
-#define LONGEST_SINGLE_WAIT (3 * SECOND)
-#define LEAST_CLOCK_STEP (2 * SECOND)
+#define LONGEST_SINGLE_WAIT (3 * TIME_SECOND)
+#define LEAST_CLOCK_STEP (2 * TIME_SECOND)
 
 struct nodes_state {
     const struct engine_env *env;
@@ -135,8 +135,8 @@ static void publish(struct nodes_state *state, struct arena *arena, struct pass 
     snprintf(pass->summary, sizeof pass->summary, "%zu group%s, %zu node%s, %zu unschedulable pod%s", plan->groups.len,
              plural((int64_t)plan->groups.len), plan->nodes.len, plural((int64_t)plan->nodes.len), plan->pods.len,
              plural((int64_t)plan->pods.len));
-    const char *trouble = plan_trouble(arena, world, plan, clock_wall());
-    if (trouble) error_fill(&pass->trouble, ERROR_FAILED, "%s; see `status nodes`", trouble);
+    const char *problem = plan_problem(arena, world, plan, clock_wall());
+    if (problem) error_fill(&pass->problem, ERROR_FAILED, "%s; see `status nodes`", problem);
     buf_truncate(&state->memory_text, 0);
     memory_encode(&state->memory, world->leader_node, &state->memory_text);
     pass->memory = buf_text(&state->memory_text);
@@ -154,7 +154,7 @@ static bool plan_and_act(struct nodes_state *state, struct arena *arena, struct 
     began = engine_step_done("nodes", "observe", began);
 
     const struct plan *plan = make_plan(state, arena, pass->settings, &world);
-    if (plan->next_look != NEVER)
+    if (plan->next_look != TIME_NEVER)
         pass->next = MIN(pass->next, clock_now() + MAX(plan->next_look - clock_wall(), 0) + 1);
     began = engine_step_done("nodes", "plan", began);
 

@@ -1,6 +1,6 @@
 /* The engine that adds and removes nodes. */
 #pragma once
-#include "kube/engine.h"
+#include "engine/engine.h"
 
 extern const struct engine nodes_engine;
 

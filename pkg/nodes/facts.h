@@ -2,8 +2,8 @@
  * An `id` is a hash of a value's content: equal ids stand for equal values, so work can be shared. */
 #pragma once
 #include "base/quantity.h"
-#include "kube/placement.h"
 #include "kube/record.h"
+#include "objects/placement.h"
 
 /* Cluster Autoscaler's taint, which kube-proxy and load balancer controllers know, and our own marks beside it. */
 #define REMOVAL_TAINT "ToBeDeletedByClusterAutoscaler"

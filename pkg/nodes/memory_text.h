@@ -1,6 +1,6 @@
 /* The memory as JSON, which the controller publishes: a successor takes it over, and `status nodes` shows it. */
 #pragma once
-#include "nodes/memory.h"
+#include "model/packing/memory.h"
 
 /* Beyond this many, unneeded nodes are left out. */
 enum { MEMORY_TEXT_MAX_NODES = 200 };

@@ -1,8 +1,8 @@
 #include "nodes/observer.h"
 
-#include "kube/pod.h"
 #include "nodes/priorities.h"
 #include "nodes/subjects.h"
+#include "objects/pod.h"
 
 struct observer {
     struct observer_mode mode;

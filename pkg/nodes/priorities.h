@@ -1,7 +1,7 @@
 /* The ConfigMap of the priority expander: a YAML map from priorities to lists of patterns for groups' names. */
 #pragma once
 #include "kube/cache.h"
-#include "nodes/world.h"
+#include "model/packing/world.h"
 
 #define PRIORITIES_NAMESPACE "kube-system"
 #define PRIORITIES_NAME "cluster-autoscaler-priority-expander"

@@ -1,7 +1,7 @@
 /* What turns a size into machines. Cluster API is the one implementation: see capi.c. */
 #pragma once
 #include "kube/client.h"
-#include "nodes/world.h"
+#include "model/packing/world.h"
 #include "settings/settings.h"
 
 struct provider;

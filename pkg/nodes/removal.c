@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "base/task.h"
 
-#define LONGEST_STEP_GAP SECOND
-#define FIRST_CONCLUSION_GAP (SECOND / 10)
-#define LONGEST_CONCLUSION_GAP (30 * SECOND)
+#define LONGEST_STEP_GAP TIME_SECOND
+#define FIRST_CONCLUSION_GAP (TIME_SECOND / 10)
+#define LONGEST_CONCLUSION_GAP (30 * TIME_SECOND)
 enum { CANCEL_ATTEMPTS = 4 };
 
 static struct removal *add(struct remover *remover, const char *machine_id, const struct node_facts *node,
@@ -85,7 +85,7 @@ static bool is_active(const struct removal *removal) { return removal->stage != 
 int64_t remover_advance(struct remover *remover, const struct settings *settings, const struct world *world,
                         const struct plan *plan) {
     struct arena arena = {0};
-    int64_t next = NEVER;
+    int64_t next = TIME_NEVER;
     MAP_EACH (entry, &remover->removals) {
         struct removal *removal = entry->value;
         if (!plan && removal->stage < REMOVAL_CONCLUDING) removal_give_up(removal, "the cluster is out of view");

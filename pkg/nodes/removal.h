@@ -6,8 +6,8 @@
  * crash left, ends in the same last stage, which sees the removal through if the group has shrunk and else undoes it.
  */
 #pragma once
-#include "kube/events.h"
-#include "nodes/plan.h"
+#include "engine/events.h"
+#include "model/packing/plan.h"
 #include "nodes/provider.h"
 
 enum removal_stage { REMOVAL_MARKING, REMOVAL_DRAINING, REMOVAL_CONCLUDING, REMOVAL_OVER };
@@ -40,7 +40,7 @@ void remover_begin(struct remover *remover, struct arena *arena, const struct wo
 /* The node may be NULL. */
 void remover_take_over(struct remover *remover, const char *machine_id, const struct node_facts *node);
 /* Takes the steps that are due. With no world and plan, which means that the cluster is out of view, it only concludes.
- * Returns the clock_now() at which more is due, or NEVER. */
+ * Returns the clock_now() at which more is due, or TIME_NEVER. */
 int64_t remover_advance(struct remover *remover, const struct settings *settings, const struct world *world,
                         const struct plan *plan);
 /* Undoes all that can still be undone. */

@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "kube/engine.h"
+#include "engine/engine.h"
+#include "model/packing/drain_rules.h"
+#include "model/packing/resets.h"
 #include "nodes/drain.h"
-#include "nodes/drain_rules.h"
 #include "nodes/removal.h"
-#include "nodes/resets.h"
 
 /* How a step ended. For the last two, err says why. */
 enum progress { GO_ON, WAIT, TRY_AGAIN, GIVE_UP };
@@ -73,7 +73,9 @@ static enum progress mark_node(const struct removal_step *step, struct error *er
     return WAIT;
 }
 
-static int64_t longest_grace(const struct removal_step *step) { return step->settings->max_grace_seconds * SECOND; }
+static int64_t longest_grace(const struct removal_step *step) {
+    return step->settings->max_grace_seconds * TIME_SECOND;
+}
 
 /* They go last, and as a courtesy: a log shipper gets to flush, but the node does not wait for it. */
 static void evict_daemons(const struct removal_step *step, const pod_list *pods) {

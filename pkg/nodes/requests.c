@@ -1,12 +1,12 @@
 #include "kube/condition.h"
-#include "kube/pod.h"
 #include "nodes/decode.h"
+#include "objects/pod.h"
 
 bool resources_set(struct arena *arena, struct resources *resources, const char *name, const char *quantity) {
     int64_t amount;
-    bool is_cpu = text_equal(name, resource_name(CPU));
+    bool is_cpu = text_equal(name, resource_name(RESOURCE_CPU));
     if (!(is_cpu ? quantity_parse_milli : quantity_parse_whole)(str_of(quantity), &amount) || amount < 0) return false;
-    bool is_common = is_cpu || text_equal(name, resource_name(MEMORY));
+    bool is_common = is_cpu || text_equal(name, resource_name(RESOURCE_MEMORY));
     *resources_at(arena, resources, is_common ? name : arena_text(arena, name)) = MIN(amount, LARGEST_AMOUNT);
     return true;
 }

@@ -1,10 +1,10 @@
 #include "nodes/rivals.h"
 
 #include "base/timestamp.h"
-#include "kube/lease.h"
 #include "nodes/decode.h"
+#include "objects/lease.h"
 
-#define STATUS_LIFE MINUTE
+#define STATUS_LIFE TIME_MINUTE
 enum { LEASE_SLACK = 2 /* a restart or a change of leader leaves a gap */ };
 
 /* As Go prints it: 2026-01-02 03:04:05.678 +0000 UTC */

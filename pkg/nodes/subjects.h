@@ -1,7 +1,7 @@
 /* The collections that a world is made of, apart from pods and the provider's. */
 #pragma once
 #include "kube/cache.h"
-#include "nodes/world.h"
+#include "model/packing/world.h"
 
 /* A world in the making. */
 struct sighting {

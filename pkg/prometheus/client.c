@@ -80,7 +80,7 @@ static bool add_file_token(struct prometheus *prometheus, struct buf *headers, s
         if (ok) {
             buf_truncate(&prometheus->token_header, 0);
             buf_add_str(&prometheus->token_header, buf_str(&fresh));
-            prometheus->token_stale_at = clock_now() + MINUTE;
+            prometheus->token_stale_at = clock_now() + TIME_MINUTE;
         }
         ok = ok || prometheus->token_header.len;
         buf_release(&fresh);
@@ -155,7 +155,7 @@ struct prometheus *prometheus_open(const struct prometheus_options *options, str
     }
     struct prometheus *prometheus = HEAP_NEW(struct prometheus);
     pthread_mutex_init(&prometheus->lock, NULL);
-    prometheus->timeout = options->timeout ? options->timeout : 5 * MINUTE;
+    prometheus->timeout = options->timeout ? options->timeout : 5 * TIME_MINUTE;
     bool is_proxied = names_a_service(options->address);
     prometheus->kube = is_proxied ? kube : NULL;
     if (add_extra_headers(prometheus, &options->headers, is_proxied, err) &&

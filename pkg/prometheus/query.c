@@ -31,7 +31,7 @@ static bool parse_value(const char *text, double *value) {
 static bool parse_time(const struct json *number, int64_t *time) {
     double seconds;
     if (!parse_value(number->text, &seconds) || !(fabs(seconds) < 1e12)) return false;
-    *time = (int64_t)(seconds * SECOND + 0.5);
+    *time = (int64_t)(seconds * TIME_SECOND + 0.5);
     return true;
 }
 
@@ -88,7 +88,7 @@ static bool check_envelope(struct reply *reply, const struct json *envelope, str
 }
 
 static void add_seconds(struct buf *parameters, const char *name, int64_t ms) {
-    if (ms) buf_printf(parameters, "&%s=%ld.%03ld", name, ms / SECOND, ms % SECOND);
+    if (ms) buf_printf(parameters, "&%s=%ld.%03ld", name, ms / TIME_SECOND, ms % TIME_SECOND);
 }
 
 static bool send_query(struct reply *reply, const char *endpoint, const char *text_name, bool *is_matrix,

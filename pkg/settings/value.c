@@ -58,9 +58,10 @@ static bool parse_number(enum setting_type type, struct str text, struct number 
     /* 512m is half a byte, and always a slip for 512Mi. */
     if (type == SETTING_MEMORY && text.len && text.ptr[text.len - 1] == 'm') return false;
     if (type == SETTING_FLOAT) return str_to_double(text, &number->real);
-    bool parsed = type == SETTING_INT        ? str_to_int(text, &number->whole)
-                  : type == SETTING_DURATION ? duration_parse(text, &number->whole)
-                                             : amount_parse(type == SETTING_CPU ? CPU : MEMORY, text, &number->whole);
+    bool parsed = type == SETTING_INT ? str_to_int(text, &number->whole)
+                  : type == SETTING_DURATION
+                      ? duration_parse(text, &number->whole)
+                      : amount_parse(type == SETTING_CPU ? RESOURCE_CPU : RESOURCE_MEMORY, text, &number->whole);
     number->real = (double)number->whole;
     return parsed;
 }

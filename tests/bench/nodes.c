@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "kube/pod.h"
+#include "model/packing/plan.h"
 #include "nodes/decode.h"
-#include "nodes/plan.h"
+#include "objects/pod.h"
 #include "json/writer.h"
 
 enum { PODS_PER_NODE = 30, REPLICAS = 10, ZONES = 3, RUNS = 3, STRIDE = 7 };
@@ -120,7 +120,8 @@ int main(int count, char **words) {
         struct arena arena = {0};
         struct node_memory memory = {0};
         clock_t began = clock();
-        const struct plan *plan = plan_make(&arena, &(struct plan_request){&cluster.world, settings, &memory, DAY});
+        const struct plan *plan =
+            plan_make(&arena, &(struct plan_request){&cluster.world, settings, &memory, TIME_DAY});
         double took = (double)(clock() - began) / CLOCKS_PER_SEC;
         best = run ? MIN(best, took) : took;
         added = removed = 0;

@@ -1,6 +1,6 @@
 /* YAML, and the choice of a connection from it. No file is read, no plugin is run and nothing is contacted. */
 #include "fuzz.h"
-#include "kube/connection.h"
+#include "kube/config/connection.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
     struct kubeconfig config = {.searched = "config"};

@@ -1,11 +1,11 @@
 /* The decoders of API objects take any JSON. */
 #include "fuzz.h"
 #include "horizontal/policy.h"
-#include "horizontal/wake/slice.h"
 #include "nodes/decode.h"
-#include "vertical/checkpoint.h"
+#include "objects/vpa.h"
+#include "usage/checkpoint.h"
 #include "vertical/resize/detail.h"
-#include "vertical/vpa.h"
+#include "wake/slice.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
     const struct json *object = json_parse(arena, input, err);

@@ -133,10 +133,10 @@ TEST(quantities_are_read_as_the_api_server_reads_them) {
     static const char *const bad[] = {"", "1K", "1ki", "1 Gi", "1e1.5", "m", "1.2.3", "1_"};
     for (size_t i = 0; i < COUNT(bad); i++) expect_row(bad[i], !quantity_parse_milli(str_of(bad[i]), &value));
     assert_true(quantity_parse_whole(str_of("100Ei"), &value) && value == INT64_MAX);
-    assert_false(amount_parse(CPU, str_of("-1"), &value));
-    assert_string_equal(amount_text(CPU, 2000).text, "2");
-    assert_string_equal(amount_text(MEMORY, 262144000).text, "250Mi");
-    assert_string_equal(amount_rounded_text(MEMORY, 12 * GIB + 450 * MIB).text, "12.5Gi");
+    assert_false(amount_parse(RESOURCE_CPU, str_of("-1"), &value));
+    assert_string_equal(amount_text(RESOURCE_CPU, 2000).text, "2");
+    assert_string_equal(amount_text(RESOURCE_MEMORY, 262144000).text, "250Mi");
+    assert_string_equal(amount_rounded_text(RESOURCE_MEMORY, 12 * GIB + 450 * MIB).text, "12.5Gi");
 }
 
 TEST(times_and_durations_round_trip) {
@@ -153,9 +153,9 @@ TEST(times_and_durations_round_trip) {
         assert_true(duration_parse(str_of(durations[i]), &ms));
         assert_string_equal(duration_text(ms).text, durations[i]);
     }
-    assert_true(duration_parse(str_of("1w1d"), &ms) && ms == 8 * DAY);
+    assert_true(duration_parse(str_of("1w1d"), &ms) && ms == 8 * TIME_DAY);
     assert_false(duration_parse(str_of("5"), &ms) || duration_parse(str_of("-1s"), &ms));
-    assert_string_equal(age_text(3 * HOUR + 20 * MINUTE + 5).text, "3h20m");
+    assert_string_equal(age_text(3 * TIME_HOUR + 20 * TIME_MINUTE + 5).text, "3h20m");
 }
 
 TEST(backoff_doubles_up_to_its_cap_with_jitter) {
@@ -194,7 +194,7 @@ TEST(metrics_are_rendered_for_prometheus) {
 }
 
 static void idle_until_stopped(void *waiter) {
-    while (task_idle(NEVER)) task_wake(waiter);
+    while (task_idle(TIME_NEVER)) task_wake(waiter);
 }
 
 static void count_index(void *counts, size_t index) { ((atomic_int *)counts)[index]++; }
@@ -202,7 +202,7 @@ static void count_index(void *counts, size_t index) { ((atomic_int *)counts)[ind
 TEST(tasks_wake_stop_and_share_work) {
     struct task *task = task_start("echo", idle_until_stopped, task_current());
     task_wake(task);
-    assert_true(task_idle(NEVER));
+    assert_true(task_idle(TIME_NEVER));
     task_finish(task);
     atomic_int counts[100] = {0};
     task_parallel(COUNT(counts), 4, count_index, counts);

@@ -79,7 +79,10 @@ TEST(the_published_state_gives_the_settings_in_force_and_no_secret) {
     assert_int_equal(observe(&config, "storage=prometheus recommender-interval=5s", "1"), CONFIG_CHANGED);
     assert_string_equal(config.settings->storage, "checkpoint");
 
-    struct controller_state published = {.leader = "a", .version = "1", .heartbeat = DAY, .heartbeat_lasts = MINUTE},
+    struct controller_state published = {.leader = "a",
+                                         .version = "1",
+                                         .heartbeat = TIME_DAY,
+                                         .heartbeat_lasts = TIME_MINUTE},
                             read;
     config_report(&config, &fixtures, &published);
     struct buf text = {0};
@@ -88,12 +91,12 @@ TEST(the_published_state_gives_the_settings_in_force_and_no_secret) {
     buf_add_text(&text, "}");
     const char *object = arena_take(&fixtures, &text);
     expect_lacks(object, "hunter2");
-    controller_state_decode(&fixtures, fixture_json(object), DAY + MINUTE, &read);
+    controller_state_decode(&fixtures, fixture_json(object), TIME_DAY + TIME_MINUTE, &read);
     assert_int_equal(read.presence, CONTROLLER_ABSENT);
-    controller_state_decode(&fixtures, fixture_json(object), DAY + MINUTE - 1, &read);
+    controller_state_decode(&fixtures, fixture_json(object), TIME_DAY + TIME_MINUTE - 1, &read);
     assert_int_equal(read.presence, CONTROLLER_RUNNING);
     const struct settings *seen = controller_state_settings(&read, &err);
-    assert_true(seen->round_cpu == 3 && seen->recommender_interval == 5 * SECOND &&
+    assert_true(seen->round_cpu == 3 && seen->recommender_interval == 5 * TIME_SECOND &&
                 text_equal(seen->storage, "checkpoint"));
     settings_release(seen);
     config_release(&config);
@@ -123,7 +126,8 @@ TEST(a_lease_is_taken_only_when_its_holder_must_have_stopped) {
     };
     struct ballot ballot = {0};
     for (size_t i = 0; i < COUNT(steps); i++) {
-        struct lease lease = {.meta.version = steps[i].version, .holder = steps[i].holder, .duration = 15 * SECOND};
+        struct lease lease = {
+            .meta.version = steps[i].version, .holder = steps[i].holder, .duration = 15 * TIME_SECOND};
         int64_t until = 0;
         ballot.leading = steps[i].leading;
         expect_row(steps[i].row,

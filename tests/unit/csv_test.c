@@ -6,7 +6,8 @@ static const struct csv_column columns[] = {{"time", "second"}, {"name", NULL, t
 
 static bool print_row(void *context, const struct csv *row, struct error *err) {
     int64_t time, cpu = AMOUNT_UNSET;
-    if (!csv_time(row, 0, &time, err) || !(csv_is_missing(row, 2) || csv_amount(row, 2, CPU, &cpu, err))) return false;
+    if (!csv_time(row, 0, &time, err) || !(csv_is_missing(row, 2) || csv_amount(row, 2, RESOURCE_CPU, &cpu, err)))
+        return false;
     buf_printf(context, "%ld %.*s %ld;", time, STR_ARG(row->cells[1]), cpu);
     return true;
 }

@@ -4,19 +4,19 @@
 
 #include "base/file.h"
 #include "expect.h"
-#include "horizontal/simulation.h"
+#include "model/replicas/simulation.h"
 #include "usual_rules.h"
 #include "json/json.h"
 
 static struct load_rules rules_of(const struct json *policy) {
     return (struct load_rules){.target = json_double(policy, "target", 0),
                                .utilization_percent = json_double(policy, "utilizationPercent", 0),
-                               .stable_window = json_int(policy, "stableWindowSeconds", 0) * SECOND,
+                               .stable_window = json_int(policy, "stableWindowSeconds", 0) * TIME_SECOND,
                                .panic_window_percent = json_double(policy, "panicWindowPercent", 0),
                                .panic_threshold_percent = json_double(policy, "panicThresholdPercent", 0),
                                .max_up_rate = json_double(policy, "maxScaleUpRate", 0),
                                .max_down_rate = json_double(policy, "maxScaleDownRate", 0),
-                               .scale_down_delay = json_int(policy, "scaleDownDelaySeconds", 0) * SECOND,
+                               .scale_down_delay = json_int(policy, "scaleDownDelaySeconds", 0) * TIME_SECOND,
                                .activation_scale = json_int(policy, "activationScale", 0)};
 }
 
@@ -93,9 +93,9 @@ TEST(an_export_with_long_steps_reads_at_its_full_value) {
     enum { STEP = 15, ROWS = 21 };
     struct trace_row rows[ROWS];
     static struct simulated_second seconds[STEP * ROWS];
-    for (int i = 0; i < ROWS; i++) rows[i] = (struct trace_row){SECOND * i * STEP, i < 10 ? 50 : 200, -1};
-    struct simulation_summary summary =
-        simulation_run(&(struct simulation){&(struct trace){rows, ROWS}, usual, 10 * SECOND, keep_second, seconds});
+    for (int i = 0; i < ROWS; i++) rows[i] = (struct trace_row){TIME_SECOND * i * STEP, i < 10 ? 50 : 200, -1};
+    struct simulation_summary summary = simulation_run(
+        &(struct simulation){&(struct trace){rows, ROWS}, usual, 10 * TIME_SECOND, keep_second, seconds});
     assert_true(seconds[148].answer.stable == 50);
     assert_int_equal(seconds[148].pods, 5);
     assert_int_equal(seconds[156].pods, 20);

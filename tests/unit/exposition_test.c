@@ -1,5 +1,5 @@
 #include "expect.h"
-#include "horizontal/sampling.h"
+#include "model/replicas/sampling.h"
 #include "prometheus/exposition.h"
 
 static bool sum_in_pieces(const char *metric, struct str text, size_t piece, double *sum, struct error *err) {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "expect.h"
-#include "horizontal/governor.h"
+#include "model/replicas/load_decision.h"
 #include "usual_rules.h"
 
 #define FAILING NAN
@@ -16,14 +16,14 @@ struct world {
 };
 
 static void begin(struct world *world, const struct load_rules *rules, int64_t pods, int64_t ready) {
-    *world = (struct world){.seen = {pods, ready, .route_age = -1}, .now = HOUR, .room = INT32_MAX};
+    *world = (struct world){.seen = {pods, ready, .route_age = -1}, .now = TIME_HOUR, .room = INT32_MAX};
     governor_init(&world->governor, rules, &world->seen, world->now);
 }
 
 /* A reading and a tick every two seconds. Pods are ready by the next. */
 static int64_t live(struct world *world, int64_t seconds, double load) {
     world->least = world->most = world->seen.current;
-    for (int64_t end = world->now + seconds * SECOND; world->now < end; world->now += TICK_SECONDS * SECOND) {
+    for (int64_t end = world->now + seconds * TIME_SECOND; world->now < end; world->now += TICK_SECONDS * TIME_SECOND) {
         isnan(load) ? governor_fail(&world->governor) : governor_accept(&world->governor, load, world->now);
         world->last = governor_tick(&world->governor, &world->seen, world->now);
         world->seen.current = world->last.replicas;
@@ -90,7 +90,7 @@ TEST(a_process_that_stood_still_has_no_history) {
     struct world world;
     begin(&world, &usual, 4, 4);
     live(&world, 100, 40);
-    world.now += HOUR;
+    world.now += TIME_HOUR;
     assert_int_equal(live(&world, 56, 0), 4);
     end(&world);
 }
@@ -123,7 +123,7 @@ TEST(zero_comes_after_the_window_and_the_grace_period) {
     begin(&world, &usual, 1, 1);
     live(&world, 100, 5);
     assert_int_equal(live(&world, 90, 0), 1);
-    assert_int_equal(world.last.zero_in, 2 * SECOND);
+    assert_int_equal(world.last.zero_in, 2 * TIME_SECOND);
     assert_int_equal(live(&world, 2, 0), 0);
     assert_int_equal(live(&world, 2, 0.5), 1);
     end(&world);
@@ -176,7 +176,7 @@ TEST(new_rules_keep_the_history_unless_a_window_changes) {
     rules.target = 20;
     governor_set_rules(&world.governor, &rules, &world.seen, world.now);
     assert_int_equal(live(&world, 2, 40), 2);
-    rules.stable_window = 20 * SECOND;
+    rules.stable_window = 20 * TIME_SECOND;
     governor_set_rules(&world.governor, &rules, &world.seen, world.now);
     assert_int_equal(live(&world, 20, 10), 2);
     assert_int_equal(live(&world, 4, 10), 1);

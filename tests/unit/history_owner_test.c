@@ -1,6 +1,6 @@
 #include "expect.h"
 
-#include "vertical/history_owner.h"
+#include "usage/pod_names.h"
 
 #define FIFTY "aaaaaaaaaabbbbbbbbbbccccccccccddddddddddeeeeeeeeee"
 

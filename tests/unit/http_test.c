@@ -83,7 +83,7 @@ static struct http_client *open_to(struct scripted_server *server) {
 /* The status, or 0. */
 static int exchange(struct http_client *client, struct http_request request) {
     struct http_response response;
-    request.deadline = clock_now() + MINUTE;
+    request.deadline = clock_now() + TIME_MINUTE;
     int status = http_send(client, &request, &response, &err) ? response.status : 0;
     http_response_release(&response);
     return status;

@@ -36,8 +36,8 @@ TEST(values_are_decoded_and_found) {
     assert_int_equal(json_int(tree, "a.b", 7), 7);
     assert_null(json_get(tree, "z"));
     assert_true(json_bool(json_find(json_get(tree, "list"), "type", "y"), "ok"));
-    assert_int_equal(json_amount(tree, CPU), 500);
-    assert_int_equal(json_amount(tree, MEMORY), AMOUNT_UNSET);
+    assert_int_equal(json_amount(tree, RESOURCE_CPU), 500);
+    assert_int_equal(json_amount(tree, RESOURCE_MEMORY), AMOUNT_UNSET);
     assert_int_equal(json_int(parse("12"), "", 0), 12);
 }
 

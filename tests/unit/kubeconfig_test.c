@@ -1,5 +1,5 @@
 #include "expect.h"
-#include "kube/connection.h"
+#include "kube/config/connection.h"
 
 static struct arena arena;
 static struct error err;

@@ -187,8 +187,9 @@ TEST(effective_cpu_requests) {
     struct arena arena = {0};
     struct error err;
     for (size_t i = 0; i < COUNT(cases); i++)
-        expect_row(cases[i].pod, effective_requests(&arena, yaml_parse(&arena, str_of(cases[i].pod), &err)).of[CPU] ==
-                                     cases[i].millicores);
+        expect_row(cases[i].pod,
+                   effective_requests(&arena, yaml_parse(&arena, str_of(cases[i].pod), &err)).of[RESOURCE_CPU] ==
+                       cases[i].millicores);
     arena_release(&arena);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/timestamp.h"
 #include "expect.h"
-#include "nodes/capi.h"
+#include "nodes/capi/capi.h"
 #include "nodes/decode.h"
 #include "nodes/priorities.h"
 #include "nodes/subjects.h"
@@ -30,7 +30,7 @@ static void splice(struct buf *out, const struct json *row, const char *key) {
 }
 
 static struct short_text ago(const struct json *row, const char *key) {
-    return timestamp_text(FIXTURE_NOW - json_int(row, key, DEFAULT_AGE_SECONDS) * SECOND);
+    return timestamp_text(FIXTURE_NOW - json_int(row, key, DEFAULT_AGE_SECONDS) * TIME_SECOND);
 }
 
 /* Leaves the annotations open. */

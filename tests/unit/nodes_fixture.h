@@ -12,7 +12,7 @@
  *
  * `count: N` makes NAME1 to NAMEN. A group's size is by default its number of machines. */
 #pragma once
-#include "nodes/plan.h"
+#include "model/packing/plan.h"
 
 #define FIXTURE_NOW INT64_C(1800000000000)
 

@@ -1,6 +1,6 @@
 #include "expect.h"
+#include "model/packing/resets.h"
 #include "nodes/memory_text.h"
-#include "nodes/resets.h"
 #include "nodes_fixture.h"
 #include "settings/node_groups.h"
 
@@ -117,18 +117,18 @@ static const char *after_a_reset(struct fixture *fixture, int64_t later) {
 TEST(resets_are_counted_across_leaders) {
     struct fixture fixture = {0};
     for (int64_t restores = 0; restores <= SCALE_MAX_RESTORES; restores++) {
-        check_plan("written", after_a_reset(&fixture, restores * MINUTE), "g +1");
-        resets_note_write(&fixture.memory, "MachineSet/capi/g", 1, FIXTURE_NOW + restores * MINUTE);
+        check_plan("written", after_a_reset(&fixture, restores * TIME_MINUTE), "g +1");
+        resets_note_write(&fixture.memory, "MachineSet/capi/g", 1, FIXTURE_NOW + restores * TIME_MINUTE);
     }
-    check_plan("given up", after_a_reset(&fixture, 4 * MINUTE), "g is skipped: gitops keeps resetting");
-    check_plan("still", after_a_reset(&fixture, 11 * MINUTE - 1), "g +0");
-    check_plan("ten minutes after the first restore", after_a_reset(&fixture, 11 * MINUTE), "g +1");
+    check_plan("given up", after_a_reset(&fixture, 4 * TIME_MINUTE), "g is skipped: gitops keeps resetting");
+    check_plan("still", after_a_reset(&fixture, 11 * TIME_MINUTE - 1), "g +0");
+    check_plan("ten minutes after the first restore", after_a_reset(&fixture, 11 * TIME_MINUTE), "g +1");
     fixture_release(&fixture);
 }
 
 TEST(what_needs_attention) {
     static const struct {
-        const char *cluster, *trouble;
+        const char *cluster, *problem;
     } cases[] = {
         {"group g {}\n group off {max: 0}\n pod p {}", "none"},
         {"group g {min: x}", "g is skipped"},
@@ -139,8 +139,8 @@ TEST(what_needs_attention) {
         struct fixture fixture = {0};
         fixture_load(&fixture, cases[i].cluster);
         fixture_plan(&fixture, 0);
-        expect_contains(text_or(plan_trouble(&fixture.arena, &fixture.world, fixture.plan, FIXTURE_NOW), "none"),
-                        cases[i].trouble);
+        expect_contains(text_or(plan_problem(&fixture.arena, &fixture.world, fixture.plan, FIXTURE_NOW), "none"),
+                        cases[i].problem);
         fixture_release(&fixture);
     }
 }

@@ -204,9 +204,9 @@ TEST(size_without_machines_is_given_back) {
     struct fixture fixture = {0};
     fixture_load(&fixture, "group g {min: 1, size: 3}\n pod p {}");
     check_plan("at first", fixture_plan(&fixture, 0), "upcoming 3");
-    check_plan("nearly", fixture_plan(&fixture, 15 * MINUTE - 1), "!gives back");
-    check_plan("then", fixture_plan(&fixture, 15 * MINUTE), "no machine was created within 15m\ng gives back 2");
-    check_plan("one failure only", fixture_plan(&fixture, 16 * MINUTE), "backing off for 4m");
+    check_plan("nearly", fixture_plan(&fixture, 15 * TIME_MINUTE - 1), "!gives back");
+    check_plan("then", fixture_plan(&fixture, 15 * TIME_MINUTE), "no machine was created within 15m\ng gives back 2");
+    check_plan("one failure only", fixture_plan(&fixture, 16 * TIME_MINUTE), "backing off for 4m");
     fixture_release(&fixture);
 }
 
@@ -218,8 +218,8 @@ TEST(backoff_doubles_and_is_forgotten) {
     fixture_load(&fixture, "");
     struct backoff backoff = {0};
     for (size_t i = 0; i < COUNT(failures); i++) {
-        backoff_fail(&backoff, fixture.settings, failures[i].at * MINUTE);
-        assert_int_equal(backoff.until, (failures[i].at + failures[i].length) * MINUTE);
+        backoff_fail(&backoff, fixture.settings, failures[i].at * TIME_MINUTE);
+        assert_int_equal(backoff.until, (failures[i].at + failures[i].length) * TIME_MINUTE);
     }
     fixture_release(&fixture);
 }
@@ -229,13 +229,13 @@ TEST(backoff_survives_new_bounds_and_a_new_leader) {
     fixture_load(&fixture, "group g {}\n machine m {group: g}");
     check_plan("failure", fixture_plan(&fixture, 0), "backing off for 5m");
     fixture_load(&fixture, "set nodes 0:3:g\n group g {}\n pod p {}");
-    check_plan("new bounds", fixture_plan(&fixture, MINUTE), "backing off for 4m");
+    check_plan("new bounds", fixture_plan(&fixture, TIME_MINUTE), "backing off for 4m");
     struct buf text = {0};
     memory_encode(&fixture.memory, "n1", &text);
     memory_release(&fixture.memory);
     assert_string_equal(memory_decode(&fixture.arena, &fixture.memory, buf_text(&text)), "n1");
-    check_plan("new leader", fixture_plan(&fixture, 2 * MINUTE), "backing off for 3m");
-    check_plan("over", fixture_plan(&fixture, 5 * MINUTE), "g +1");
+    check_plan("new leader", fixture_plan(&fixture, 2 * TIME_MINUTE), "backing off for 3m");
+    check_plan("over", fixture_plan(&fixture, 5 * TIME_MINUTE), "g +1");
     buf_release(&text);
     fixture_release(&fixture);
 }

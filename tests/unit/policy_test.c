@@ -111,13 +111,14 @@ TEST(the_spec_wins_over_the_settings) {
     struct load_rules rules;
     struct error err;
     assert_true(resolve(policy, (struct assignment){"stable-window", "10s"}, &rules, &err));
-    assert_true(rules.stable_window == 2 * MINUTE && rules.max_down_rate == 1.5 && rules.utilization_percent == 70);
+    assert_true(rules.stable_window == 2 * TIME_MINUTE && rules.max_down_rate == 1.5 &&
+                rules.utilization_percent == 70);
     assert_true(resolve(policy, (struct assignment){"activation-scale", "4"}, &rules, &err));
     assert_int_equal(rules.activation_scale, 4);
     record_release(policy);
 }
 
-#define TARGET "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "
+#define TARGET_REF "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, "
 #define METRIC(name, target) "metrics: [{type: Resource, resource: {name: " name ", target: {" target "}}}]"
 #define HALF_CPU METRIC("cpu", "averageUtilization: 50")
 #define DEFAULT_UP                                                                                                     \
@@ -128,18 +129,18 @@ TEST(drift_is_judged_by_value) {
         const char *policy, *hpa;
         bool drifts;
     } cases[] = {
-        {"", TARGET "minReplicas: 1, maxReplicas: 5, " HALF_CPU, false},
-        {"", TARGET "minReplicas: 2, maxReplicas: 5, " HALF_CPU, true},
-        {"", TARGET "maxReplicas: 6, " HALF_CPU, true},
+        {"", TARGET_REF "minReplicas: 1, maxReplicas: 5, " HALF_CPU, false},
+        {"", TARGET_REF "minReplicas: 2, maxReplicas: 5, " HALF_CPU, true},
+        {"", TARGET_REF "maxReplicas: 6, " HALF_CPU, true},
         {"", "scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: web}, maxReplicas: 5, " HALF_CPU, true},
-        {"", TARGET "maxReplicas: 5, behavior: {}, " HALF_CPU, true},
-        {"cpu: 51%", TARGET "maxReplicas: 5, " HALF_CPU, true},
-        {"memory: 1.5Gi", TARGET "maxReplicas: 5, " METRIC("memory", "averageValue: 1536Mi"), false},
+        {"", TARGET_REF "maxReplicas: 5, behavior: {}, " HALF_CPU, true},
+        {"cpu: 51%", TARGET_REF "maxReplicas: 5, " HALF_CPU, true},
+        {"memory: 1.5Gi", TARGET_REF "maxReplicas: 5, " METRIC("memory", "averageValue: 1536Mi"), false},
         {"behavior: {scaleDown: {stabilizationWindowSeconds: 9}}",
-         TARGET "maxReplicas: 5, behavior: {" DEFAULT_UP ", scaleDown: {stabilizationWindowSeconds: 9}}, " HALF_CPU,
+         TARGET_REF "maxReplicas: 5, behavior: {" DEFAULT_UP ", scaleDown: {stabilizationWindowSeconds: 9}}, " HALF_CPU,
          false},
         {"behavior: {scaleDown: {}}",
-         TARGET "maxReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}, " HALF_CPU, true},
+         TARGET_REF "maxReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}, " HALF_CPU, true},
     };
     const struct cache_source source = hpa_source(NULL);
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -170,7 +171,7 @@ TEST(a_status_is_rewritten_only_when_it_matters) {
     assert_true(json_equal(yaml(arena_take(&arena, &text)), object));
 
     struct policy_status status = stored;
-    status.decision.time = status.decision.load_time += HOUR;
+    status.decision.time = status.decision.load_time += TIME_HOUR;
     status.decision.load = 109;
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_SAME);
     status.decision.load = 111;

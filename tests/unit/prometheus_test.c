@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "scripted_server.h"
-#include "vertical/history.h"
+#include "usage/prometheus_history.h"
 
 #define RESULT(type, result)                                                                                           \
     "=200 {\"status\":\"success\",\"data\":{\"resultType\":\"" type "\",\"result\":" result "}}"
@@ -86,7 +86,7 @@ TEST(a_past_pod_has_its_newest_labels) {
     struct error err;
     struct buf seen = {0};
     const struct settings *settings = settings_build(NULL, NULL, &err);
-    struct history_reader reader = {history_options_of(settings), "shop", 100 * DAY, .context = &seen};
+    struct history_reader reader = {history_options_of(settings), "shop", 100 * TIME_DAY, .context = &seen};
     reader.options.metric_for_pod_labels = "up{job=\"pods\"}";
     assert_true(history_read_pod_labels(prometheus, &reader, print_labels, &err));
     assert_string_equal(buf_text(&seen), "shop/p 1 new;");
@@ -98,9 +98,10 @@ TEST(a_past_pod_has_its_newest_labels) {
 }
 
 TEST(a_long_history_gets_wider_steps) {
-    assert_int_equal(history_step(&(struct history_options){.length = 8 * DAY, .resolution = 5 * MINUTE}), 5 * MINUTE);
-    assert_int_equal(history_step(&(struct history_options){.length = 90 * DAY, .resolution = 5 * MINUTE}),
-                     13 * MINUTE);
+    assert_int_equal(history_step(&(struct history_options){.length = 8 * TIME_DAY, .resolution = 5 * TIME_MINUTE}),
+                     5 * TIME_MINUTE);
+    assert_int_equal(history_step(&(struct history_options){.length = 90 * TIME_DAY, .resolution = 5 * TIME_MINUTE}),
+                     13 * TIME_MINUTE);
 }
 
 int main(void) {

@@ -1,6 +1,6 @@
 #include "expect.h"
 
-#include "vertical/apply/guard_records.h"
+#include "vertical/change/guard_records.h"
 #include "json/yaml.h"
 
 /* Pods whose CPU request and limit go from one size to another. */

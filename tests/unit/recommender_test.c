@@ -4,7 +4,7 @@
 #include "vertical/recommender/oom.h"
 #include "vertical/recommender/verdict.h"
 
-#define NOON (INT64_C(1780000000) * SECOND)
+#define NOON (INT64_C(1780000000) * TIME_SECOND)
 
 static const struct vpa *vpa_of(const char *text) { return fixture_record(sizeof(struct vpa), vpa_decode, NULL, text); }
 
@@ -32,8 +32,8 @@ TEST(sidecars_get_a_floor_share_and_vanished_containers_none) {
     assert_int_equal(status.containers.len, COUNT(names));
     for (size_t i = 0; i < COUNT(names); i++) {
         assert_string_equal(status.containers.items[i].container, names[i]);
-        assert_int_equal(status.containers.items[i].amounts[TARGET][MEMORY], 125 * MIB);
-        assert_int_equal(status.containers.items[i].limited_by[MEMORY], LIMITED_BY_FLOOR);
+        assert_int_equal(status.containers.items[i].amounts[ESTIMATE_TARGET][RESOURCE_MEMORY], 125 * MIB);
+        assert_int_equal(status.containers.items[i].limited_by[RESOURCE_MEMORY], LIMITED_BY_FLOOR);
     }
     vpa_history_free(history);
 }
@@ -53,8 +53,8 @@ TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
         struct recommendation result = {0};
         recommendation_constrain(&result, &(struct estimate_rules){container_policy_for(&vpa->policies, "app"), 1},
                                  fixture_settings(cases[i][1]));
-        assert_string_equal(recommendation_text(&result, TARGET, MEMORY).text, cases[i][2]);
-        assert_string_equal(recommendation_text(&result, UNCAPPED_TARGET, MEMORY).text, "250Mi");
+        assert_string_equal(recommendation_text(&result, ESTIMATE_TARGET, RESOURCE_MEMORY).text, cases[i][2]);
+        assert_string_equal(recommendation_text(&result, ESTIMATE_UNCAPPED_TARGET, RESOURCE_MEMORY).text, "250Mi");
     }
 }
 
@@ -83,16 +83,16 @@ TEST(only_a_notable_change_is_worth_a_write) {
         int64_t amount;
         enum status_change change;
     } cases[] = {
-        {"nothing moved", TARGET, 1000, STATUS_SAME},
-        {"any move of the target", TARGET, 1001, STATUS_CHANGED},
-        {"or of the uncapped one", UNCAPPED_TARGET, 999, STATUS_CHANGED},
-        {"a bound just under 5%", UPPER_BOUND, 951, STATUS_DRIFTED},
-        {"a bound by 5%", LOWER_BOUND, 1050, STATUS_CHANGED},
-        {"a resource dropped", LOWER_BOUND, AMOUNT_UNSET, STATUS_CHANGED},
+        {"nothing moved", ESTIMATE_TARGET, 1000, STATUS_SAME},
+        {"any move of the target", ESTIMATE_TARGET, 1001, STATUS_CHANGED},
+        {"or of the uncapped one", ESTIMATE_UNCAPPED_TARGET, 999, STATUS_CHANGED},
+        {"a bound just under 5%", ESTIMATE_UPPER_BOUND, 951, STATUS_DRIFTED},
+        {"a bound by 5%", ESTIMATE_LOWER_BOUND, 1050, STATUS_CHANGED},
+        {"a resource dropped", ESTIMATE_LOWER_BOUND, AMOUNT_UNSET, STATUS_CHANGED},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct recommendation before = {"app", {{1000, 1}, {1000, 1}, {1000, 1}, {1000, 1}}}, after = before;
-        after.amounts[cases[i].estimate][CPU] = cases[i].amount;
+        after.amounts[cases[i].estimate][RESOURCE_CPU] = cases[i].amount;
         expect_row(cases[i].row, vpa_status_compare(&(struct vpa_status){{&before, 1}},
                                                     &(struct vpa_status){{&after, 1}}) == cases[i].change);
     }
@@ -125,10 +125,10 @@ TEST(a_policys_memory_rules_need_the_gate) {
     const struct vpa *vpa = vpa_of("{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'app',"
                                    "'oomBumpUpRatio':'1.5','memoryAggregationIntervalSeconds':60}]}}}");
     const struct container_policy *policy = container_policy_for(&vpa->policies, "app");
-    assert_int_equal(memory_rules_for(fixture_settings(""), policy).interval, DAY);
+    assert_int_equal(memory_rules_for(fixture_settings(""), policy).interval, TIME_DAY);
     struct memory_rules rules =
         memory_rules_for(fixture_settings("feature-gates=InPlace=true,PerVPAConfig=true"), policy);
-    assert_true(rules.interval == MINUTE && rules.interval_count == 8 && rules.oom_bump_ratio == 1.5 &&
+    assert_true(rules.interval == TIME_MINUTE && rules.interval_count == 8 && rules.oom_bump_ratio == 1.5 &&
                 rules.oom_min_bump == 100 * MIB);
 }
 
@@ -166,11 +166,11 @@ TEST(history_expires_after_its_span) {
         int64_t age;
         bool expired;
     } cases[] = {
-        {"just within the span", true, true, 8 * DAY - 1, false},
-        {"at its end", true, true, 8 * DAY, true},
-        {"stored history of a container still wanted", true, false, 80 * DAY, false},
-        {"of a vanished one, for a while", false, false, DAY, false},
-        {"but not for ever", false, false, 8 * DAY, true},
+        {"just within the span", true, true, 8 * TIME_DAY - 1, false},
+        {"at its end", true, true, 8 * TIME_DAY, true},
+        {"stored history of a container still wanted", true, false, 80 * TIME_DAY, false},
+        {"of a vanished one, for a while", false, false, TIME_DAY, false},
+        {"but not for ever", false, false, 8 * TIME_DAY, true},
     };
     const struct settings *settings = fixture_settings("");
     struct memory_rules rules = memory_rules_of(settings);

@@ -3,7 +3,7 @@
 
 #include "kube/label_index.h"
 #include "kube/record_set.h"
-#include "kube/workload.h"
+#include "objects/workload.h"
 
 TEST(selectors_as_text) {
     static const struct {
@@ -84,7 +84,8 @@ TEST(a_pod_record_outlives_its_json) {
     assert_string_equal(pod->meta.owner.kind, "Job");
     assert_string_equal(pod->ips[1], "fd00::1");
     assert_true(pod->ready && app->running && app->oom_killed && app->restarts == 2);
-    assert_true(app->requests[MEMORY] == 2 * GIB && app->granted[MEMORY] == GIB && app->limits[CPU] == AMOUNT_UNSET);
+    assert_true(app->requests[RESOURCE_MEMORY] == 2 * GIB && app->granted[RESOURCE_MEMORY] == GIB &&
+                app->limits[RESOURCE_CPU] == AMOUNT_UNSET);
     assert_true(pod->containers.items[0].role == CONTAINER_INIT && pod->containers.items[1].role == CONTAINER_SIDECAR);
     assert_true(pod_port(pod, "http") == 8080 && pod_port(pod, "dns") == 0 && pod_port(pod, "9") == 9 &&
                 pod_port(pod, "70000") == 0);

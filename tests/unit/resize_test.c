@@ -1,8 +1,8 @@
 #include "expect.h"
 
-#include "vertical/resize/decide.h"
+#include "model/sizing/in_place.h"
 
-#define NOW (1000 * DAY)
+#define NOW (1000 * TIME_DAY)
 
 static const struct settings *defaults;
 static struct arena arena;
@@ -25,9 +25,10 @@ static struct subject *running_pod(int64_t request) {
     return made;
 }
 
-static struct recommendation range = {"app", {[LOWER_BOUND] = {80}, [TARGET] = {100}, [UPPER_BOUND] = {150}}};
+static struct recommendation range = {
+    "app", {[ESTIMATE_LOWER_BOUND] = {80}, [ESTIMATE_TARGET] = {100}, [ESTIMATE_UPPER_BOUND] = {150}}};
 static const recommendations recommended = {&range, 1};
-static const struct wish wish = {{100}};
+static const struct size_goal size_goal = {{100}};
 
 TEST(test_when_a_pod_is_due) {
     static const struct {
@@ -40,16 +41,16 @@ TEST(test_when_a_pod_is_due) {
         {"at its edge", 80},
         {"over the range", 151, .due = true},
         {"held by an HPA", 900, .held_by_hpa = true},
-        {"within it, and young", 140, 12 * HOUR - 1},
-        {"within it, and old", 140, 12 * HOUR, .due = true},
-        {"old, and near the target", 110, 12 * HOUR},
-        {"killed soon", 101, .killed_after = 10 * MINUTE - 1, .due = true},
-        {"killed late", 101, .killed_after = 10 * MINUTE},
+        {"within it, and young", 140, 12 * TIME_HOUR - 1},
+        {"within it, and old", 140, 12 * TIME_HOUR, .due = true},
+        {"old, and near the target", 110, 12 * TIME_HOUR},
+        {"killed soon", 101, .killed_after = 10 * TIME_MINUTE - 1, .due = true},
+        {"killed late", 101, .killed_after = 10 * TIME_MINUTE},
         {"killed soon, at the target", 100, .killed_after = 1},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct subject *subject = running_pod(cases[i].request);
-        struct wish own = {{100}, .held_by_hpa = {cases[i].held_by_hpa}};
+        struct size_goal own = {{100}, .held_by_hpa = {cases[i].held_by_hpa}};
         subject->pod.started = NOW - cases[i].age;
         subject->container.oom_killed = cases[i].killed_after > 0;
         subject->container.run_ended = cases[i].killed_after;
@@ -59,8 +60,9 @@ TEST(test_when_a_pod_is_due) {
 }
 
 static struct resize_verdict decide(const struct subject *subject) {
-    struct urgency urgency = resize_urgency(&subject->pod, &wish, &recommended, defaults, NOW);
-    return resize_decide(&arena, &subject->pod, urgency, (struct sizing_facts){.wishes = &wish, .threshold = 0.1}, NOW);
+    struct urgency urgency = resize_urgency(&subject->pod, &size_goal, &recommended, defaults, NOW);
+    return resize_decide(&arena, &subject->pod, urgency, (struct sizing_facts){.goals = &size_goal, .threshold = 0.1},
+                         NOW);
 }
 
 TEST(test_an_earlier_resize_is_followed) {
@@ -69,15 +71,19 @@ TEST(test_an_earlier_resize_is_followed) {
         int64_t asked, waited;
         enum resize_outcome want;
     } cases[] = {
-        {RESIZE_IN_PROGRESS, 900, HOUR - 1, OUTCOME_WAIT},   {RESIZE_IN_PROGRESS, 100, HOUR, OUTCOME_BLOCKED},
-        {RESIZE_FAILING, 100, 0, OUTCOME_BLOCKED},           {RESIZE_DEFERRED, 100, MINUTE, OUTCOME_WAIT},
-        {RESIZE_DEFERRED, 100, 5 * MINUTE, OUTCOME_BLOCKED}, {RESIZE_DEFERRED, 900, 0, OUTCOME_RESIZE},
-        {RESIZE_INFEASIBLE, 50, 0, OUTCOME_BLOCKED},         {RESIZE_INFEASIBLE, 105, 0, OUTCOME_BLOCKED},
+        {RESIZE_IN_PROGRESS, 900, TIME_HOUR - 1, OUTCOME_WAIT},
+        {RESIZE_IN_PROGRESS, 100, TIME_HOUR, OUTCOME_BLOCKED},
+        {RESIZE_FAILING, 100, 0, OUTCOME_BLOCKED},
+        {RESIZE_DEFERRED, 100, TIME_MINUTE, OUTCOME_WAIT},
+        {RESIZE_DEFERRED, 100, 5 * TIME_MINUTE, OUTCOME_BLOCKED},
+        {RESIZE_DEFERRED, 900, 0, OUTCOME_RESIZE},
+        {RESIZE_INFEASIBLE, 50, 0, OUTCOME_BLOCKED},
+        {RESIZE_INFEASIBLE, 105, 0, OUTCOME_BLOCKED},
         {RESIZE_INFEASIBLE, 120, 0, OUTCOME_RESIZE},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct subject *subject = running_pod(10);
-        subject->container.requests[CPU] = cases[i].asked;
+        subject->container.requests[RESOURCE_CPU] = cases[i].asked;
         subject->detail.state = cases[i].state;
         subject->detail.since = NOW - cases[i].waited;
         if (decide(subject).outcome != cases[i].want) fail_msg("case %zu: %s", i, decide(subject).reason);
@@ -86,9 +92,9 @@ TEST(test_an_earlier_resize_is_followed) {
 
 TEST(test_a_restart_is_foreseen) {
     struct subject *subject = running_pod(10);
-    subject->container_detail.restarts_for[MEMORY] = true;
+    subject->container_detail.restarts_for[RESOURCE_MEMORY] = true;
     assert_false(decide(subject).restarts);
-    subject->container_detail.restarts_for[CPU] = true;
+    subject->container_detail.restarts_for[RESOURCE_CPU] = true;
     assert_true(decide(subject).restarts);
     assert_string_equal(decide(subject).reason,
                         "app cpu from 10m to 100m, since a request is outside the recommended range");
@@ -132,7 +138,7 @@ TEST(test_wide_bounds_mean_thin_history) {
     static const int64_t cases[][3] = {
         {150, 900, false}, {1000, 900, true}, {800, 900, false}, {3000, 9000, true}, {3000, 50, false}};
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct recommendation wide = {"app", {[TARGET] = {100}, [UPPER_BOUND] = {cases[i][0]}}};
+        struct recommendation wide = {"app", {[ESTIMATE_TARGET] = {100}, [ESTIMATE_UPPER_BOUND] = {cases[i][0]}}};
         assert_int_equal(bounds_suggest_thin(&wide, &running_pod(cases[i][1])->container), cases[i][2]);
     }
 }

@@ -1,9 +1,9 @@
 /* The decision tables: Knative's scaler, Kyma's HPA lifecycle, and the rule for other writers of replicas. */
 #include "expect.h"
-#include "horizontal/hpa_plan.h"
-#include "horizontal/scaler.h"
 #include "kube/scale.h"
-#include "kube/scale_guard.h"
+#include "model/replicas/hpa_plan.h"
+#include "model/replicas/scale_guard.h"
+#include "model/replicas/zero_rules.h"
 
 #define UNKNOWN REPLICAS_UNKNOWN
 #define ACTIVE ACTIVITY_ACTIVE
@@ -72,21 +72,25 @@ static const struct {
 
 TEST(the_scaler_table) {
     for (size_t i = 0; i < COUNT(rows); i++) {
-        const struct load_rules rules = {.stable_window = MINUTE,
-                                         .grace_period = 30 * SECOND,
-                                         .progress_deadline = 10 * MINUTE,
+        const struct load_rules rules = {.stable_window = TIME_MINUTE,
+                                         .grace_period = 30 * TIME_SECOND,
+                                         .progress_deadline = 10 * TIME_MINUTE,
                                          .min = rows[i].min,
                                          .max = rows[i].max,
-                                         .retention = rows[i].retention * SECOND,
+                                         .retention = rows[i].retention * TIME_SECOND,
                                          .needs_route = rows[i].needs_route};
-        const struct scaler_facts facts = {
-            rows[i].given.want,     rows[i].given.current,      rows[i].given.ready,       rows[i].controlled,
-            rows[i].given.activity, rows[i].given.age * SECOND, rows[i].route_age * SECOND};
+        const struct scaler_facts facts = {rows[i].given.want,
+                                           rows[i].given.current,
+                                           rows[i].given.ready,
+                                           rows[i].controlled,
+                                           rows[i].given.activity,
+                                           rows[i].given.age * TIME_SECOND,
+                                           rows[i].route_age * TIME_SECOND};
         struct scaler_outcome outcome = scaler_decide(&facts, &rules);
         expect_row(rows[i].name, outcome.replicas == rows[i].then.replicas);
         expect_row(rows[i].name, outcome.activity == rows[i].then.activity);
         expect_row(rows[i].name, outcome.limit == rows[i].then.limit);
-        expect_row(rows[i].name, outcome.zero_in == (rows[i].zero_in ? rows[i].zero_in * SECOND : -1));
+        expect_row(rows[i].name, outcome.zero_in == (rows[i].zero_in ? rows[i].zero_in * TIME_SECOND : -1));
     }
 }
 
@@ -140,17 +144,17 @@ TEST(replicas_are_restored_three_times_in_ten_minutes) {
     struct scale_guard guard = {0};
     for (int64_t now = 1; now <= 5; now++) scale_guard_note_write(&guard, now);
     for (int64_t minute = 1; minute <= 3; minute++) {
-        scale_guard_note_reset(&guard, "argocd", minute * MINUTE);
-        assert_true(scale_guard_allows(&guard, minute * MINUTE));
-        scale_guard_note_write(&guard, minute * MINUTE);
+        scale_guard_note_reset(&guard, "argocd", minute * TIME_MINUTE);
+        assert_true(scale_guard_allows(&guard, minute * TIME_MINUTE));
+        scale_guard_note_write(&guard, minute * TIME_MINUTE);
     }
-    assert_true(scale_guard_allows(&guard, 4 * MINUTE));
-    scale_guard_note_reset(&guard, KUBE_FIELD_MANAGER, 4 * MINUTE);
-    assert_true(scale_guard_allows(&guard, 4 * MINUTE));
-    scale_guard_note_reset(&guard, "argocd", 4 * MINUTE);
-    assert_false(scale_guard_allows(&guard, 11 * MINUTE - 1));
+    assert_true(scale_guard_allows(&guard, 4 * TIME_MINUTE));
+    scale_guard_note_reset(&guard, KUBE_FIELD_MANAGER, 4 * TIME_MINUTE);
+    assert_true(scale_guard_allows(&guard, 4 * TIME_MINUTE));
+    scale_guard_note_reset(&guard, "argocd", 4 * TIME_MINUTE);
+    assert_false(scale_guard_allows(&guard, 11 * TIME_MINUTE - 1));
     assert_string_equal(guard.manager.text, "argocd");
-    assert_true(scale_guard_allows(&guard, 11 * MINUTE));
+    assert_true(scale_guard_allows(&guard, 11 * TIME_MINUTE));
 }
 
 TEST(the_manager_of_the_replicas_is_found) {

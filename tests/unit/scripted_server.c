@@ -19,7 +19,7 @@ static bool receive_request(int fd, struct buf *request) {
     struct error err;
     while (!is_whole(request)) {
         char bytes[1024];
-        ptrdiff_t got = socket_receive(fd, bytes, sizeof bytes, NEVER, &err);
+        ptrdiff_t got = socket_receive(fd, bytes, sizeof bytes, TIME_NEVER, &err);
         if (got <= 0) return false;
         buf_add(request, bytes, (size_t)got);
     }
@@ -45,7 +45,7 @@ static bool answer(struct scripted_server *server, int fd) {
         open = server->replies[server->request_count++] && !str_strip_suffix(&reply, THEN_CLOSE);
         buf_truncate(&message, 0);
         str_strip_prefix(&reply, "=") ? frame(&message, reply) : buf_add_str(&message, reply);
-        socket_send(fd, buf_str(&message), NEVER, &err);
+        socket_send(fd, buf_str(&message), TIME_NEVER, &err);
     }
     buf_release(&message);
     return open;
@@ -54,7 +54,7 @@ static bool answer(struct scripted_server *server, int fd) {
 static void serve(void *context) {
     struct scripted_server *server = context;
     struct error err;
-    while (task_wait_fd(server->listener, POLLIN, NEVER, &err)) {
+    while (task_wait_fd(server->listener, POLLIN, TIME_NEVER, &err)) {
         int fd = socket_accept(server->listener, NULL);
         if (fd < 0) continue;
         server->connection_count++;

@@ -16,7 +16,7 @@ TEST(the_configmap_wins_over_flags_and_flags_over_defaults) {
     struct error err;
     const struct settings *settings = settings_build(&flags, &data, &err);
     assert_true(settings->margin_fraction == 0.15 && !SETTING_GIVEN(settings, margin_fraction));
-    assert_true(settings->recommender_interval == 90 * SECOND &&
+    assert_true(settings->recommender_interval == 90 * TIME_SECOND &&
                 settings->sources[SETTING_ID_recommender_interval] == FROM_FLAG);
     assert_true(settings->round_cpu == 7 && settings->sources[SETTING_ID_round_cpu] == FROM_CONFIGMAP);
     assert_string_equal(settings->texts[SETTING_ID_recommender_interval], "1m30s");

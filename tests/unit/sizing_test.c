@@ -1,6 +1,6 @@
 #include "expect.h"
 
-#include "vertical/apply/sizing.h"
+#include "model/sizing/resources.h"
 
 #define NO AMOUNT_UNSET
 #define SIZED(cpu_request, cpu_limit, memory_request, memory_limit)                                                    \
@@ -14,7 +14,7 @@ static const struct node_size unequal_nodes[] = {{{8000, 1 * GIB}}, {{1000, 16 *
 static const struct {
     const char *name;
     struct container now;
-    struct wish wish;
+    struct size_goal size_goal;
     struct sizing_facts rules;
     struct sizes want;
     enum bound bounds[RESOURCE_COUNT];
@@ -131,7 +131,7 @@ TEST(test_each_rule) {
         struct container now = cases[i].now;
         struct sizing_facts sizing = cases[i].rules;
         sizing.containers = (struct containers){&now, 1};
-        sizing.wishes = &cases[i].wish;
+        sizing.goals = &cases[i].size_goal;
         struct sized sized = sizing_decide(&arena, &sizing);
         struct sizes got = sizes_of(&sized.containers.items[0]);
         RESOURCE_EACH (r)
@@ -148,8 +148,8 @@ TEST(test_totals_count_sidecars_beside_later_init_containers) {
                                 {.role = CONTAINER_INIT, .requests = {650}},
                                 {.requests = {200, 20}}};
     struct sizes totals = shape_totals(&(struct containers){items, COUNT(items)});
-    assert_int_equal(totals.requests[CPU], 750);
-    assert_int_equal(totals.requests[MEMORY], 30);
+    assert_int_equal(totals.requests[RESOURCE_CPU], 750);
+    assert_int_equal(totals.requests[RESOURCE_MEMORY], 30);
 }
 
 TEST(test_admission_fills_in_defaults) {
@@ -172,27 +172,28 @@ static int64_t roll(int64_t below) {
 }
 static bool one_in(int64_t n) { return roll(n) == 0; }
 static int64_t some(enum resource r) {
-    return r == CPU ? 1 + roll(2000) : one_in(3) ? MIB + roll(GIB) : (1 + roll(2000)) * MIB;
+    return r == RESOURCE_CPU ? 1 + roll(2000) : one_in(3) ? MIB + roll(GIB) : (1 + roll(2000)) * MIB;
 }
 static int64_t above(int64_t amount) { return amount + (one_in(4) ? 0 : roll(amount + 1)); }
 
 struct trial {
     struct container containers[MAX_CONTAINERS];
-    struct wish wishes[MAX_CONTAINERS];
+    struct size_goal goals[MAX_CONTAINERS];
     struct node_size nodes[MAX_NODES];
     struct sizes quota;
     struct sizing_facts sizing;
 };
 
-static void draw_container(struct container *container, struct wish *wish, bool guaranteed, bool limited) {
-    *wish = (struct wish){.requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(MEMORY) : 0};
-    wish->memory_in_use = one_in(4) ? some(MEMORY) : 0;
+static void draw_container(struct container *container, struct size_goal *size_goal, bool guaranteed, bool limited) {
+    *size_goal = (struct size_goal){
+        .requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(RESOURCE_MEMORY) : 0};
+    size_goal->memory_in_use = one_in(4) ? some(RESOURCE_MEMORY) : 0;
     RESOURCE_EACH (r) {
         bool has_limit = guaranteed || limited || one_in(2);
         container->requests[r] = has_limit || !one_in(4) ? some(r) : NO;
         container->limits[r] = !has_limit ? NO : guaranteed ? container->requests[r] : above(container->requests[r]);
-        wish->target[r] = one_in(8) ? 0 : some(r) * (1 + roll(3));
-        wish->held_by_hpa[r] = one_in(10);
+        size_goal->target[r] = one_in(8) ? 0 : some(r) * (1 + roll(3));
+        size_goal->held_by_hpa[r] = one_in(10);
     }
 }
 
@@ -207,13 +208,13 @@ static void draw(struct trial *trial) {
     size_t count = 1 + (size_t)roll(MAX_CONTAINERS);
     struct sizing_facts *sizing = &trial->sizing;
     *sizing =
-        (struct sizing_facts){{trial->containers, count}, trial->wishes, .nodes = trial->nodes, .keep_qos = one_in(2)};
+        (struct sizing_facts){{trial->containers, count}, trial->goals, .nodes = trial->nodes, .keep_qos = one_in(2)};
     sizing->threshold = (double)roll(3) * 0.1;
     sizing->node_count = (size_t)roll(MAX_NODES + 1);
     sizing->quota = one_in(2) ? &trial->quota : NULL;
     for (size_t i = 0; i < count; i++) {
         trial->containers[i].role = i == count - 1 ? CONTAINER_MAIN : (enum container_role)roll(3);
-        draw_container(&trial->containers[i], &trial->wishes[i], guaranteed, limited);
+        draw_container(&trial->containers[i], &trial->goals[i], guaranteed, limited);
     }
     struct sizes totals = shape_totals(&sizing->containers);
     RESOURCE_EACH (r) {
@@ -241,23 +242,24 @@ static bool is_in_range(const struct size_range *range, int64_t request, int64_t
 
 static void check_container(int number, const struct sizing_facts *sizing, const struct sized *sized, size_t i,
                             enum resource r) {
-    const struct wish *wish = &sizing->wishes[i];
+    const struct size_goal *size_goal = &sizing->goals[i];
     const struct container *old = &sizing->containers.items[i];
     int64_t request = sized->containers.items[i].requests[r], limit = sized->containers.items[i].limits[r];
     HOLDS(is_in_range(&sizing->container_range[r], request, limit));
     HOLDS((limit == NO) == (old->limits[r] == NO));
     HOLDS(limit == NO || request <= limit);
-    if (wish->target[r] && old->role != CONTAINER_INIT && request != whole_up(r, wish->target[r]))
+    if (size_goal->target[r] && old->role != CONTAINER_INIT && request != whole_up(r, size_goal->target[r]))
         HOLDS(sized->bounds[i][r] != BOUND_NONE);
     if (request == old->requests[r] && limit == old->limits[r]) return;
-    HOLDS(wish->target[r] && !wish->held_by_hpa[r] && old->role != CONTAINER_INIT);
+    HOLDS(size_goal->target[r] && !size_goal->held_by_hpa[r] && old->role != CONTAINER_INIT);
     HOLDS(request > 0 && request % whole_unit(r) == 0);
-    HOLDS(limit == old->limits[r] || (!wish->requests_only && limit % whole_unit(r) == 0));
-    HOLDS(!wish->thin || (request >= old->requests[r] && (limit == NO || limit >= whole_down(r, old->limits[r]))));
+    HOLDS(limit == old->limits[r] || (!size_goal->requests_only && limit % whole_unit(r) == 0));
+    HOLDS(!size_goal->thin || (request >= old->requests[r] && (limit == NO || limit >= whole_down(r, old->limits[r]))));
     HOLDS((double)llabs(request - old->requests[r]) >= sizing->threshold * (double)old->requests[r]);
-    if (r == MEMORY) HOLDS(request > wish->oom_level);
-    if (r == MEMORY && limit != NO && limit < whole_down(r, old->limits[r])) HOLDS(limit > wish->memory_in_use);
-    if (limit == NO || wish->requests_only) return;
+    if (r == RESOURCE_MEMORY) HOLDS(request > size_goal->oom_level);
+    if (r == RESOURCE_MEMORY && limit != NO && limit < whole_down(r, old->limits[r]))
+        HOLDS(limit > size_goal->memory_in_use);
+    if (limit == NO || size_goal->requests_only) return;
     double kept = (double)request * (double)old->limits[r] / (double)old->requests[r];
     HOLDS((double)limit > kept - 2.0 * (double)whole_unit(r) &&
           (double)limit < kept * 1.1 + 3.0 * (double)whole_unit(r));
@@ -269,8 +271,10 @@ static void check_pod(int number, const struct sizing_facts *sizing, const struc
     if (sizing->keep_qos || qos == QOS_GUARANTEED) HOLDS(shape_qos(&sized->containers) == qos);
     bool fits = sizing->node_count == 0;
     for (size_t i = 0; i < sizing->node_count; i++)
-        fits |= totals.requests[CPU] + sizing->extras.overhead[CPU] <= sizing->nodes[i].allocatable[CPU] &&
-                totals.requests[MEMORY] + sizing->extras.overhead[MEMORY] <= sizing->nodes[i].allocatable[MEMORY];
+        fits |= totals.requests[RESOURCE_CPU] + sizing->extras.overhead[RESOURCE_CPU] <=
+                    sizing->nodes[i].allocatable[RESOURCE_CPU] &&
+                totals.requests[RESOURCE_MEMORY] + sizing->extras.overhead[RESOURCE_MEMORY] <=
+                    sizing->nodes[i].allocatable[RESOURCE_MEMORY];
     HOLDS(fits);
     RESOURCE_EACH (r) {
         const struct sizes *quota = sizing->quota;

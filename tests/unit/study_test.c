@@ -2,13 +2,13 @@
 
 #include "vertical/recommend/readings.h"
 
-#define START (20000 * DAY)
+#define START (20000 * TIME_DAY)
 
 static int set_up(void **state) {
     struct error err;
     struct study *study = *state = HEAP_NEW(struct study);
-    *study =
-        (struct study){.settings = settings_build(NULL, NULL, &err), .strategy = STRATEGY_PEAK, .now = START + 2 * DAY};
+    *study = (struct study){
+        .settings = settings_build(NULL, NULL, &err), .strategy = STRATEGY_PEAK, .now = START + 2 * TIME_DAY};
     subject_add(study, study_add(study, "shop", "Deployment", "web"), "app");
     return 0;
 }
@@ -35,17 +35,17 @@ static void add_pod(struct study *study, int64_t least, int64_t step) {
 }
 
 TEST(test_the_peak_rule_takes_the_busiest_pod) {
-    add_pod(*state, 1000, HOUR);
-    for (int i = 0; i < 30; i++) add_pod(*state, 0, HOUR);
+    add_pod(*state, 1000, TIME_HOUR);
+    for (int i = 0; i < 30; i++) add_pod(*state, 0, TIME_HOUR);
     study_conclude(*state);
-    assert_int_equal(app_of(*state)->result.amounts[TARGET][CPU], 1095);
-    assert_int_equal(app_of(*state)->result.amounts[TARGET][MEMORY], 121792102);
-    assert_int_equal(studied_history(app_of(*state)), 100 * HOUR);
+    assert_int_equal(app_of(*state)->result.amounts[ESTIMATE_TARGET][RESOURCE_CPU], 1095);
+    assert_int_equal(app_of(*state)->result.amounts[ESTIMATE_TARGET][RESOURCE_MEMORY], 121792102);
+    assert_int_equal(studied_history(app_of(*state)), 100 * TIME_HOUR);
     assert_false(app_of(*state)->thin);
 }
 
 TEST(test_many_pods_do_not_make_short_history_long) {
-    for (int i = 0; i < 30; i++) add_pod(*state, 0, MINUTE);
+    for (int i = 0; i < 30; i++) add_pod(*state, 0, TIME_MINUTE);
     study_conclude(*state);
     assert_true(app_of(*state)->thin);
 }
@@ -56,20 +56,20 @@ TEST(test_a_resource_without_samples_gets_no_target) {
     readings_add(&readings, (struct usage_reading){START, {AMOUNT_UNSET, 200 * MIB}});
     assert_int_equal(readings_hand_over(&readings, *state, app_of(*state)), 1);
     study_conclude(*state);
-    assert_int_equal(app_of(*state)->result.amounts[TARGET][CPU], AMOUNT_UNSET);
-    assert_int_equal(app_of(*state)->result.amounts[TARGET][MEMORY], 230 * MIB);
+    assert_int_equal(app_of(*state)->result.amounts[ESTIMATE_TARGET][RESOURCE_CPU], AMOUNT_UNSET);
+    assert_int_equal(app_of(*state)->result.amounts[ESTIMATE_TARGET][RESOURCE_MEMORY], 230 * MIB);
 }
 
 TEST(test_only_recent_kills_raise_memory) {
     struct study *study = *state;
     oom_kills *kills = &study->subjects.items[0]->kills;
-    *VEC_PUSH(&study->arena, kills) = (struct oom_kill){"app", study->now - 9 * DAY, 8 * GIB};
+    *VEC_PUSH(&study->arena, kills) = (struct oom_kill){"app", study->now - 9 * TIME_DAY, 8 * GIB};
     *VEC_PUSH(&study->arena, kills) = (struct oom_kill){"other", study->now, 8 * GIB};
-    *VEC_PUSH(&study->arena, kills) = (struct oom_kill){"app", study->now - DAY, 200 * MIB};
-    add_pod(study, 0, HOUR);
+    *VEC_PUSH(&study->arena, kills) = (struct oom_kill){"app", study->now - TIME_DAY, 200 * MIB};
+    add_pod(study, 0, TIME_HOUR);
     study_conclude(study);
-    assert_int_equal(app_of(study)->result.amounts[TARGET][MEMORY], 300 * MIB);
-    assert_int_equal(app_of(study)->result.amounts[UPPER_BOUND][MEMORY], 300 * MIB);
+    assert_int_equal(app_of(study)->result.amounts[ESTIMATE_TARGET][RESOURCE_MEMORY], 300 * MIB);
+    assert_int_equal(app_of(study)->result.amounts[ESTIMATE_UPPER_BOUND][RESOURCE_MEMORY], 300 * MIB);
 }
 
 #define WITH_STUDY(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

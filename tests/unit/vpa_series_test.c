@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "vertical/checkpoint.h"
+#include "usage/checkpoint.h"
 #include "vertical/recommender/verdict.h"
 #include "json/writer.h"
 
@@ -23,9 +23,10 @@ static void feed_container(const struct replay *replay, const char *pod, const s
     container->present = true;
     JSON_EACH (event, json_get(series, "events")) {
         const struct json *time = json_first(event), *cores = time->next;
-        int64_t at = json_int(time, "", 0) * SECOND, millicores;
+        int64_t at = json_int(time, "", 0) * TIME_SECOND, millicores;
         if (text_equal(cores->text, "oom")) {
-            usage_add_oom(&container->aggregate, state, &rules, at, json_amount(json_get(series, "requests"), MEMORY));
+            usage_add_oom(&container->aggregate, state, &rules, at,
+                          json_amount(json_get(series, "requests"), RESOURCE_MEMORY));
             continue;
         }
         assert_true(quantity_parse_milli(str_of(cores->text), &millicores));
@@ -76,8 +77,8 @@ static void take_out_open_peaks(struct container_history *container, int64_t now
     MAP_EACH (pod, &container->pods) {
         const struct usage_state *state = container_history_pod(container, pod->key);
         if (state->has_memory && now < state->window_end)
-            histogram_subtract(&container->aggregate.histograms[MEMORY], (double)MAX(state->peak, state->oom_peak), 1,
-                               state->window_end);
+            histogram_subtract(&container->aggregate.histograms[RESOURCE_MEMORY],
+                               (double)MAX(state->peak, state->oom_peak), 1, state->window_end);
     }
 }
 
@@ -93,7 +94,7 @@ static void expect_checkpoint(const char *path, const struct json *actual, const
          */
         int64_t moved = json_time(theirs, "referenceTimestamp") - json_time(ours, "referenceTimestamp");
         expect_row(path, moved == 0 || strstr(path, "multi-pod"));
-        double total = json_double(theirs, "totalWeight", 0) * exp2((double)moved / DAY);
+        double total = json_double(theirs, "totalWeight", 0) * exp2((double)moved / TIME_DAY);
         expect_row(path, fabs(json_double(ours, "totalWeight", 0) - total) <= total * 1e-9);
     }
 }
@@ -120,7 +121,7 @@ static void check_recommendation(const char *path, struct replay *replay) {
 static void check_checkpoints(const char *path, struct replay *replay) {
     JSON_EACH (wanted, json_at(replay->file, "expect.checkpoints")) {
         struct container_history *container = vpa_history_container(replay->history, wanted->key, replay->settings, 1);
-        take_out_open_peaks(container, json_int(replay->file, "now", 0) * SECOND);
+        take_out_open_peaks(container, json_int(replay->file, "now", 0) * TIME_SECOND);
         expect_checkpoint(path, checkpoint_of(&container->aggregate), wanted);
     }
 }

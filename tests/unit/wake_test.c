@@ -3,11 +3,11 @@
 
 #include "base/task.h"
 #include "expect.h"
-#include "horizontal/wake/allowance.h"
-#include "horizontal/wake/bridge.h"
-#include "horizontal/wake/service.h"
 #include "net/socket.h"
 #include "settings/rules.h"
+#include "wake/allowance.h"
+#include "wake/bridge.h"
+#include "wake/service.h"
 
 static struct arena arena;
 static struct error err;
@@ -114,8 +114,8 @@ static void build_rig(void) {
     int listener = socket_listen("127.0.0.1", 0, &err);
     assert_true(socket_local_address(listener, &address));
     for (int side = 0; side < SIDE_COUNT; side++) {
-        rig.far[side] = socket_connect("127.0.0.1", address_port(&address), NEVER, &err);
-        assert_true(task_wait_fd(listener, POLLIN, NEVER, &err));
+        rig.far[side] = socket_connect("127.0.0.1", address_port(&address), TIME_NEVER, &err);
+        assert_true(task_wait_fd(listener, POLLIN, TIME_NEVER, &err));
         rig.bridge.ends[side].ready = pump;
         assert_true(poller_add(rig.poller, &rig.bridge.ends[side], socket_accept(listener, NULL), 0));
     }

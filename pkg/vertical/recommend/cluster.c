@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "kube/workloads.h"
+#include "engine/workloads.h"
 #include "json/writer.h"
 
 enum { MAX_NAME = 256 };
@@ -161,14 +161,14 @@ static void note_hpas(struct study *study, struct subject *subject) {
     struct arena scratch = {0};
     size_t count = subject->containers.len;
     struct containers current = {ARENA_ARRAY(&scratch, struct container, count), count};
-    struct wish *wishes = ARENA_ARRAY(&scratch, struct wish, count);
+    struct size_goal *goals = ARENA_ARRAY(&scratch, struct size_goal, count);
     for (size_t i = 0; i < count; i++) {
         current.items[i].name = subject->containers.items[i].name;
         memcpy(current.items[i].requests, subject->containers.items[i].requests, sizeof current.items[i].requests);
     }
-    subject->advice = guards_hold_for_hpas(&study->guards, subject->workload, &current, wishes, &study->arena);
+    subject->advice = guards_hold_for_hpas(&study->guards, subject->workload, &current, goals, &study->arena);
     for (size_t i = 0; i < count; i++)
-        memcpy(subject->containers.items[i].held_by_hpa, wishes[i].held_by_hpa, sizeof wishes[i].held_by_hpa);
+        memcpy(subject->containers.items[i].held_by_hpa, goals[i].held_by_hpa, sizeof goals[i].held_by_hpa);
     arena_release(&scratch);
 }
 

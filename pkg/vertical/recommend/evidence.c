@@ -66,16 +66,16 @@ void study_take(struct study *study, struct studied_container *studied, enum res
     struct evidence *evidence = &studied->evidence[r];
     struct memory_rules rules = memory_rules_of(study->settings);
     struct usage_state state = {0};
-    int64_t worth = MAX(step / MINUTE, 1), first = samples[0].time - step;
+    int64_t worth = MAX(step / TIME_MINUTE, 1), first = samples[0].time - step;
     for (size_t i = 0; i < count; i++) {
-        if (r == CPU) {
+        if (r == RESOURCE_CPU) {
             usage_add_cpu(&studied->usage, &state, samples[i].time, samples[i].amount, worth);
         } else {
             usage_add_memory(&studied->usage, &state, &rules, samples[i].time, samples[i].amount);
             evidence->peak = MAX(evidence->peak, samples[i].amount);
         }
     }
-    if (r == CPU && (study->strategy == STRATEGY_PEAK || study->keeps_timelines)) {
+    if (r == RESOURCE_CPU && (study->strategy == STRATEGY_PEAK || study->keeps_timelines)) {
         int64_t busy = exact_percentile(samples, count);
         evidence->peak = MAX(evidence->peak, busy);
     }
@@ -97,7 +97,7 @@ void study_forget(struct study *study, enum source source) {
 }
 
 static const struct evidence *leading(const struct studied_container *studied) {
-    return &studied->evidence[studied->evidence[CPU].samples ? CPU : MEMORY];
+    return &studied->evidence[studied->evidence[RESOURCE_CPU].samples ? RESOURCE_CPU : RESOURCE_MEMORY];
 }
 
 int64_t studied_samples(const struct studied_container *studied) { return leading(studied)->samples; }
@@ -115,10 +115,10 @@ static bool is_thin(const struct study *study, const struct subject *subject, co
 
 static struct recommendation estimate_peak(const struct studied_container *studied, const struct settings *settings) {
     struct recommendation result = {0};
-    int64_t memory = studied->evidence[MEMORY].peak;
+    int64_t memory = studied->evidence[RESOURCE_MEMORY].peak;
     for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
-        result.amounts[e][CPU] = studied->evidence[CPU].peak;
-        result.amounts[e][MEMORY] = amount_clamp(round((double)memory * (1 + settings->margin_fraction)));
+        result.amounts[e][RESOURCE_CPU] = studied->evidence[RESOURCE_CPU].peak;
+        result.amounts[e][RESOURCE_MEMORY] = amount_clamp(round((double)memory * (1 + settings->margin_fraction)));
     }
     return result;
 }
@@ -142,16 +142,17 @@ static void clear_oom_kill(const struct study *study, struct studied_container *
     double level = (double)studied->worst_kill.level;
     int64_t needed = amount_clamp(fmax(level + rules.oom_min_bump, level * rules.oom_bump_ratio));
     struct recommendation raised = studied->result, *result = &studied->result;
-    if (studied->worst_kill.level == 0 || result->amounts[UNCAPPED_TARGET][MEMORY] >= needed) return;
-    raised.amounts[TARGET][MEMORY] = needed;
-    raised.amounts[UPPER_BOUND][MEMORY] = MAX(raised.amounts[UPPER_BOUND][MEMORY], needed);
+    if (studied->worst_kill.level == 0 || result->amounts[ESTIMATE_UNCAPPED_TARGET][RESOURCE_MEMORY] >= needed) return;
+    raised.amounts[ESTIMATE_TARGET][RESOURCE_MEMORY] = needed;
+    raised.amounts[ESTIMATE_UPPER_BOUND][RESOURCE_MEMORY] =
+        MAX(raised.amounts[ESTIMATE_UPPER_BOUND][RESOURCE_MEMORY], needed);
     constrain(study, &raised, estimate_rules);
-    for (enum estimate e = TARGET; e < ESTIMATE_COUNT; e++) {
-        result->amounts[e][MEMORY] = raised.amounts[e][MEMORY];
+    for (enum estimate e = ESTIMATE_TARGET; e < ESTIMATE_COUNT; e++) {
+        result->amounts[e][RESOURCE_MEMORY] = raised.amounts[e][RESOURCE_MEMORY];
         result->memory_is_decimal[e] = raised.memory_is_decimal[e];
     }
-    result->limited_by[MEMORY] = raised.limited_by[MEMORY];
-    studied->raised_by_oom = !studied->policy->uncontrolled[MEMORY];
+    result->limited_by[RESOURCE_MEMORY] = raised.limited_by[RESOURCE_MEMORY];
+    studied->raised_by_oom = !studied->policy->uncontrolled[RESOURCE_MEMORY];
 }
 
 static void conclude(const struct study *study, const struct subject *subject, struct studied_container *studied,
@@ -168,10 +169,10 @@ static void conclude(const struct study *study, const struct subject *subject, s
     studied->worst_kill = oom_kills_worst(&subject->kills, studied->name, study->now - study->settings->history_length);
     clear_oom_kill(study, studied, &estimate_rules);
     RESOURCE_EACH (r) {
-        bool is_known = studied->evidence[r].samples || (r == MEMORY && studied->worst_kill.level);
+        bool is_known = studied->evidence[r].samples || (r == RESOURCE_MEMORY && studied->worst_kill.level);
         for (enum estimate e = 0; e < ESTIMATE_COUNT && (!is_known || studied->policy->off); e++)
             result->amounts[e][r] = AMOUNT_UNSET;
-        if (result->amounts[TARGET][r] == AMOUNT_UNSET) {
+        if (result->amounts[ESTIMATE_TARGET][r] == AMOUNT_UNSET) {
             result->limited_by[r] = LIMITED_BY_NOTHING;
             continue;
         }

@@ -1,6 +1,6 @@
 /* Usage from the histories that a recommender has stored for VPAs. */
 #include "kube/cache.h"
-#include "vertical/checkpoint.h"
+#include "usage/checkpoint.h"
 #include "vertical/recommend/sources.h"
 
 /* A checkpoint knows neither pods nor exact values, so its peaks are those of its histograms' buckets. */
@@ -9,7 +9,7 @@ static void sum_up(struct studied_container *studied) {
     RESOURCE_EACH (r) {
         const struct histogram *histogram = &usage->histograms[r];
         if (histogram_empty(histogram)) continue;
-        int64_t peak = usage_percentile(histogram, r == CPU ? BUSY_PERCENTILE : 1);
+        int64_t peak = usage_percentile(histogram, r == RESOURCE_CPU ? BUSY_PERCENTILE : 1);
         studied->evidence[r] = (struct evidence){usage->first, usage->last, MAX(usage->count, 1), peak};
     }
 }

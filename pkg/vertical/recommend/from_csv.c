@@ -21,9 +21,9 @@ enum { LONGEST_NAME = 300, MAX_SERIES = 2000000, PROGRESS_ROWS = 1 << 16 };
 #define IMPLAUSIBLE_MEMORY (64 * KIB)
 #define IMPLAUSIBLE_CPU INT64_C(2000000)
 /* A spreadsheet counts days from 1900: these are 1982 and 2119, as they read when taken for seconds. */
-#define FIRST_SERIAL_DATE (30000 * SECOND)
-#define LAST_SERIAL_DATE (80000 * SECOND)
-#define STRAY_GAP (2 * DAY)
+#define FIRST_SERIAL_DATE (30000 * TIME_SECOND)
+#define LAST_SERIAL_DATE (80000 * TIME_SECOND)
+#define STRAY_GAP (2 * TIME_DAY)
 #define FIELD_END '\n'
 
 struct series {
@@ -180,8 +180,8 @@ static struct series *next_series(struct import *import, const struct csv *row, 
 static void note_time(struct import *import, const struct csv *row, int64_t time) {
     import->first = MIN(import->first, time);
     import->last = MAX(import->last, time);
-    import->has_fractions |= time < LAST_SERIAL_DATE && time % SECOND;
-    if (time <= import->study->now + DAY) {
+    import->has_fractions |= time < LAST_SERIAL_DATE && time % TIME_SECOND;
+    if (time <= import->study->now + TIME_DAY) {
         import->future.last_before = MAX(import->future.last_before, time);
     } else if (!import->future.rows++ || time < import->future.first) {
         import->future.first = time;
@@ -256,13 +256,13 @@ static void hand_over(struct import *import) {
 
 static void warn_of_doubts(const struct import *import) {
     struct study *study = import->study;
-    if (import->most[MEMORY] > 0 && import->most[MEMORY] < IMPLAUSIBLE_MEMORY)
+    if (import->most[RESOURCE_MEMORY] > 0 && import->most[RESOURCE_MEMORY] < IMPLAUSIBLE_MEMORY)
         study_warn(study, "no memory in the file is over %ld bytes; if they are MiB, write them as 300Mi",
-                   import->most[MEMORY]);
-    if (import->most[CPU] > IMPLAUSIBLE_CPU)
+                   import->most[RESOURCE_MEMORY]);
+    if (import->most[RESOURCE_CPU] > IMPLAUSIBLE_CPU)
         study_warn(study, "the file has CPU of %ld cores; if they are millicores, write them as 250m",
-                   import->most[CPU] / MILLICORES);
-    if (import->last > study->now + DAY)
+                   import->most[RESOURCE_CPU] / MILLICORES);
+    if (import->last > study->now + TIME_DAY)
         study_warn(study, "the file has a time in the future, %s; the latest samples outweigh all others",
                    timestamp_text(import->last).text);
     bool any_matched = import->unmatched < import->series.len;

@@ -7,8 +7,8 @@
 #include "vertical/recommend/sources.h"
 
 /* metrics-server has new figures every 15 s at best. A short watch still takes a few looks. */
-#define LONGEST_PAUSE (15 * SECOND)
-#define PROGRESS_TICK (SECOND / 4)
+#define LONGEST_PAUSE (15 * TIME_SECOND)
+#define PROGRESS_TICK (TIME_SECOND / 4)
 enum { FEWEST_LOOKS = 8 };
 
 struct watched {
@@ -48,11 +48,11 @@ static bool take_item(void *context, const struct json *item, UNUSED struct erro
     JSON_EACH (container, json_get(item, "containers")) {
         struct studied_container *studied = subject_find(subject, json_text(container, "name"));
         const struct json *usage = json_get(container, "usage");
-        struct usage_reading reading = {time, {json_amount(usage, CPU), json_amount(usage, MEMORY)}};
+        struct usage_reading reading = {time, {json_amount(usage, RESOURCE_CPU), json_amount(usage, RESOURCE_MEMORY)}};
         if (!studied) continue;
         subject->source = SOURCE_METRICS;
         if (!watch->is_single) keep(watch, studied, item, reading);
-        for (enum resource r = CPU; r < RESOURCE_COUNT && watch->is_single; r++)
+        for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && watch->is_single; r++)
             study_take(watch->study, studied, r, &(struct history_sample){time, MIN(reading.amounts[r], AMOUNT_MAX)},
                        reading.amounts[r] != AMOUNT_UNSET, 0);
     }

@@ -1,10 +1,10 @@
 /* Usage from a Prometheus at a known address. */
 #include "base/timestamp.h"
-#include "vertical/history.h"
+#include "usage/prometheus_history.h"
 #include "vertical/recommend/cluster.h"
 #include "vertical/recommend/sources.h"
 
-#define PROBE_TIMEOUT (5 * SECOND)
+#define PROBE_TIMEOUT (5 * TIME_SECOND)
 
 struct gathering {
     struct study *study;
@@ -53,7 +53,7 @@ static bool read_history(struct study *study, struct prometheus *prometheus, boo
         pod_owners_add(&gathering.owners, (*subject)->namespace, (*subject)->kind, (*subject)->name, *subject);
     struct history_reader reader = {history_options_of(settings),
                                     study->namespace,
-                                    study->now / SECOND * SECOND,
+                                    study->now / TIME_SECOND * TIME_SECOND,
                                     .with_oom_kills = true,
                                     .context = &gathering,
                                     .wants = wants,

@@ -76,5 +76,5 @@ size_t readings_hand_over(struct readings *readings, struct study *study, struct
     free(all);
     buf_release(&readings->packed);
     *readings = (struct readings){0};
-    return MAX(clashes[CPU], clashes[MEMORY]);
+    return MAX(clashes[RESOURCE_CPU], clashes[RESOURCE_MEMORY]);
 }

@@ -75,7 +75,7 @@ void subject_add_balance(const struct subject *subject, struct balance *balance)
     int64_t replicas = subject_replicas(subject);
     VEC_EACH (studied, &subject->containers) {
         RESOURCE_EACH (r) {
-            int64_t target = studied->result.amounts[TARGET][r], request = MAX(studied->requests[r], 0);
+            int64_t target = studied->result.amounts[ESTIMATE_TARGET][r], request = MAX(studied->requests[r], 0);
             if (target == AMOUNT_UNSET) continue;
             int64_t *sum = target < request ? &balance->freed[r] : &balance->added[r];
             *sum = MIN(*sum + fraction_down(llabs(target - request), replicas, 1), SHAPE_MAX_AMOUNT);
@@ -90,13 +90,13 @@ struct ranked {
 
 static int64_t rank_of(const struct subject *subject, const char *order) {
     if (text_equal(order, "name")) return 0;
-    enum resource r = text_equal(order, "cpu") ? CPU : MEMORY;
+    enum resource r = text_equal(order, "cpu") ? RESOURCE_CPU : RESOURCE_MEMORY;
     struct balance balance = {0};
     int64_t history = 0, targets = 0;
     subject_add_balance(subject, &balance);
     VEC_EACH (studied, &subject->containers) {
         history = MAX(history, studied_history(studied));
-        targets += MAX(studied->result.amounts[TARGET][r], 0);
+        targets += MAX(studied->result.amounts[ESTIMATE_TARGET][r], 0);
     }
     if (text_equal(order, "history")) return history;
     return subject->workload ? balance.added[r] - balance.freed[r] : -targets;

@@ -1,9 +1,9 @@
 /* What `recommend` learns about the chosen workloads: a source fills in their usage, and then it is concluded. */
 #pragma once
-#include "vertical/apply/guards.h"
-#include "vertical/apply/oom.h"
-#include "vertical/history_owner.h"
-#include "vertical/vpa.h"
+#include "objects/vpa.h"
+#include "usage/pod_names.h"
+#include "vertical/change/guards.h"
+#include "vertical/change/oom.h"
 
 enum strategy { STRATEGY_VPA, STRATEGY_PEAK };
 

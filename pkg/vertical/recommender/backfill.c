@@ -1,8 +1,8 @@
 #include "vertical/recommender/backfill.h"
 
 #include "base/log.h"
-#include "vertical/history.h"
-#include "vertical/history_owner.h"
+#include "usage/pod_names.h"
+#include "usage/prometheus_history.h"
 
 /* One served VPA's past, until all of it has been read. */
 struct staging {
@@ -70,7 +70,8 @@ static void feed_series(const struct survey *survey, struct staging *staging, co
         state = container_history_pod(container, series->pod);
     for (const struct history_sample *sample = series->samples; sample < series->samples + series->count; sample++)
         if (series->kind == HISTORY_CPU)
-            usage_add_cpu(&container->aggregate, state, sample->time, sample->amount, MAX(series->step / MINUTE, 1));
+            usage_add_cpu(&container->aggregate, state, sample->time, sample->amount,
+                          MAX(series->step / TIME_MINUTE, 1));
         else
             usage_add_memory(&container->aggregate, state, &rules, sample->time, sample->amount);
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/program.h"
-#include "vertical/checkpoint.h"
+#include "usage/checkpoint.h"
 #include "vertical/recommender/open_peaks.h"
 #include "json/writer.h"
 
@@ -236,7 +236,7 @@ void checkpoints_collect(struct survey *survey, const struct ledger *ledger, con
     bool listed = kube_list(survey->env->kube, &query, find_orphan, &collection, NULL, &err);
     resave_unlisted(survey, listed);
     if (listed)
-        survey_write_all(survey, collection.orphans.len, NEVER, delete_orphan, &collection);
+        survey_write_all(survey, collection.orphans.len, TIME_NEVER, delete_orphan, &collection);
     else if (err.kind != ERROR_NOT_FOUND)
         note_failure(survey, &err, "old checkpoints cannot be cleared");
 }

@@ -15,9 +15,9 @@
 
 #define NAME "vertical"
 /* However many VPAs are applied at once, they cause no more than a pass in this time. */
-#define SHORTEST_GAP SECOND
+#define SHORTEST_GAP TIME_SECOND
 
-EMBED(vertical_crds, "pkg/vertical/crds.json");
+EMBED(vertical_crds, "pkg/vertical/recommender/crds.json");
 
 static const struct metric vpa_count = {"vpas", "VPAs that the vertical engine serves.", METRIC_GAUGE};
 
@@ -158,7 +158,7 @@ static void stop(void *state, enum engine_stop why) {
     struct vertical *vertical = state;
     if (why == ENGINE_DEPOSED || vertical->standing_by || vertical->prometheus || vertical->env->once) return;
     struct survey survey = begin_survey(vertical);
-    checkpoints_save(&survey, &vertical->ledger, true, NEVER);
+    checkpoints_save(&survey, &vertical->ledger, true, TIME_NEVER);
     survey_release(&survey);
 }
 

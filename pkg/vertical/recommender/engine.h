@@ -1,5 +1,5 @@
 /* The vertical engine: a drop-in for the VPA recommender. */
 #pragma once
-#include "kube/engine.h"
+#include "engine/engine.h"
 
 extern const struct engine vertical_engine;

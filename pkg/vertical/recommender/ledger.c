@@ -123,6 +123,6 @@ static bool drop_unseen(void *value, void *context) {
 void ledger_forget(struct ledger *ledger, int64_t before) { map_drop_if(&ledger->vpas, drop_unseen, &before); }
 
 void ledger_release(struct ledger *ledger) {
-    ledger_forget(ledger, NEVER);
+    ledger_forget(ledger, TIME_NEVER);
     map_release(&ledger->vpas);
 }

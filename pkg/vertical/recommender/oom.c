@@ -53,7 +53,7 @@ static void on_pod_change(void *context, const void *before, const void *after) 
     if (!old || !pod || !text_equal(old->meta.uid, pod->meta.uid)) return;
     VEC_EACH (container, &pod->containers)
         if (oom_kill_between(containers_find(&old->containers, container->name), container))
-            note_kill(context, pod, container, container->run_ended, container->granted[MEMORY]);
+            note_kill(context, pod, container, container->run_ended, container->granted[RESOURCE_MEMORY]);
 }
 
 static bool decode_eviction(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
@@ -75,7 +75,7 @@ static void on_eviction(void *context, const void *before, const void *after) {
                resources = str_of(eviction->starved_resources), name, usage, resource;
     while (str_next(&names, ',', &name) && str_next(&usages, ',', &usage) && str_next(&resources, ',', &resource)) {
         int64_t bytes;
-        if (!str_is(resource, "memory") || !amount_parse(MEMORY, usage, &bytes)) continue;
+        if (!str_is(resource, "memory") || !amount_parse(RESOURCE_MEMORY, usage, &bytes)) continue;
         VEC_EACH (container, &pod->containers)
             if (str_is(name, container->name)) note_kill(watch, pod, container, eviction->meta.created, bytes);
     }

@@ -1,9 +1,9 @@
 #include "vertical/recommender/rival.h"
 
-#include "kube/lease.h"
+#include "objects/lease.h"
 
 /* It rewrites most statuses every minute. */
-#define QUIET_PERIOD (3 * MINUTE)
+#define QUIET_PERIOD (3 * TIME_MINUTE)
 #define RIVAL_LEASE_NAMESPACE "kube-system"
 #define RIVAL_LEASE_NAME "vpa-recommender-lease"
 

@@ -14,7 +14,7 @@ struct sampler {
 
 static void feed(const struct survey *survey, const struct served_vpa *served, const struct pod *pod, const char *name,
                  int64_t time, const struct json *usage) {
-    int64_t cpu = json_amount(usage, CPU), memory = json_amount(usage, MEMORY);
+    int64_t cpu = json_amount(usage, RESOURCE_CPU), memory = json_amount(usage, RESOURCE_MEMORY);
     if (cpu == AMOUNT_UNSET || memory == AMOUNT_UNSET) return;
     struct container_history *container = served_container(survey, served, name);
     struct usage_state *state = container_history_pod(container, pod->meta.name);

@@ -5,7 +5,7 @@
 #include "vertical/recommender/verdict.h"
 #include "json/writer.h"
 
-#define STATUS_LIFETIME HOUR
+#define STATUS_LIFETIME TIME_HOUR
 
 struct due_statuses {
     const struct survey *survey;
@@ -36,7 +36,8 @@ static void add_target_move(struct buf *out, const struct recommendation *before
                                          [LIMITED_BY_FLOOR] = " (the floor)",
                                          [LIMITED_BY_MIN_ALLOWED] = " (minAllowed)",
                                          [LIMITED_BY_MAX_ALLOWED] = " (maxAllowed)"};
-    int64_t from = before ? before->amounts[TARGET][resource] : AMOUNT_UNSET, to = after->amounts[TARGET][resource];
+    int64_t from = before ? before->amounts[ESTIMATE_TARGET][resource] : AMOUNT_UNSET,
+            to = after->amounts[ESTIMATE_TARGET][resource];
     if (from == to || to == AMOUNT_UNSET) return;
     buf_separate(out, ", ");
     buf_printf(out, "%s ", resource_name(resource));
@@ -85,5 +86,5 @@ void statuses_write(struct survey *survey, struct cache *vpas, bool exact) {
     VEC_EACH (served, &survey->served)
         if (is_due(&scratch, survey, served, exact)) *VEC_PUSH(&survey->arena, &due.served) = served;
     arena_release(&scratch);
-    survey_write_all(survey, due.served.len, NEVER, write_status, &due);
+    survey_write_all(survey, due.served.len, TIME_NEVER, write_status, &due);
 }

@@ -1,9 +1,9 @@
 /* What one pass knows: each VPA that we serve, with its workload, pods and history. */
 #pragma once
-#include "kube/engine.h"
+#include "engine/engine.h"
+#include "objects/vpa.h"
 #include "vertical/recommender/ledger.h"
 #include "vertical/recommender/timeline.h"
-#include "vertical/vpa.h"
 
 struct served_vpa {
     const struct vpa *vpa;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 /* Clocks that are this close agree, as far as decay can tell. */
-#define TOLERANCE HOUR
-#define PROBATION DAY
+#define TOLERANCE TIME_HOUR
+#define PROBATION TIME_DAY
 
 void timeline_advance(struct timeline *timeline, int64_t wall_time, int64_t monotonic_time) {
     int64_t offset = wall_time - monotonic_time;

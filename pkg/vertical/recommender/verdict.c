@@ -58,7 +58,7 @@ struct vpa_status vpa_status_decide(struct arena *arena, const struct vpa_facts 
 
 static enum status_change compare_amounts(enum estimate estimate, int64_t stored, int64_t wanted) {
     if (stored == wanted) return STATUS_SAME;
-    bool is_bound = estimate == LOWER_BOUND || estimate == UPPER_BOUND;
+    bool is_bound = estimate == ESTIMATE_LOWER_BOUND || estimate == ESTIMATE_UPPER_BOUND;
     bool slight = (double)llabs(wanted - stored) < notable_bound_move * (double)stored;
     return is_bound && slight ? STATUS_DRIFTED : STATUS_CHANGED;
 }

@@ -1,7 +1,7 @@
 /* The status that a VPA should have, and whether that is worth a write. Pure. */
 #pragma once
+#include "objects/vpa.h"
 #include "vertical/recommender/ledger.h"
-#include "vertical/vpa.h"
 
 struct vpa_facts {
     const struct vpa *vpa;

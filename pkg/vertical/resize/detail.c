@@ -1,14 +1,14 @@
 #include "vertical/resize/detail.h"
 
 #include "kube/condition.h"
-#include "vertical/apply/patch.h"
+#include "vertical/change/patch.h"
 
 enum { LEAST_CPU_REQUEST = 2, LEAST_CPU_LIMIT = 10 };
 
 static struct sizes decode_sizes(const struct json *resources) {
     const struct json *requests = json_get(resources, "requests"), *limits = json_get(resources, "limits");
-    return (struct sizes){{json_amount(requests, CPU), json_amount(requests, MEMORY)},
-                          {json_amount(limits, CPU), json_amount(limits, MEMORY)}};
+    return (struct sizes){{json_amount(requests, RESOURCE_CPU), json_amount(requests, RESOURCE_MEMORY)},
+                          {json_amount(limits, RESOURCE_CPU), json_amount(limits, RESOURCE_MEMORY)}};
 }
 
 static void decode_container(const struct json *spec, const struct json *status, bool is_answered,
@@ -24,11 +24,11 @@ static void decode_container(const struct json *spec, const struct json *status,
     }
     /* Runtimes report CPU as their cgroups hold it, so the least request shows as 2m and the least limit as 10m. */
     struct sizes *in_force = &container->in_force;
-    if (asked.requests[CPU] <= LEAST_CPU_REQUEST && in_force->requests[CPU] <= LEAST_CPU_REQUEST)
-        in_force->requests[CPU] = asked.requests[CPU];
-    if (asked.limits[CPU] <= LEAST_CPU_LIMIT && in_force->limits[CPU] <= LEAST_CPU_LIMIT)
-        in_force->limits[CPU] = asked.limits[CPU];
-    bool lags = sizes_differ(&asked, in_force, CPU) || sizes_differ(&asked, in_force, MEMORY);
+    if (asked.requests[RESOURCE_CPU] <= LEAST_CPU_REQUEST && in_force->requests[RESOURCE_CPU] <= LEAST_CPU_REQUEST)
+        in_force->requests[RESOURCE_CPU] = asked.requests[RESOURCE_CPU];
+    if (asked.limits[RESOURCE_CPU] <= LEAST_CPU_LIMIT && in_force->limits[RESOURCE_CPU] <= LEAST_CPU_LIMIT)
+        in_force->limits[RESOURCE_CPU] = asked.limits[RESOURCE_CPU];
+    bool lags = sizes_differ(&asked, in_force, RESOURCE_CPU) || sizes_differ(&asked, in_force, RESOURCE_MEMORY);
     if (lags && detail->state == RESIZE_SETTLED) detail->state = RESIZE_IN_PROGRESS;
 }
 
@@ -62,7 +62,7 @@ const void *resize_detail_decode(struct arena *arena, const struct json *object)
             decode_container(container, json_find(json_get(status, lists[i][1]), "name", json_text(container, "name")),
                              is_answered, next++, detail);
     detail->extras = pod_extras_decode(arena, spec);
-    if (detail->extras.pod_level[CPU] || detail->extras.pod_level[MEMORY])
+    if (detail->extras.pod_level[RESOURCE_CPU] || detail->extras.pod_level[RESOURCE_MEMORY])
         detail->unsupported = "it has pod-level resources, which cannot be resized in place";
     if (text_equal(json_text(spec, "os.name"), "windows"))
         detail->unsupported = "Windows pods cannot be resized in place";

@@ -4,14 +4,14 @@
 
 #include "base/clock.h"
 #include "base/task.h"
-#include "kube/lease.h"
-#include "vertical/apply/patch.h"
+#include "objects/lease.h"
+#include "vertical/change/patch.h"
 #include "vertical/resize/review.h"
 #include "json/writer.h"
 
 #define NAME "resize"
-#define SHORTEST_GAP (SECOND / 2)
-#define RETRY_SOON SECOND
+#define SHORTEST_GAP (TIME_SECOND / 2)
+#define RETRY_SOON TIME_SECOND
 #define REFUSAL_PASSES 5
 #define RIVAL_LEASE "vpa-updater"
 
@@ -203,7 +203,7 @@ static void finish(void *state) {
     struct resizer *resizer = state;
     cache_unsubscribe(resizer->env->pods, resizer);
     reviewer_close(&resizer->reviewer);
-    map_drop_if(&resizer->reviewer.refusals, drop_if_expired, &(int64_t){NEVER});
+    map_drop_if(&resizer->reviewer.refusals, drop_if_expired, &(int64_t){TIME_NEVER});
     map_release(&resizer->reviewer.refusals);
     map_release(&resizer->announced);
     arena_release(&resizer->announced_keys);

@@ -1,6 +1,6 @@
 #include "vertical/resize/review.h"
 
-#define FRESH_ENOUGH (5 * MINUTE)
+#define FRESH_ENOUGH (5 * TIME_MINUTE)
 /* Usage moves between the reading and the resize. */
 enum { HEADROOM_PERCENT = 110 };
 
@@ -70,7 +70,7 @@ static bool take_usage(void *context, const struct json *item, UNUSED struct err
     if (review->now - json_time(item, "timestamp") > FRESH_ENOUGH) return true;
     JSON_EACH (container, json_get(item, "containers")) {
         int64_t *bytes = ARENA_NEW(&review->arena, int64_t);
-        *bytes = json_amount(json_get(container, "usage"), MEMORY);
+        *bytes = json_amount(json_get(container, "usage"), RESOURCE_MEMORY);
         const char *key = arena_printf(&review->arena, "%s/%s/%s", json_text(item, "metadata.namespace"),
                                        json_text(item, "metadata.name"), json_text(container, "name"));
         if (*bytes > 0) map_put(&review->memory_in_use, key, bytes);
@@ -88,7 +88,7 @@ static void add_memory_in_use(struct resize_review *review, struct arena *arena,
     for (size_t i = 0; i < pod->containers.len; i++) {
         const int64_t *bytes =
             map_get(&review->memory_in_use, arena_printf(arena, "%s/%s", pod->meta.key, pod->containers.items[i].name));
-        item->wishes[i].memory_in_use = bytes ? fraction_up(*bytes, HEADROOM_PERCENT, 100) : SHAPE_MAX_AMOUNT;
+        item->goals[i].memory_in_use = bytes ? fraction_up(*bytes, HEADROOM_PERCENT, 100) : SHAPE_MAX_AMOUNT;
     }
 }
 
@@ -104,14 +104,14 @@ static bool is_thin(const struct resize_review *review, struct arena *arena, con
 static void make_wishes(const struct resize_review *review, struct arena *arena, const struct vpa *vpa,
                         const oom_kills *kills, struct pod_review *item) {
     const struct containers *containers = &item->pod->containers;
-    item->wishes = ARENA_ARRAY(arena, struct wish, containers->len);
+    item->goals = ARENA_ARRAY(arena, struct size_goal, containers->len);
     for (size_t i = 0; i < containers->len; i++) {
         const struct container *container = &containers->items[i];
         const struct recommendation *recommendation = recommendations_find(&vpa->status.containers, container->name);
         if (!recommendation || container->role == CONTAINER_INIT) continue;
-        item->wishes[i] = wish_for(recommendation, container_policy_for(&vpa->policies, container->name));
-        item->wishes[i].thin = is_thin(review, arena, vpa, recommendation, container);
-        item->wishes[i].oom_level =
+        item->goals[i] = size_goal_for(recommendation, container_policy_for(&vpa->policies, container->name));
+        item->goals[i].thin = is_thin(review, arena, vpa, recommendation, container);
+        item->goals[i].oom_level =
             oom_kills_worst(kills, container->name, review->now - review->settings->history_length).level;
     }
 }
@@ -137,8 +137,8 @@ static void rank_pods(struct resize_review *review, struct arena *arena, const s
     VEC_EACH (item, &result->pods) {
         make_wishes(review, arena, vpa, &kills, item);
         result->advice =
-            guards_hold_for_hpas(&review->reviewer->guards, workload, &item->pod->containers, item->wishes, arena);
-        item->urgency = resize_urgency(item->pod, item->wishes, &vpa->status.containers, review->settings, review->now);
+            guards_hold_for_hpas(&review->reviewer->guards, workload, &item->pod->containers, item->goals, arena);
+        item->urgency = resize_urgency(item->pod, item->goals, &vpa->status.containers, review->settings, review->now);
     }
     VEC_SORT(&result->pods, compare_urgency);
 }
@@ -152,7 +152,7 @@ static void decide_pod(struct resize_review *review, struct arena *arena, struct
     quota_claim_hold(&claim, &pod->containers);
     struct sizes ceiling = guards_quota_ceiling(guards, &claim);
     struct sizing_facts facts = {
-        .wishes = item->wishes, .extras = *extras, .quota = &ceiling, .threshold = review->settings->min_change};
+        .goals = item->goals, .extras = *extras, .quota = &ceiling, .threshold = review->settings->min_change};
     guards_ranges(guards, pod->meta.namespace, &facts);
     guards_own_node(guards, pod->node, &facts);
     item->verdict = resize_decide(arena, pod, item->urgency, facts, review->now);

@@ -1,9 +1,9 @@
 /* Gathers the facts for each pod under an in-place VPA, and has it decided. The engine and `status` both use it. */
 #pragma once
+#include "engine/workloads.h"
 #include "kube/label_index.h"
-#include "kube/workloads.h"
-#include "vertical/apply/guards.h"
-#include "vertical/resize/decide.h"
+#include "model/sizing/in_place.h"
+#include "vertical/change/guards.h"
 
 /* A pod that the API server would not resize. It is left out of the budget, so that it holds up no other. */
 struct resize_refusal {
@@ -29,7 +29,7 @@ void reviewer_close(struct resize_reviewer *reviewer);
 
 struct pod_review {
     const struct pod *pod;
-    struct wish *wishes;
+    struct size_goal *goals;
     struct urgency urgency;
     struct resize_verdict verdict;
 };

@@ -75,5 +75,5 @@ is_discovered() { # PLURAL.GROUP
 export UPSTREAM_VPA_CRDS=${UPSTREAM_VPA_CRDS:-$ROOT/../shared/reference/vpa-v1-crd.yaml}
 
 install_vpa_crds() { # [upstream]
-  if [[ ${1:-} == upstream ]]; then apply_crds "$UPSTREAM_VPA_CRDS"; else apply_crds "$ROOT/pkg/vertical/crds.json"; fi
+  if [[ ${1:-} == upstream ]]; then apply_crds "$UPSTREAM_VPA_CRDS"; else apply_crds "$ROOT/pkg/vertical/recommender/crds.json"; fi
 }

@@ -1,0 +1,160 @@
+#include "cli/commands.h"
+
+#include "base/log.h"
+#include "base/program.h"
+#include "cli/targets.h"
+#include "controller/install.h"
+#include "json/writer.h"
+
+struct install_options {
+    const char *image;
+    bool crds_only, remove;
+    int64_t replicas, timeout;
+};
+#define AT(member) offsetof(struct install_options, member)
+
+static const struct flag flags[] = {
+    {"image", 0, FLAG_TEXT, AT(image), "IMAGE", .help = "the controller's container image"},
+    {"crds-only", 0, FLAG_BOOL, AT(crds_only), .help = "only the CRDs, and the roles that let users at them"},
+    {"replicas", 0, FLAG_INT, AT(replicas), "N", .fallback = "2", .help = "one leads, and the others stand by"},
+    {"remove", 0, FLAG_BOOL, AT(remove), .help = "take the controller away; keep CRDs, objects, history and settings"},
+    {"timeout", 0, FLAG_DURATION, AT(timeout), "DURATION", .fallback = "2m",
+     .help = "how long --remove waits for the controller's pods to end"},
+    {0},
+};
+
+static bool check_usage(const struct invocation *call, struct error *err) {
+    const struct install_options *options = call->options;
+    if (!text_empty(options->image) + options->crds_only + options->remove != 1)
+        return error_set(err, ERROR_USAGE,
+                         "give one of --image IMAGE, --crds-only or --remove; `./build.sh image` makes an image");
+    if (options->replicas < 1 || options->replicas > INT32_MAX)
+        return error_set(err, ERROR_USAGE, "--replicas must be 1 or more");
+    if (options->remove && call->output != OUTPUT_TABLE)
+        return error_set(err, ERROR_USAGE, "--remove prints no manifests; leave out -o");
+    VEC_EACH (flag, &call->setting_flags)
+        if (setting_is_secret(setting_find(flag->name), flag->value))
+            return error_set(
+                err, ERROR_USAGE,
+                "--%s holds a secret, which would stand in the Deployment for all to read; add it to the printed manifests from a Secret",
+                flag->name);
+    return true;
+}
+
+/* So that another autoscaler's arguments can be passed as they are. */
+static void drop_own_flags(struct invocation *call) {
+    static const char *const own[] = {"address", "leader-elect", "leader-elect-resource-namespace"};
+    for (size_t i = 0; i < COUNT(own); i++) {
+        if (invocation_has(call, own[i])) log_warning("--%s is left out, since install chooses that itself", own[i]);
+        assignments_put(&call->arena, &call->setting_flags, own[i], NULL);
+    }
+}
+
+static void report(void *context, const struct manifest *manifest, const char *outcome) {
+    struct invocation *call = context;
+    if (call->output != OUTPUT_TABLE) return;
+    output_printf(
+        "%s %s%s\n",
+        target_full_name(&call->arena, manifest->resource->api_version, manifest->resource->kind, manifest->name),
+        outcome, call->dry_run ? " (dry run)" : "");
+}
+
+/* What another project defined is left out, so that the output can be piped to kubectl apply. */
+static void print_manifests(struct invocation *call, const struct installer *installer, const manifests *list) {
+    struct buf out = {0}, items = {0};
+    VEC_EACH (manifest, list) {
+        if (manifest->only_if_absent && installer->kube && install_would_displace(installer, manifest)) {
+            log_info("leaving out the %s %s, which exists already", manifest->resource->kind, manifest->name);
+        } else if (call->output == OUTPUT_YAML) {
+            buf_separate(&out, "---\n");
+            output_add_document(&out, OUTPUT_YAML, str_of(manifest->json));
+        } else if (call->output == OUTPUT_JSON) {
+            json_write_raw(&items, manifest->json);
+        } else {
+            report(call, manifest, "applied");
+        }
+    }
+    if (call->output == OUTPUT_JSON)
+        output_add_document(
+            &out, OUTPUT_JSON,
+            str_of(arena_printf(&call->arena, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[%s]}",
+                                buf_text(&items))));
+    output_finish(&out);
+    buf_release(&items);
+}
+
+/* The ConfigMap wins over flags, so engines that it turns on need their permissions too. */
+static const struct settings *settings_to_expect(struct invocation *call, const struct installer *installer,
+                                                 const struct controller_home *home) {
+    struct error ignored;
+    struct kube_request request = {.path = controller_settings_path(&call->arena, home),
+                                   .timeout = call->dry_run == DRY_RUN_CLIENT ? INSTALL_GLANCE_TIMEOUT : 0};
+    const struct json *object = installer->kube ? kube_call(installer->kube, &call->arena, &request, &ignored) : NULL;
+    assignments data = assignments_decode(&call->arena, json_get(object, "data"));
+    const struct settings *settings = settings_build(&call->setting_flags, &data, &ignored);
+    if (!settings)
+        log_warning("the ConfigMap is bad, so the permissions suit the flags alone: %s", ignored.message);
+    else if (SETTING_GIVEN(call->settings, engines) && !text_equal(settings->engines, call->settings->engines))
+        log_warning("the ConfigMap sets engines=%s, which wins over --engines", settings->engines);
+    return settings ? settings : settings_retain(call->settings);
+}
+
+static bool carry_out(struct invocation *call, const struct installer *installer, struct installation *installation,
+                      struct error *err) {
+    const struct install_options *options = call->options;
+    if (options->remove) {
+        installation->image = "";
+        return install_remove(installer, installation, options->timeout, err);
+    }
+    manifests list = manifests_build(&call->arena, installation);
+    if (call->dry_run != DRY_RUN_CLIENT && !install_apply(installer, &list, err)) return false;
+    if (call->dry_run == DRY_RUN_CLIENT || call->output != OUTPUT_TABLE) print_manifests(call, installer, &list);
+    if (options->image && !call->dry_run) log_info("`%s status` shows when the controller is up", program_name());
+    return true;
+}
+
+static bool run(struct invocation *call, struct error *err) {
+    const struct install_options *options = call->options;
+    struct installation installation = {
+        .image = options->image, .replicas = options->replicas, .flags = &call->setting_flags};
+    if (!check_usage(call, err) ||
+        !controller_home_parse(&call->arena, call->shared.configmap, &installation.home, err))
+        return false;
+    if (!text_empty(call->shared.kube.namespace) &&
+        !text_equal(call->shared.kube.namespace, installation.home.namespace))
+        return error_set(err, ERROR_USAGE,
+                         "the controller lives beside its ConfigMap; choose its namespace with --configmap %s/%s",
+                         call->shared.kube.namespace, installation.home.name);
+    drop_own_flags(call);
+    /* Printing needs no cluster. */
+    struct installer installer = {invocation_kube(call, err), &call->arena, call->dry_run, report, call};
+    if (!installer.kube && (call->dry_run != DRY_RUN_CLIENT || options->remove)) return false;
+    installation.settings = settings_to_expect(call, &installer, &installation.home);
+    bool done = carry_out(call, &installer, &installation, err);
+    settings_release(installation.settings);
+    return done;
+}
+
+const struct command install_command = {
+    .name = "install",
+    .summary = "Install the controller or just its CRDs, or remove it",
+    .usage = "install --image IMAGE [--engines LIST] [--SETTING=VALUE...]\n"
+             "install --crds-only\n"
+             "install --remove",
+    .about = "Apply all that the controller needs: its namespace, the CRDs, a service account with the least\n"
+             "permissions that the chosen engines need, roles that aggregate into view and edit, and a\n"
+             "Deployment. Existing VPA CRDs are left alone. Settings given here become its flags. It is safe\n"
+             "to repeat, which is also how to upgrade.",
+    .examples = "# Install or upgrade\n"
+                "$0 install --image registry.example/kubectl-autoscale:" VERSION "\n\n"
+                "# Print the manifests, to keep in git\n"
+                "$0 install --image registry.example/kubectl-autoscale:" VERSION " --dry-run=client -o yaml\n\n"
+                "# To try `run` from your own machine\n"
+                "$0 install --crds-only\n",
+    .flags = flags,
+    .options_size = sizeof(struct install_options),
+    .takes = TAKES_CONNECTION | TAKES_DRY_RUN | TAKES_CONFIGMAP,
+    .settings = EVERY_SETTING,
+    .outputs = "json,yaml",
+    .run = run,
+};

@@ -1,0 +1,61 @@
+#include "cli/recommend/recommend.h"
+
+#include "cli/commands.h"
+
+#define AT(field) offsetof(struct recommend_options, field)
+
+static const struct flag flags[] = {
+    {"prometheus", .type = FLAG_TEXT, .at = AT(prometheus), .value_name = "URL|NS/SERVICE:PORT",
+     .help = "read history here, instead of looking for a Prometheus in the cluster"},
+    {"filename", 'f', FLAG_TEXT, AT(file), "usage.csv", .help = "read usage from a file, or from standard input with -",
+     .complete = COMPLETE_FILES},
+    {"source", .type = FLAG_TEXT, .at = AT(source), .value_name = "NAME", .fallback = "best",
+     .choices = "best,prometheus,checkpoints,metrics-api", .help = "use this source of usage alone"},
+    {"sample", .type = FLAG_DURATION, .at = AT(sample), .value_name = "DURATION",
+     .help = "where there is no history, watch the metrics API this long"},
+    {"strategy", .type = FLAG_TEXT, .at = AT(strategy), .value_name = "NAME", .fallback = "vpa", .choices = "vpa,peak",
+     .help = "the VPA recommender's rule, or the 95th percentile of CPU and the peak of memory"},
+    {"sort-by", .type = FLAG_TEXT, .at = AT(order), .value_name = "KEY", .fallback = "name",
+     .choices = "name,cpu,memory,history",
+     .help = "cpu and memory put the most to free first, and history the shortest"},
+    {"apply", .type = FLAG_BOOL, .at = AT(apply), .help = "show the change, ask, and patch the pod templates"},
+    {"undo", .type = FLAG_BOOL, .at = AT(undo), .help = "restore the values from before the last --apply"},
+    {"yes", 'y', FLAG_BOOL, AT(yes), .help = "do not ask"},
+    {"check", .type = FLAG_BOOL, .at = AT(check), .help = "exit with 3 if a request is off by more than the tolerance"},
+    {"tolerance", .type = FLAG_TEXT, .at = AT(tolerance), .value_name = "PERCENT", .fallback = "20%",
+     .help = "for --check, as a share of the present request"},
+    {"force", .type = FLAG_BOOL, .at = AT(force),
+     .help = "shrink on thin history too; with --undo, overwrite later changes"},
+    {"requests-only", .type = FLAG_BOOL, .at = AT(requests_only),
+     .help = "leave limits as they are, and stay within them"},
+    {"no-namespace", .type = FLAG_BOOL, .at = AT(no_namespace),
+     .help = "leave the namespace out of -o patch, for manifests that have none"},
+    {0},
+};
+
+const struct command recommend_command = {
+    .name = "recommend",
+    .summary = "Tell what workloads should request, from their usage",
+    .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy vpa|peak]\n"
+             "recommend -f usage.csv\n"
+             "recommend [WORKLOAD...] -o patch | --apply | --undo | --check",
+    .about = "Show each container's request beside the one that its usage calls for. Nothing need be installed\n"
+             "in the cluster. Usage comes from Prometheus if there is one, else from VPA checkpoints, else\n"
+             "from the metrics API.",
+    .examples = "# Every workload in the cluster, with the most memory to free first\n"
+                "$0 recommend -A --sort-by memory\n"
+                "# Why: usage against request and target\n"
+                "$0 recommend deploy/web -o wide\n"
+                "# A patch for kustomize\n"
+                "$0 recommend deploy/web -o patch > resources.yaml\n"
+                "# Change the cluster, after asking\n"
+                "$0 recommend deploy/web --apply",
+    .flags = flags,
+    .options_size = sizeof(struct recommend_options),
+    .takes = TAKES_CONNECTION | TAKES_SELECTION | TAKES_DRY_RUN,
+    .settings = FOR_RECOMMEND,
+    .outputs = "wide,json,yaml,name,csv,patch",
+    .takes_arguments = true,
+    .complete = COMPLETE_WORKLOADS,
+    .run = recommend_run,
+};

@@ -1,0 +1,189 @@
+#include "base/log.h"
+#include "cli/status/nodes.h"
+#include "cli/table.h"
+#include "json/writer.h"
+
+struct printer {
+    struct invocation *call;
+    const struct nodes_report *report;
+    struct arena arena;
+    struct buf out;
+};
+
+static bool is_wanted(const struct nodes_report *report, const struct node_plan *node) {
+    return text_equal(text_or(report->wanted_name, node->node->name), node->node->name) &&
+           selector_matches(&report->wanted_nodes, &node->node->labels);
+}
+
+static const char *group_name(const struct group_plan *group) { return group ? group->group->name : NULL; }
+
+static const char *group_note(struct arena *arena, const struct group_plan *plan) {
+    const struct node_group *group = plan->group;
+    if (group->skipped) return arena_printf(arena, "skipped: %s", group->skipped);
+    if (plan->increase)
+        return arena_printf(arena, "grows to %ld %s", group->size + plan->increase, plan->increase_reason);
+    if (plan->cannot_grow) return plan->cannot_grow;
+    if (plan->unfulfilled)
+        return arena_printf(arena, "%ld machine%s did not become a node", plan->unfulfilled, plural(plan->unfulfilled));
+    if (group->size < group->min) return "below its minimum; enforce-node-group-min-size would raise it";
+    if (group->size > group->max) return "above its maximum; it shrinks only as nodes become unneeded";
+    return group->size == group->max ? "at its maximum" : "";
+}
+
+static struct table begin_table(struct printer *printer, const struct column *columns, size_t count) {
+    if (printer->out.len) buf_add_char(&printer->out, '\n');
+    return (struct table){columns, count, printer->call->output, printer->call->shared.no_headers};
+}
+
+static void print_groups(struct printer *printer) {
+    static const struct column columns[] = {{"GROUP"},
+                                            {"SIZE", .right = true},
+                                            {"MIN", .right = true},
+                                            {"MAX", .right = true},
+                                            {"READY", .right = true},
+                                            {"UPCOMING", .right = true},
+                                            {"BOUNDS-FROM"},
+                                            {"OBJECT", .wide_only = true},
+                                            {"NOTE"}};
+    struct table table = begin_table(printer, columns, COUNT(columns));
+    VEC_EACH (plan, &printer->report->plan->groups) {
+        const struct node_group *group = plan->group;
+        const int64_t counts[] = {group->size, group->min, group->max, plan->ready, plan->upcoming};
+        table_add(&table, group->name);
+        for (size_t i = 0; i < COUNT(counts); i++)
+            table_printf(&table, "%s", i && group->skipped ? "" : short_printf("%ld", counts[i]).text);
+        table_add(&table, group->bounds_source);
+        table_add(&table, group->id);
+        table_add_coloured(&table, plan->cannot_grow ? COLOUR_YELLOW : COLOUR_NONE, group_note(&printer->arena, plan));
+    }
+    table_render(&table, &printer->out);
+}
+
+static bool share_a_row(const struct pod_plan *a, const struct pod_plan *b) {
+    const char *owner = a->pod->meta->owner.uid;
+    return *owner && text_equal(owner, b->pod->meta->owner.uid) && text_equal(a->reason, b->reason);
+}
+
+static void print_pods(struct printer *printer) {
+    static const struct column columns[] = {{"PENDING-POD"}, {"PODS", .right = true}, {"STATE"}, {"REASON"}};
+    struct table table = begin_table(printer, columns, COUNT(columns));
+    const struct pod_plan *pod = printer->report->plan->pods.items, *end = pod + printer->report->plan->pods.len;
+    for (size_t alike; pod < end; pod += alike) {
+        for (alike = 1; printer->call->output != OUTPUT_WIDE && pod + alike < end && share_a_row(pod, pod + alike);)
+            alike++;
+        table_add(&table, pod->pod->meta->key);
+        table_printf(&table, "%zu", alike);
+        table_add_coloured(&table, pod->outcome == POD_STUCK ? COLOUR_RED : COLOUR_NONE,
+                           pod_outcome_name(pod->outcome));
+        table_add(&table, pod->reason);
+    }
+    table_render(&table, &printer->out);
+}
+
+static void print_nodes(struct printer *printer) {
+    static const struct column columns[] = {{"NODE"},
+                                            {"GROUP"},
+                                            {"CPU", .right = true},
+                                            {"MEMORY", .right = true},
+                                            {"PODS", .right = true},
+                                            {"MACHINE", .wide_only = true},
+                                            {"STATE"},
+                                            {"REASON"}};
+    static const enum colour colours[NODE_OUTCOME_COUNT] = {[NODE_HELD] = COLOUR_YELLOW,
+                                                            [NODE_UNNEEDED] = COLOUR_CYAN,
+                                                            [NODE_REMOVE] = COLOUR_CYAN,
+                                                            [NODE_LEAVING] = COLOUR_DIM};
+    struct table table = begin_table(printer, columns, COUNT(columns));
+    VEC_EACH (node, &printer->report->plan->nodes) {
+        if (!is_wanted(printer->report, node)) continue;
+        table_add(&table, node->node->name);
+        table_add(&table, text_or(group_name(node->group), ""));
+        RESOURCE_EACH (r) {
+            int64_t allocatable = node->node->allocatable.of[r];
+            table_add(&table,
+                      allocatable
+                          ? short_printf("%.0f%%", (double)node->requested.of[r] * PERCENT / (double)allocatable).text
+                          : "");
+        }
+        table_printf(&table, "%zu", node->pods.len);
+        table_add(&table, node->machine ? node->machine->name : "");
+        table_add_coloured(&table, colours[node->outcome], node_outcome_name(node->outcome));
+        table_add(&table, node->reason);
+    }
+    table_render(&table, &printer->out);
+}
+
+static void write_groups(struct printer *printer) {
+    VEC_EACH (plan, &printer->report->plan->groups) {
+        const struct node_group *group = plan->group;
+        json_write(
+            &printer->out,
+            "{'name':%s,'id':%s,'size':%ld,'minSize':%ld,'maxSize':%ld,'boundsFrom':%s,'ready':%ld,'unready':%ld,"
+            "'upcoming':%ld,'leaving':%ld,'increase':%ld,'skipped':%c,'note':%s}",
+            group->name, group->id, group->size, group->min, group->max, group->bounds_source, plan->ready,
+            plan->unready, plan->upcoming, plan->leaving, plan->increase, group->skipped != NULL,
+            group_note(&printer->arena, plan));
+    }
+}
+
+static void write_nodes(struct printer *printer) {
+    struct buf *out = &printer->out;
+    VEC_EACH (node, &printer->report->plan->nodes) {
+        if (!is_wanted(printer->report, node)) continue;
+        const int64_t *requested = node->requested.of, *allocatable = node->node->allocatable.of;
+        json_write(out, "{'name':%s,'group':%s,'state':%s,'reason':%s,'pods':%zu,'utilization':%g", node->node->name,
+                   group_name(node->group), node_outcome_name(node->outcome), node->reason, node->pods.len,
+                   node->utilization);
+        json_write(out, "'requested':{'cpu':%s,'memory':%s},'allocatable':{'cpu':%s,'memory':%s}}",
+                   amount_text(RESOURCE_CPU, requested[RESOURCE_CPU]).text,
+                   amount_text(RESOURCE_MEMORY, requested[RESOURCE_MEMORY]).text,
+                   amount_text(RESOURCE_CPU, allocatable[RESOURCE_CPU]).text,
+                   amount_text(RESOURCE_MEMORY, allocatable[RESOURCE_MEMORY]).text);
+    }
+}
+
+static void print_document(struct printer *printer) {
+    const struct nodes_report *report = printer->report;
+    struct buf *out = &printer->out;
+    json_write(out, "{'groups':[");
+    write_groups(printer);
+    json_write(out, "],'pendingPods':[");
+    VEC_EACH (pod, &report->plan->pods)
+        json_write(out, "{'namespace':%s,'name':%s,'state':%s,'group':%s,'reason':%s}", pod->pod->meta->namespace,
+                   pod->pod->meta->name, pod_outcome_name(pod->outcome), group_name(pod->group), pod->reason);
+    json_write(out, "],'nodes':[");
+    write_nodes(printer);
+    json_write(out, "]");
+    json_write_texts(out, "problems", &report->problems);
+    json_write_texts(out, "notes", &report->notes);
+    json_write(out, "}");
+    output_document(printer->call->output, buf_str(out));
+}
+
+static void print_text(struct printer *printer) {
+    const struct plan *plan = printer->report->plan;
+    enum output_format format = printer->call->output;
+    bool overview = (output_is_for_people(format)) && !*printer->report->wanted_name;
+    if (overview && plan->groups.len) print_groups(printer);
+    if (overview && plan->pods.len) print_pods(printer);
+    if (format == OUTPUT_NAME) {
+        VEC_EACH (node, &plan->nodes)
+            if (is_wanted(printer->report, node)) buf_printf(&printer->out, "node/%s\n", node->node->name);
+    } else if (plan->nodes.len || !overview) {
+        print_nodes(printer);
+    }
+    output_write(&printer->out);
+    if (!plan->nodes.len) log_info("the cluster has no nodes");
+    VEC_EACH (note, &printer->report->notes) log_info("%s", *note);
+    VEC_EACH (problem, &printer->report->problems) log_warning("%s", *problem);
+}
+
+void status_nodes_print(struct invocation *call, const struct nodes_report *report) {
+    struct printer printer = {call, report};
+    if (output_is_document(call->output))
+        print_document(&printer);
+    else
+        print_text(&printer);
+    buf_release(&printer.out);
+    arena_release(&printer.arena);
+}

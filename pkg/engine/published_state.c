@@ -1,0 +1,132 @@
+#include "engine/published_state.h"
+
+#include "base/clock.h"
+#include "base/timestamp.h"
+#include "json/writer.h"
+
+static bool is_dns_name(struct str name) {
+    enum { MAX_NAME = 240 };
+    return str_consists_of(name, DNS_LABEL_CHARACTERS ".") && name.len > 0 && name.len <= MAX_NAME &&
+           name.ptr[0] != '.';
+}
+
+bool controller_home_parse(struct arena *arena, const char *configmap, struct controller_home *home,
+                           struct error *err) {
+    struct str namespace, name;
+    if (!str_cut(str_of(text_or(configmap, DEFAULT_CONFIGMAP)), '/', &namespace, &name) || !is_dns_name(namespace) ||
+        !is_dns_name(name))
+        return error_set(err, ERROR_USAGE, "--configmap: \"%s\" is not NAMESPACE/NAME, such as " DEFAULT_CONFIGMAP,
+                         configmap);
+    *home = (struct controller_home){.namespace = arena_str(arena, namespace),
+                                     .name = arena_str(arena, name),
+                                     .status_name = arena_printf(arena, "%.*s-status", STR_ARG(name))};
+    return true;
+}
+
+const char *controller_settings_path(struct arena *arena, const struct controller_home *home) {
+    return kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL);
+}
+
+static void decode_state(struct arena *arena, const struct json *stored, struct controller_state *state) {
+    state->leader = json_text(stored, "leader");
+    state->version = json_text(stored, "version");
+    state->started = json_time(stored, "started");
+    state->heartbeat = json_time(stored, "heartbeat");
+    state->heartbeat_lasts = MIN(json_int(stored, "heartbeatSeconds", 0), INT32_MAX) * TIME_SECOND;
+    JSON_EACH (engine, json_get(stored, "engines"))
+        *VEC_PUSH(arena, &state->engines) = (struct engine_state){.name = json_text(engine, "name"),
+                                                                  .summary = json_text(engine, "summary"),
+                                                                  .error = json_text(engine, "error"),
+                                                                  .problem = json_text(engine, "trouble"),
+                                                                  .last_pass = json_time(engine, "lastPass")};
+    const struct json *settings = json_get(stored, "settings");
+    state->flags = assignments_decode(arena, json_get(settings, "flags"));
+    state->has_last_good = json_get(settings, "lastGood") != NULL;
+    state->last_good = assignments_decode(arena, json_get(settings, "lastGood"));
+    state->held_back = assignments_decode(arena, json_get(settings, "untilRestart"));
+    state->seen_digest = json_text(settings, "seenDigest");
+    state->seen_version = json_text(settings, "seenVersion");
+    state->rejection = json_text(settings, "rejection");
+    state->configmap_deleted = json_bool(settings, "configMapDeleted");
+}
+
+void controller_state_decode(struct arena *arena, const struct json *object, int64_t now,
+                             struct controller_state *state) {
+    struct error malformed;
+    *state = (struct controller_state){.stored = json_get(object, "data")};
+    decode_state(arena, json_parse(arena, str_of(json_text(object, "data.state")), &malformed), state);
+    bool alive = state->heartbeat_lasts > 0 && now < state->heartbeat + state->heartbeat_lasts;
+    state->presence = alive ? CONTROLLER_RUNNING : CONTROLLER_ABSENT;
+}
+
+bool controller_state_read(struct kube *kube, struct arena *arena, const char *configmap,
+                           struct controller_state *state, struct error *err) {
+    struct controller_home home;
+    if (!controller_home_parse(arena, configmap, &home, err)) return false;
+    const struct json *object =
+        kube_get(kube, arena, kube_path(arena, &kube_config_maps, home.namespace, home.status_name, NULL), err);
+    controller_state_decode(arena, object, clock_wall(), state);
+    if (!object && err->kind == ERROR_FORBIDDEN) state->presence = CONTROLLER_UNKNOWN;
+    return object || err->kind == ERROR_FORBIDDEN || err->kind == ERROR_NOT_FOUND;
+}
+
+static void encode_settings(const struct controller_state *state, struct buf *out) {
+    json_write(out, "'settings':{");
+    assignments_write(out, "flags", &state->flags);
+    if (state->has_last_good) assignments_write(out, "lastGood", &state->last_good);
+    if (state->held_back.len) assignments_write(out, "untilRestart", &state->held_back);
+    json_write_nonempty(out, "seenDigest", state->seen_digest);
+    json_write_nonempty(out, "seenVersion", state->seen_version);
+    json_write_nonempty(out, "rejection", state->rejection);
+    if (state->configmap_deleted) json_write(out, "'configMapDeleted':true");
+    json_write(out, "}");
+}
+
+void controller_state_write_members(const struct controller_state *state, struct buf *out) {
+    json_write(out, "'leader':%s,'version':%s,'started':%s,'heartbeat':%s,'heartbeatSeconds':%ld,'engines':[",
+               state->leader, state->version, timestamp_text(state->started).text,
+               timestamp_text(state->heartbeat).text, state->heartbeat_lasts / TIME_SECOND);
+    VEC_EACH (engine, &state->engines) {
+        json_write(out, "{'name':%s", engine->name);
+        json_write_nonempty(out, "lastPass", engine->last_pass ? timestamp_text(engine->last_pass).text : "");
+        json_write_nonempty(out, "summary", engine->summary);
+        json_write_nonempty(out, "error", engine->error);
+        json_write_nonempty(out, "trouble", engine->problem);
+        json_write(out, "}");
+    }
+    json_write(out, "]");
+    encode_settings(state, out);
+}
+
+static struct short_text memory_key(const char *engine) { return short_printf("%s-memory", engine); }
+
+const char *controller_state_memory(const struct controller_state *state, const char *engine) {
+    return json_text(state->stored, memory_key(engine).text);
+}
+
+void controller_state_encode(const struct controller_state *state, struct buf *out) {
+    struct buf text = {0};
+    json_write(&text, "{");
+    controller_state_write_members(state, &text);
+    json_write(&text, "}");
+    json_write(out, "{'state':%s", buf_text(&text));
+    VEC_EACH (engine, &state->engines) json_write_nonempty(out, memory_key(engine->name).text, engine->memory);
+    json_write(out, "}");
+    buf_release(&text);
+}
+
+const struct engine_state *controller_state_engine(const struct controller_state *state, const char *name) {
+    VEC_EACH (engine, &state->engines)
+        if (state->presence == CONTROLLER_RUNNING && text_equal(engine->name, name)) return engine;
+    return NULL;
+}
+
+const struct settings *controller_state_settings(const struct controller_state *state, struct error *err) {
+    struct arena arena = {0};
+    assignments data = assignments_copy(&arena, &state->last_good);
+    VEC_EACH (held, &state->held_back) assignments_put(&arena, &data, held->name, held->value);
+    const struct settings *settings = settings_build(&state->flags, &data, err);
+    arena_release(&arena);
+    if (!settings) error_prefix(err, "the settings of the controller, version %s", state->version);
+    return settings;
+}

@@ -1,0 +1,131 @@
+#include "model/packing/fit.h"
+#include "model/packing/planner.h"
+
+/* A node that has just become ready may not have all of its labels and DaemonSet pods yet. */
+#define SETTLING_TIME TIME_MINUTE
+
+enum fitness { UNFIT, UNREADY, FRESH, SETTLED };
+
+static enum fitness fitness_as_model(const struct planner *planner, const struct node_plan *node) {
+    if (node->outcome != NODE_NEEDED && node->outcome != NODE_STARTING) return UNFIT;
+    if (node->outcome == NODE_STARTING || !node->node->ready) return UNREADY;
+    return node->node->cordoned || planner->in.now - node->node->created < SETTLING_TIME ? FRESH : SETTLED;
+}
+
+/* The best real node to copy: the newest of the fittest, since it is the most like the next one. */
+static const struct node_plan *find_model(const struct planner *planner, const struct node_group *group) {
+    const struct node_plan *best = NULL;
+    enum fitness best_fitness = group->description ? UNREADY : UNFIT;
+    VEC_EACH (machine, &group->machines) {
+        if (!machine->node) continue;
+        const struct node_plan *node = planner_node(planner, machine->node->name);
+        enum fitness fitness = fitness_as_model(planner, node);
+        if (fitness < best_fitness || (fitness == best_fitness && !(best && node->node->created > best->node->created)))
+            continue;
+        best = node;
+        best_fitness = fitness;
+    }
+    return best;
+}
+
+/* A description gives capacity, of which a real node can allocate less. Without this, a pod that fits only the
+ * description would buy a useless node each time the group had returned to zero. */
+static void learn_allocatable(struct group_memory *memory, const struct node_facts *description,
+                              const struct node_plan *model, struct node_facts *template) {
+    RESOURCE_EACH (r) {
+        if (model) {
+            memory->described[r] = description->allocatable.of[r];
+            memory->allocatable[r] = model->node->allocatable.of[r];
+        } else if (memory->described[r] == description->allocatable.of[r]) {
+            template->allocatable.of[r] = memory->allocatable[r];
+        }
+    }
+}
+
+static struct node_facts *fresh_copy(struct arena *arena, const struct settings *settings,
+                                     const struct node_facts *source) {
+    struct node_facts *copy = ARENA_NEW(arena, struct node_facts);
+    *copy = (struct node_facts){.name = "",
+                                .labels = source->labels,
+                                .allocatable = source->allocatable,
+                                .max_pods = source->max_pods,
+                                .ready = true};
+    VEC_EACH (taint, &source->taints)
+        if (!taint_is_transient(taint->key) && !taint_is_among(taint, &settings->startup_taints) &&
+            !taint_is_among(taint, &settings->status_taints))
+            *VEC_PUSH(arena, &copy->taints) = *taint;
+    return copy;
+}
+
+static bool runs_daemon(const sim_pod_list *pods, const struct sim_pod *daemon) {
+    VEC_EACH (pod, pods)
+        if (text_equal((*pod)->meta->owner.uid, daemon->meta->uid)) return true;
+    return false;
+}
+
+static void choose_template(struct planner *planner, struct group_plan *group) {
+    const struct node_plan *model = find_model(planner, group->group);
+    const struct node_facts *description = group->group->description;
+    if (!model && !description) return;
+    struct node_facts *template = fresh_copy(planner->arena, planner->in.settings, model ? model->node : description);
+    if (description) learn_allocatable(group->memory, description, model, template);
+    group->template = group->empty_node.facts = template;
+    if (model) {
+        group->empty_node.attach_limits = world_find(&planner->in.world->attach_limits, "", model->node->name);
+        VEC_EACH (pod, &model->pods)
+            if (((*pod)->facts->daemon || (*pod)->facts->mirror) && !(*pod)->meta->deleted)
+                sim_node_add(planner->arena, &group->empty_node, *pod);
+    }
+    VEC_EACH (daemon, &planner->daemon_pods)
+        if (!fit_target(*daemon, template).what && !runs_daemon(&group->empty_node.pods, *daemon))
+            sim_node_add(planner->arena, &group->empty_node, *daemon);
+}
+
+void choose_templates(struct planner *planner) {
+    VEC_EACH (group, &planner->plan->groups) {
+        if (group->group->skipped) continue;
+        choose_template(planner, group);
+        if (!group->template && !group->cannot_grow)
+            group->cannot_grow = "no node to copy, and no capacity annotations";
+    }
+}
+
+void reserve_for_daemons(struct planner *planner, const struct node_plan *node) {
+    if (planner->in.now - node->node->created >= SETTLING_TIME) return;
+    VEC_EACH (daemon, &planner->daemon_pods)
+        if (!runs_daemon(&node->pods, *daemon) && !sim_obstacle(planner->sim, *daemon, node->index).what)
+            sim_place(planner->sim, *daemon, node->index);
+}
+
+size_t invent_node(struct planner *planner, struct group_plan *group) {
+    struct arena *arena = planner->arena;
+    struct node_facts *node = ARENA_NEW(arena, struct node_facts);
+    *node = *group->template;
+    node->name = arena_printf(arena, "new node %ld", ++planner->names_invented);
+    struct label *labels = ARENA_ARRAY(arena, struct label, node->labels.len + 1);
+    size_t len = 0;
+    labels[len++] = (struct label){HOSTNAME_LABEL, node->name};
+    VEC_EACH (label, &node->labels)
+        if (!text_equal(label->key, HOSTNAME_LABEL)) labels[len++] = *label;
+    node->labels = (struct labels){labels, len};
+
+    size_t index = sim_add_node(planner->sim, node, group->empty_node.attach_limits, true);
+    *VEC_PUSH(arena, &planner->invented) = group;
+    VEC_EACH (pod, &group->empty_node.pods) sim_place(planner->sim, *pod, index);
+    return index;
+}
+
+struct obstacle obstacle_on_new_node(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
+    struct obstacle obstacle = fit_target(pod, group->empty_node.facts);
+    if (!obstacle.what) obstacle = fit_room(pod, &group->empty_node);
+    if (obstacle.what || !topology_concerns(planner->sim->topology, pod->peers)) return obstacle;
+    size_t mark = sim_mark(planner->sim);
+    obstacle = sim_obstacle(planner->sim, pod, invent_node(planner, group));
+    planner_undo(planner, mark);
+    return obstacle;
+}
+
+void planner_undo(struct planner *planner, size_t mark) {
+    sim_undo(planner->sim, mark);
+    planner->invented.len = planner->sim->nodes.len - planner->simulated.len;
+}

@@ -1,0 +1,136 @@
+#include "model/replicas/simulation.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "model/replicas/load_decision.h"
+
+/* The pods that are ready are those that have been wanted all through the start-up time. */
+struct recent_counts {
+    int64_t *counts; /* a ring, one for each second */
+    int64_t length, least;
+};
+
+static int64_t least_recent_count(struct recent_counts *recent, int64_t second, int64_t pods) {
+    int64_t dropped = recent->counts[second % recent->length];
+    recent->counts[second % recent->length] = pods;
+    if (pods > recent->least && dropped == recent->least) {
+        recent->least = pods;
+        for (int64_t i = 0; i < recent->length; i++) recent->least = MIN(recent->least, recent->counts[i]);
+    }
+    return recent->least = MIN(recent->least, pods);
+}
+
+struct run {
+    const struct simulation *simulation;
+    const struct trace_row *next_row;
+    struct simulated_second now;
+    struct recent_counts recent;
+    struct simulation_summary summary;
+};
+
+static int64_t first_second(const struct trace *trace) { return trace->items[0].time / TIME_SECOND; }
+
+int64_t simulation_seconds(const struct trace *trace) {
+    return trace->items[trace->len - 1].time / TIME_SECOND - first_second(trace) + 1;
+}
+
+/* The next row of this second, or NULL. */
+static const struct trace_row *take_row(struct run *run, int64_t elapsed) {
+    const struct trace *trace = run->simulation->trace;
+    const struct trace_row *row = run->next_row;
+    if (row == trace->items + trace->len || row->time / TIME_SECOND - first_second(trace) > elapsed) return NULL;
+    if (!isnan(row->value)) run->now.load = row->value;
+    run->next_row++;
+    return row;
+}
+
+static void start_with(struct run *run, int64_t pods) {
+    struct recent_counts *recent = &run->recent;
+    run->now.pods = run->now.ready = pods;
+    *recent = (struct recent_counts){.length = run->simulation->startup_time / TIME_SECOND + 1, .least = pods};
+    recent->counts = heap_alloc(sizeof(int64_t) * (size_t)recent->length);
+    for (int64_t i = 0; i < recent->length; i++) recent->counts[i] = pods;
+}
+
+static void end_second(struct run *run, int64_t elapsed, int64_t pods_before) {
+    const struct simulation *simulation = run->simulation;
+    struct simulated_second *now = &run->now;
+    struct simulation_summary *summary = &run->summary;
+    now->second = elapsed + (simulation->trace->has_dates ? 0 : first_second(simulation->trace));
+    now->ready = least_recent_count(&run->recent, elapsed, now->pods);
+    summary->pod_seconds += now->pods;
+    summary->short_seconds += now->load > (double)now->ready * simulation->rules.target;
+    summary->zero_seconds += now->pods == 0;
+    summary->panic_seconds += now->answer.panicking;
+    summary->changes += now->pods != pods_before;
+    summary->most_pods = MAX(summary->most_pods, now->pods);
+    summary->most_load = fmax(summary->most_load, now->load);
+    simulation->visit(simulation->context, now);
+}
+
+static void replay(struct run *run) {
+    const struct load_rules *rules = &run->simulation->rules;
+    const struct trace_row *first_count = run->next_row;
+    while (first_count->ready < 0) first_count++;
+    struct simulated_second *now = &run->now;
+    int64_t recorded = first_count->ready;
+    start_with(run, rules_clamp(rules, recorded));
+    struct decider decider;
+    decider_init(&decider, rules, 0, recorded);
+    for (int64_t second = 0; second < run->summary.seconds; second++) {
+        int64_t before = now->pods;
+        for (const struct trace_row *row; (row = take_row(run, second));) {
+            if (!isnan(row->value)) decider_record(&decider, second, row->value);
+            if (row->ready >= 0) recorded = row->ready;
+        }
+        now->ticked = second % TICK_SECONDS == 0;
+        if (now->ticked) now->answer = decider_tick(&decider, rules, second, recorded);
+        if (now->answer.desired != REPLICAS_UNKNOWN)
+            now->pods = now->answer.desired = rules_clamp(rules, now->answer.desired);
+        run->summary.recorded_pod_seconds += recorded;
+        run->summary.recorded_short_seconds += now->load > (double)recorded * rules->target;
+        end_second(run, second, before);
+    }
+    decider_release(&decider);
+}
+
+static int64_t pods_at_start(const struct run *run) {
+    const struct load_rules *rules = &run->simulation->rules;
+    const struct trace_row *row = run->next_row;
+    while (isnan(row->value)) row++;
+    int64_t needed = (int64_t)fmin(ceil(row->value / rules_goal(rules)), (double)MAX_REPLICAS);
+    return rules_clamp(rules, needed ? MAX(needed, rules->activation_scale) : 0);
+}
+
+static void model(struct run *run) {
+    struct simulated_second *now = &run->now;
+    start_with(run, pods_at_start(run));
+    struct governor governor;
+    governor_init(&governor, &run->simulation->rules, &(struct observation){now->pods, now->ready}, 0);
+    for (int64_t second = 0; second < run->summary.seconds; second++) {
+        int64_t before = now->pods;
+        for (const struct trace_row *row; (row = take_row(run, second));)
+            isnan(row->value) ? governor_fail(&governor) : governor_accept(&governor, row->value, second * TIME_SECOND);
+        now->ticked = second % TICK_SECONDS == 0;
+        if (now->ticked) {
+            struct decision decision =
+                governor_tick(&governor, &(struct observation){now->pods, now->ready}, second * TIME_SECOND);
+            now->pods = decision.replicas;
+            now->answer = decision.answer;
+            if (decision.answer.desired != REPLICAS_UNKNOWN) now->answer.desired = decision.replicas;
+        }
+        end_second(run, second, before);
+    }
+    governor_release(&governor);
+}
+
+struct simulation_summary simulation_run(const struct simulation *simulation) {
+    struct run run = {.simulation = simulation,
+                      .next_row = simulation->trace->items,
+                      .now.load = NAN,
+                      .summary.seconds = simulation_seconds(simulation->trace)};
+    (simulation->trace->has_ready ? replay : model)(&run);
+    free(run.recent.counts);
+    return run.summary;
+}

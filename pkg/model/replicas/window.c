@@ -1,0 +1,44 @@
+#include "model/replicas/window.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double PRECISION = 1e6;
+
+void window_init(struct window *window, int64_t seconds) {
+    *window = (struct window){.slots = heap_alloc(sizeof(double) * (size_t)seconds), .length = seconds};
+}
+
+void window_release(struct window *window) {
+    free(window->slots);
+    *window = (struct window){0};
+}
+
+void window_record(struct window *window, int64_t second, double value) {
+    if (!window->written || second - window->last >= window->length) {
+        memset(window->slots, 0, sizeof(double) * (size_t)window->length);
+        window->total = 0;
+        window->first = second;
+    } else {
+        for (int64_t t = window->last + 1; t <= second; t++) {
+            window->total -= window->slots[t % window->length];
+            window->slots[t % window->length] = 0;
+        }
+    }
+    window->written = true;
+    window->last = second;
+    window->slots[second % window->length] += value;
+    window->total += value;
+}
+
+double window_average(const struct window *window, int64_t second) {
+    int64_t silence = second - window->last;
+    if (!window->written || silence >= window->length) return 0;
+    double total = window->total;
+    for (int64_t t = window->last + 1; t <= second; t++) total -= window->slots[t % window->length];
+    int64_t covered = MIN(window->last - window->first + 1, window->length - silence);
+    double average = round(total / (double)covered * PRECISION) / PRECISION;
+    /* The running total can drift to just below zero. */
+    return average > 0 ? average : 0;
+}

@@ -1,0 +1,50 @@
+/* How samples of usage become history: every CPU sample counts, and memory counts one peak for each interval. */
+#pragma once
+#include "model/sizing/histogram.h"
+#include "settings/settings.h"
+
+struct history_sample {
+    int64_t time, amount;
+};
+
+/* The VPA recommender's largest amount, which stands for "no bound". */
+#define AMOUNT_MAX INT64_C(100000000000000)
+/* Truncates into 0 to AMOUNT_MAX. */
+int64_t amount_clamp(double amount);
+/* histogram_percentile, in millicores or bytes. */
+int64_t usage_percentile(const struct histogram *histogram, double percentile);
+
+/* The history of one container of one workload, over all its pods. */
+struct aggregate {
+    struct histogram histograms[RESOURCE_COUNT];
+    int64_t first, last; /* times of CPU samples; 0 if there is none */
+    int64_t count;       /* of CPU samples */
+};
+struct aggregate aggregate_new(const struct settings *settings);
+void aggregate_release(struct aggregate *aggregate);
+void aggregate_merge(struct aggregate *into, struct aggregate *other);
+/* An OOM kill is a sample too. */
+bool aggregate_has_samples(const struct aggregate *aggregate);
+
+/* What is remembered of one container of one pod between its samples. Zero is new. */
+struct usage_state {
+    int64_t last_cpu, last_memory;
+    int64_t window_end, peak, oom_peak;
+    bool has_cpu, has_memory;
+};
+
+struct memory_rules {
+    int64_t interval, interval_count;
+    double oom_bump_ratio, oom_min_bump;
+};
+struct memory_rules memory_rules_of(const struct settings *settings);
+
+/* Samples that are out of order are dropped. One that stands for several, as a 5-minute step does for five, counts as
+ * `worth` toward confidence and in weight. */
+void usage_add_cpu(struct aggregate *aggregate, struct usage_state *state, int64_t time, int64_t millicores,
+                   int64_t worth);
+void usage_add_memory(struct aggregate *aggregate, struct usage_state *state, const struct memory_rules *rules,
+                      int64_t time, int64_t bytes);
+/* `bytes` is the container's request, or its usage at an eviction. Returns false if the kill is too old to count. */
+bool usage_add_oom(struct aggregate *aggregate, struct usage_state *state, const struct memory_rules *rules,
+                   int64_t time, int64_t bytes);

@@ -1,0 +1,25 @@
+#include "model/sizing/resources.h"
+
+static const struct {
+    const char *name, *phrase;
+} bounds[] = {
+    [BOUND_NONE] = {"", ""},
+    [BOUND_THRESHOLD] = {"threshold", "the change is too small to be worth making"},
+    [BOUND_HPA] = {"hpa", "an HPA targets its utilisation"},
+    [BOUND_THIN] = {"thin", "the history is too thin to shrink on"},
+    [BOUND_OOM] = {"oom", "it must be above the level of a recent OOM kill"},
+    [BOUND_IN_USE] = {"in-use", "the limit must stay above the memory in use"},
+    [BOUND_LIMIT] = {"limit", "it may not exceed the limit, which stays"},
+    [BOUND_QOS] = {"qos", "the pod must keep its QoS class"},
+    [BOUND_POLICY] = {"policy", "the maximum allowed"},
+    [BOUND_RANGE_MIN] = {"limitrange-min", "the LimitRange's minimum"},
+    [BOUND_RANGE_MAX] = {"limitrange-max", "the LimitRange's maximum"},
+    [BOUND_RANGE_RATIO] = {"limitrange-ratio", "the LimitRange's ratio of limit to request"},
+    [BOUND_QUOTA] = {"quota", "the room left in the ResourceQuota"},
+    [BOUND_NODE] = {"node", "the pod must fit a node that it may use"},
+    [BOUND_POD_LEVEL] = {"pod-level", "the pod sets it in spec.resources"},
+};
+
+const char *bound_name(enum bound bound) { return bounds[bound].name; }
+
+const char *bound_phrase(enum bound bound) { return bounds[bound].phrase; }

@@ -1,0 +1,127 @@
+#include "kube/scale.h"
+#include "nodes/capi/capi.h"
+#include "nodes/decode.h"
+
+const char *capi_kind_name(enum capi_kind kind) {
+    static const char *const names[CAPI_KIND_COUNT] = {"MachineDeployment", "MachineSet", "MachinePool", "Machine"};
+    return names[kind];
+}
+
+static const char *owner_name(struct arena *arena, const struct json *object, enum capi_kind kind) {
+    return json_copy(arena, json_find(json_at(object, "metadata.ownerReferences"), "kind", capi_kind_name(kind)),
+                     "name");
+}
+
+static const char *cluster_of(struct arena *arena, const struct json *object, const struct record *meta) {
+    return text_or(json_copy(arena, object, "spec.clusterName"),
+                   text_or(labels_get(&meta->labels, CAPI_PREFIX "cluster-name"), ""));
+}
+
+static struct owner infrastructure_of(struct arena *arena, const struct json *reference) {
+    const char *version = json_text(reference, "apiVersion"); /* v1beta2 has only the group */
+    return (struct owner){*version ? arena_text(arena, version)
+                                   : arena_printf(arena, "%s/", json_text(reference, "apiGroup")),
+                          json_copy(arena, reference, "kind"), json_copy(arena, reference, "name"), ""};
+}
+
+bool capi_scalable_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct capi_scalable *scalable = record;
+    const struct record *meta = &scalable->meta;
+    scalable->annotations = labels_decode(arena, json_at(object, "metadata.annotations"));
+    scalable->cluster = cluster_of(arena, object, meta);
+    scalable->deployment = owner_name(arena, object, CAPI_DEPLOYMENT);
+    scalable->manager = arena_text(arena, scale_manager(object));
+    scalable->replicas = MIN(json_int(object, "spec.replicas", -1), INT32_MAX);
+    scalable->paused = json_bool(object, "spec.paused") || labels_get(&scalable->annotations, CAPI_PREFIX "paused");
+    scalable->unobserved = json_int(object, "status.observedGeneration", meta->generation) < meta->generation;
+    scalable->machine_labels = labels_decode(arena, json_at(object, "spec.template.metadata.labels"));
+    scalable->machine_taints = taints_decode(arena, json_at(object, "spec.template.spec.taints"));
+    scalable->infrastructure = infrastructure_of(arena, json_at(object, "spec.template.spec.infrastructureRef"));
+    JSON_EACH (id, json_at(object, "spec.providerIDList"))
+        *VEC_PUSH(arena, &scalable->provider_ids) = arena_text(arena, id->text);
+    return true;
+}
+
+bool capi_machine_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct capi_machine *machine = record;
+    const struct json *mark = json_get(json_at(object, "metadata.annotations"), DELETE_ANNOTATION);
+    machine->cluster = cluster_of(arena, object, &machine->meta);
+    machine->provider_id = json_copy(arena, object, "spec.providerID");
+    machine->node = json_copy(arena, object, "status.nodeRef.name");
+    machine->set = owner_name(arena, object, CAPI_SET);
+    machine->pool = text_or(owner_name(arena, object, CAPI_POOL),
+                            text_or(labels_get(&machine->meta.labels, CAPI_PREFIX "pool-name"), ""));
+    machine->delete_mark = mark ? arena_text(arena, mark->text) : NULL;
+    machine->failed =
+        *json_text(object, "status.failureMessage") || text_equal(json_text(object, "status.phase"), "Failed");
+    return true;
+}
+
+static struct capi_group *find_group(const struct id_map *groups, const char *namespace, const char *name) {
+    return id_map_get(groups, world_key(namespace, name)).value;
+}
+
+capi_group_list capi_assemble(struct arena *arena, const struct snapshot *objects) {
+    capi_group_list groups = {0};
+    struct id_map by_name[CAPI_MACHINE] = {0}; /* a MachineDeployment's sets lead to the deployment */
+    for (enum capi_kind kind = 0; kind < CAPI_MACHINE; kind++) {
+        SNAPSHOT_EACH (struct capi_scalable, object, &objects[kind]) {
+            struct capi_group *group;
+            if (kind == CAPI_SET && *object->deployment) {
+                group = find_group(&by_name[CAPI_DEPLOYMENT], object->meta.namespace, object->deployment);
+                if (group) *VEC_PUSH(arena, &group->sets) = object;
+            } else {
+                group = *VEC_PUSH(arena, &groups) = ARENA_NEW(arena, struct capi_group);
+                *group = (struct capi_group){kind, object};
+            }
+            id_map_at(arena, &by_name[kind], world_key(object->meta.namespace, object->meta.name))->value = group;
+        }
+    }
+    SNAPSHOT_EACH (struct capi_machine, machine, &objects[CAPI_MACHINE]) {
+        struct capi_group *group = find_group(&by_name[CAPI_SET], machine->meta.namespace, machine->set);
+        if (!group) group = find_group(&by_name[CAPI_POOL], machine->meta.namespace, machine->pool);
+        if (group) *VEC_PUSH(arena, &group->machines) = machine;
+    }
+    return groups;
+}
+
+const char *capi_group_id(struct arena *arena, const struct capi_group *group) {
+    return arena_printf(arena, "%s/%s", capi_kind_name(group->kind), group->object->meta.key);
+}
+
+bool capi_is_marked_by_us(const struct capi_machine *machine) {
+    return text_equal(machine->delete_mark, DELETE_ANNOTATION_VALUE);
+}
+
+int64_t capi_live_machines(const struct capi_group *group) {
+    int64_t live = 0;
+    VEC_EACH (machine, &group->machines) live += !(*machine)->meta.deleted;
+    return live;
+}
+
+static int64_t revision_of(const struct capi_scalable *set) {
+    int64_t revision;
+    const char *text = labels_get(&set->annotations, "machinedeployment.clusters.x-k8s.io/revision");
+    return str_to_int(str_of(text), &revision) ? revision : 0;
+}
+
+/* In a rollout, the deployment decides which of its sets shrinks, and that need not be the one with our machine. */
+static bool is_rolling_out(const struct capi_group *group) {
+    int64_t newest = 0, with_replicas = 0;
+    VEC_EACH (set, &group->sets) newest = MAX(newest, revision_of(*set));
+    VEC_EACH (set, &group->sets)
+        if ((*set)->replicas > 0 && (++with_replicas > 1 || revision_of(*set) < newest)) return true;
+    return false;
+}
+
+const char *capi_shrink_objection(struct arena *arena, const struct capi_group *group) {
+    if (group->object->paused) return "its group is paused";
+    if (is_rolling_out(group)) return "its group is in a rollout";
+    if (group->kind == CAPI_POOL && group->machines.len < MAX(group->object->provider_ids.len, (size_t)1))
+        return "its MachinePool has no Machine for each node, so one cannot be singled out";
+    VEC_EACH (machine, &group->machines)
+        if ((*machine)->delete_mark && !capi_is_marked_by_us(*machine) && !(*machine)->meta.deleted)
+            return arena_printf(arena, "Machine %s of its group already carries the delete annotation",
+                                (*machine)->meta.name);
+    return NULL;
+}

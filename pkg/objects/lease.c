@@ -1,0 +1,22 @@
+#include "objects/lease.h"
+
+#include "json/json.h"
+
+bool lease_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct lease *lease = record;
+    const struct json *spec = json_get(object, "spec");
+    lease->holder = json_copy(arena, spec, "holderIdentity");
+    lease->duration = MIN(MAX(json_int(spec, "leaseDurationSeconds", 0), 0), INT32_MAX) * TIME_SECOND;
+    lease->acquired = json_time(spec, "acquireTime");
+    lease->renewed = json_time(spec, "renewTime");
+    lease->transitions = json_int(spec, "leaseTransitions", 0);
+    return true;
+}
+
+const char *lease_holder(struct kube *kube, struct arena *arena, const char *namespace, const char *name, int64_t now) {
+    struct error unreadable;
+    struct lease lease = {0};
+    lease_decode(arena, kube_get(kube, arena, kube_path(arena, &kube_leases, namespace, name, NULL), &unreadable),
+                 &lease, NULL);
+    return now < lease.renewed + lease.duration ? lease.holder : "";
+}

@@ -1,0 +1,72 @@
+#include "objects/placement.h"
+
+#include "json/json.h"
+
+taint_list taints_decode(struct arena *arena, const struct json *taints) {
+    taint_list list = {0};
+    JSON_EACH (taint, taints)
+        if (!text_equal(json_text(taint, "effect"), "PreferNoSchedule"))
+            *VEC_PUSH(arena, &list) = (struct taint){json_copy(arena, taint, "key"), json_copy(arena, taint, "value"),
+                                                     json_copy(arena, taint, "effect")};
+    return list;
+}
+
+node_affinity node_affinity_decode(struct arena *arena, const struct json *terms) {
+    node_affinity affinity = {0};
+    JSON_EACH (term, terms)
+        *VEC_PUSH(arena, &affinity) =
+            (struct node_term){selector_of_expressions(arena, json_get(term, "matchExpressions")),
+                               selector_of_expressions(arena, json_get(term, "matchFields"))};
+    return affinity;
+}
+
+bool node_affinity_matches(const node_affinity *affinity, const char *node_name, const struct labels *labels) {
+    const struct labels fields = {&(struct label){"metadata.name", node_name}, 1};
+    VEC_EACH (term, affinity) {
+        if (!term->labels.len && !term->fields.len) continue; /* an empty term matches nothing */
+        if (selector_matches(&term->labels, labels) && selector_matches(&term->fields, &fields)) return true;
+    }
+    return affinity->len == 0;
+}
+
+struct placement placement_decode(struct arena *arena, const struct json *pod_spec) {
+    const struct json *required =
+        json_at(pod_spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution");
+    struct placement placement = {.node_name = json_copy(arena, pod_spec, "nodeName"),
+                                  .node_selector = selector_of_map(arena, json_get(pod_spec, "nodeSelector")),
+                                  .affinity = node_affinity_decode(arena, json_get(required, "nodeSelectorTerms"))};
+    JSON_EACH (toleration, json_get(pod_spec, "tolerations")) {
+        const char *comparison = text_or(json_text(toleration, "operator"), "Equal");
+        if (!list_contains("Equal,Exists", comparison)) continue;
+        *VEC_PUSH(arena, &placement.tolerations) =
+            (struct toleration){json_copy(arena, toleration, "key"), json_copy(arena, toleration, "value"),
+                                json_copy(arena, toleration, "effect"), text_equal(comparison, "Exists")};
+    }
+    return placement;
+}
+
+bool placement_tolerates(const struct placement *placement, const struct taint *taint) {
+    VEC_EACH (toleration, &placement->tolerations) {
+        if (*toleration->effect && !text_equal(toleration->effect, taint->effect)) continue;
+        if (*toleration->key && !text_equal(toleration->key, taint->key)) continue;
+        if (toleration->any_value || text_equal(toleration->value, taint->value)) return true;
+    }
+    return false;
+}
+
+const struct taint *placement_untolerated(const struct placement *placement, const taint_list *taints) {
+    VEC_EACH (taint, taints)
+        if (!placement_tolerates(placement, taint)) return taint;
+    return NULL;
+}
+
+bool placement_selects(const struct placement *placement, const char *node_name, const struct labels *labels) {
+    return selector_matches(&placement->node_selector, labels) &&
+           node_affinity_matches(&placement->affinity, node_name, labels);
+}
+
+bool placement_allows(const struct placement *placement, const char *node_name, const struct labels *labels,
+                      const taint_list *taints) {
+    return (!*placement->node_name || text_equal(placement->node_name, node_name)) &&
+           placement_selects(placement, node_name, labels) && !placement_untolerated(placement, taints);
+}

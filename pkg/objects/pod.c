@@ -1,0 +1,109 @@
+#include "objects/pod.h"
+
+#include "kube/condition.h"
+#include "json/json.h"
+
+static bool is_named_tcp(const struct json *port) {
+    return *json_text(port, "name") && text_equal(text_or(json_text(port, "protocol"), "TCP"), "TCP");
+}
+
+static void decode_ports(struct arena *arena, const struct json *ports, struct container *container) {
+    size_t count = 0;
+    JSON_EACH (port, ports) count += is_named_tcp(port);
+    struct named_port *named = ARENA_ARRAY(arena, struct named_port, count);
+    container->ports = named;
+    JSON_EACH (port, ports)
+        if (is_named_tcp(port))
+            named[container->port_count++] =
+                (struct named_port){json_copy(arena, port, "name"), (int)json_int(port, "containerPort", 0)};
+}
+
+static void decode_container(struct arena *arena, const struct json *spec, enum container_role role,
+                             struct container *container) {
+    const struct json *requests = json_at(spec, "resources.requests"), *limits = json_at(spec, "resources.limits");
+    container->name = json_copy(arena, spec, "name");
+    container->role = role;
+    RESOURCE_EACH (r) {
+        container->requests[r] = container->granted[r] = json_amount(requests, r);
+        container->limits[r] = json_amount(limits, r);
+    }
+    decode_ports(arena, json_get(spec, "ports"), container);
+}
+
+bool init_container_is_sidecar(const struct json *container) {
+    return text_equal(json_text(container, "restartPolicy"), "Always");
+}
+
+struct containers containers_decode(struct arena *arena, const struct json *pod_spec) {
+    const struct json *inits = json_get(pod_spec, "initContainers"), *mains = json_get(pod_spec, "containers");
+    struct containers all = {ARENA_ARRAY(arena, struct container, json_count(inits) + json_count(mains))};
+    JSON_EACH (spec, inits) {
+        bool is_sidecar = init_container_is_sidecar(spec);
+        decode_container(arena, spec, is_sidecar ? CONTAINER_SIDECAR : CONTAINER_INIT, &all.items[all.len++]);
+    }
+    JSON_EACH (spec, mains) decode_container(arena, spec, CONTAINER_MAIN, &all.items[all.len++]);
+    return all;
+}
+
+const struct container *containers_find(const struct containers *containers, const char *name) {
+    VEC_EACH (container, containers)
+        if (text_equal(container->name, name)) return container;
+    return NULL;
+}
+
+static void decode_container_status(const struct json *status, struct container *container) {
+    const struct json *termination = json_at(status, "state.terminated");
+    container->running = json_at(status, "state.running") != NULL;
+    container->terminated = termination != NULL;
+    if (!termination) termination = json_at(status, "lastState.terminated");
+    container->oom_killed = text_equal(json_text(termination, "reason"), "OOMKilled");
+    container->run_started = json_time(termination, "startedAt");
+    container->run_ended = json_time(termination, "finishedAt");
+    container->restarts = json_int(status, "restartCount", 0);
+    const struct json *requests = json_at(status, "resources.requests");
+    if (requests)
+        RESOURCE_EACH (r) container->granted[r] = json_amount(requests, r);
+}
+
+static enum pod_phase phase_of(const char *text) {
+    static const char *const names[] = {
+        [POD_PENDING] = "Pending", [POD_RUNNING] = "Running", [POD_SUCCEEDED] = "Succeeded", [POD_FAILED] = "Failed"};
+    enum pod_phase phase = POD_PENDING;
+    while (phase < POD_UNKNOWN && !text_equal(names[phase], text_or(text, "Pending"))) phase++;
+    return phase;
+}
+
+bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context) {
+    struct pod *pod = record;
+    const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
+    pod->phase = phase_of(json_text(status, "phase"));
+    pod->ready =
+        pod->phase == POD_RUNNING && !pod->meta.deleted && condition_of(object, "Ready").status == CONDITION_TRUE;
+    pod->started = json_time(status, "startTime");
+    pod->node = json_copy(arena, spec, "nodeName");
+    const struct json *first_ip = json_first(json_get(status, "podIPs"));
+    pod->ips[0] = json_copy(arena, status, "podIP");
+    pod->ips[1] = json_copy(arena, first_ip ? first_ip->next : NULL, "ip");
+
+    pod->containers = containers_decode(arena, spec);
+    VEC_EACH (container, &pod->containers) {
+        const char *key = container->role == CONTAINER_MAIN ? "containerStatuses" : "initContainerStatuses";
+        decode_container_status(json_find(json_get(status, key), "name", container->name), container);
+    }
+
+    struct pod_decoders *decoders = context;
+    for (size_t i = 0; decoders && i < POD_DETAIL_COUNT; i++) {
+        pod_detail_decoder *decode = decoders->details[i];
+        if (decode) pod->details[i] = decode(arena, object);
+    }
+    return true;
+}
+
+int pod_port(const struct pod *pod, const char *number_or_name) {
+    int64_t number;
+    if (str_to_int(str_of(number_or_name), &number)) return number > 0 && number <= UINT16_MAX ? (int)number : 0;
+    VEC_EACH (container, &pod->containers)
+        for (size_t i = 0; container->role != CONTAINER_INIT && i < container->port_count; i++)
+            if (text_equal(container->ports[i].name, number_or_name)) return container->ports[i].number;
+    return 0;
+}

@@ -1,0 +1,163 @@
+#include "objects/vpa.h"
+
+#include "base/program.h"
+#include "json/writer.h"
+
+static bool read_limits(const struct json *list, int64_t limits[RESOURCE_COUNT], bool *is_decimal) {
+    bool readable = true;
+    RESOURCE_EACH (r) {
+        limits[r] = json_amount(list, r);
+        readable &= limits[r] != AMOUNT_UNSET || !json_get(list, resource_name(r));
+    }
+    *is_decimal = !strchr(json_text(list, "memory"), 'i');
+    return readable;
+}
+
+/* -1 if it is absent or unreadable. */
+static double quantity_at(const struct json *object, const char *key) {
+    int64_t milli;
+    return quantity_parse_milli(str_of(json_text(object, key)), &milli) ? (double)milli / 1000 : -1;
+}
+
+static bool decode_policy(struct arena *arena, const struct json *entry, struct container_policy *policy) {
+    policy->container = json_copy(arena, entry, "containerName");
+    policy->off = text_equal(json_text(entry, "mode"), "Off");
+    policy->requests_only = text_equal(json_text(entry, "controlledValues"), "RequestsOnly");
+    const struct json *controlled = json_get(entry, "controlledResources");
+    RESOURCE_EACH (r) {
+        policy->uncontrolled[r] = controlled != NULL;
+        JSON_EACH (name, controlled)
+            if (text_equal(name->text, resource_name(r))) policy->uncontrolled[r] = false;
+    }
+    int64_t seconds = json_int(entry, "memoryAggregationIntervalSeconds", -1);
+    policy->overrides = (struct memory_rules){
+        .interval = MIN(MAX(seconds, -1), INT32_MAX) * TIME_SECOND,
+        .interval_count = json_int(entry, "memoryAggregationIntervalCount", -1),
+        .oom_bump_ratio = quantity_at(entry, "oomBumpUpRatio"),
+        .oom_min_bump = quantity_at(entry, "oomMinBumpUp"),
+    };
+    return read_limits(json_get(entry, "minAllowed"), policy->min_allowed, &policy->min_is_decimal) &&
+           read_limits(json_get(entry, "maxAllowed"), policy->max_allowed, &policy->max_is_decimal);
+}
+
+static void decode_policies(struct arena *arena, const struct json *entries, struct vpa *vpa) {
+    struct container_policy *policies = ARENA_ARRAY(arena, struct container_policy, json_count(entries));
+    vpa->policies.items = policies;
+    JSON_EACH (entry, entries) {
+        struct container_policy *policy = &policies[vpa->policies.len++];
+        if (!decode_policy(arena, entry, policy))
+            vpa->flaw = arena_printf(arena, "minAllowed or maxAllowed of container %s is not a quantity of 0 or more",
+                                     policy->container);
+    }
+}
+
+static struct vpa_status decode_status(struct arena *arena, const struct json *status) {
+    const struct json *entries = json_at(status, "recommendation.containerRecommendations");
+    recommendations containers = {.items = ARENA_ARRAY(arena, struct recommendation, json_count(entries))};
+    JSON_EACH (entry, entries) {
+        struct recommendation *recommendation = &containers.items[containers.len++];
+        recommendation->container = json_copy(arena, entry, "containerName");
+        for (enum estimate e = 0; e < ESTIMATE_COUNT; e++)
+            RESOURCE_EACH (r) recommendation->amounts[e][r] = json_amount(json_get(entry, estimate_name(e)), r);
+    }
+    return (struct vpa_status){.containers = containers,
+                               .conditions = conditions_decode(arena, json_get(status, "conditions")),
+                               .observed_generation = json_int(status, "observedGeneration", 0)};
+}
+
+static const char *take_list(struct arena *arena, struct buf *list) { return list->len ? arena_take(arena, list) : ""; }
+
+static const char *decode_recommenders(struct arena *arena, const struct json *entries) {
+    struct buf names = {0};
+    JSON_EACH (entry, entries) {
+        buf_separate(&names, ",");
+        buf_add_text(&names, text_or(json_text(entry, "name"), "(unnamed)"));
+    }
+    return take_list(arena, &names);
+}
+
+static const char *decode_whole_core_containers(struct arena *arena, const struct json *annotations) {
+    struct buf names = {0};
+    JSON_EACH (annotation, annotations) {
+        struct str key = str_of(annotation->key);
+        if (!str_strip_prefix(&key, "vpa-post-processor.kubernetes.io/") || !str_strip_suffix(&key, "_integerCPU") ||
+            !text_equal(annotation->text, "true") || !key.len)
+            continue;
+        buf_separate(&names, ",");
+        buf_add_str(&names, key);
+    }
+    return take_list(arena, &names);
+}
+
+/* Its field manager is the name of its binary: "recommender", or "vpa-recommender" in some distributions. */
+static int64_t last_upstream_write(const struct json *managed_fields) {
+    int64_t latest = 0;
+    JSON_EACH (entry, managed_fields)
+        if (strstr(json_text(entry, "manager"), "recommender") && json_get(json_get(entry, "fieldsV1"), "f:status"))
+            latest = MAX(latest, json_time(entry, "time"));
+    return latest;
+}
+
+bool vpa_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct vpa *vpa = record;
+    const struct json *spec = json_get(object, "spec");
+    vpa->target = target_ref_decode(arena, json_get(spec, "targetRef"));
+    vpa->update_mode = text_or(json_copy(arena, spec, "updatePolicy.updateMode"), "Recreate");
+    vpa->min_replicas = json_int(spec, "updatePolicy.minReplicas", 0);
+    vpa->recommenders = decode_recommenders(arena, json_get(spec, "recommenders"));
+    vpa->whole_core_containers = decode_whole_core_containers(arena, json_at(object, "metadata.annotations"));
+    vpa->flaw = *vpa->target.kind && *vpa->target.name ? "" : "targetRef needs a kind and a name";
+    decode_policies(arena, json_at(spec, "resourcePolicy.containerPolicies"), vpa);
+    vpa->status = decode_status(arena, json_get(object, "status"));
+    vpa->upstream_wrote = last_upstream_write(json_at(object, "metadata.managedFields"));
+    return true;
+}
+
+bool vpa_explain_unlisted(struct error *err) {
+    if (err->kind != ERROR_NOT_FOUND) return false;
+    return error_set(err, ERROR_NOT_FOUND,
+                     "waiting for the VerticalPodAutoscaler CRD; add it with `%s install --crds-only`", program_name());
+}
+
+bool vpa_namespace_in_scope(const char *namespace, const struct settings *settings) {
+    if (*settings->vpa_namespace) return text_equal(namespace, settings->vpa_namespace);
+    return !list_contains(settings->ignored_vpa_namespaces, namespace);
+}
+
+bool vpa_is_served(const struct vpa *vpa, const struct settings *settings) {
+    return vpa_namespace_in_scope(vpa->meta.namespace, settings) &&
+           list_contains(text_or(vpa->recommenders, "default"), settings->recommender_name);
+}
+
+const struct recommendation *recommendations_find(const recommendations *list, const char *container) {
+    VEC_EACH (recommendation, list)
+        if (text_equal(recommendation->container, container)) return recommendation;
+    return NULL;
+}
+
+void recommendation_write_members(struct buf *out, const struct recommendation *recommendation) {
+    json_write(out, "'containerName':%s", recommendation->container);
+    for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) {
+        json_write(out, "%s:{", estimate_name(e));
+        RESOURCE_EACH (r)
+            if (recommendation->amounts[e][r] != AMOUNT_UNSET)
+                json_write(out, "%s:%s", resource_name(r), recommendation_text(recommendation, e, r).text);
+        json_write(out, "}");
+    }
+}
+
+void vpa_status_write(struct buf *out, const struct vpa_status *status) {
+    json_write(out, "{'observedGeneration':%ld", status->observed_generation);
+    conditions_write(out, &status->conditions);
+    json_write(out, "'recommendation':{");
+    if (status->containers.len) {
+        json_write(out, "'containerRecommendations':[");
+        VEC_EACH (recommendation, &status->containers) {
+            json_write(out, "{");
+            recommendation_write_members(out, recommendation);
+            json_write(out, "}");
+        }
+        json_write(out, "]");
+    }
+    json_write(out, "}}");
+}

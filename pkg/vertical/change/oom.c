@@ -1,0 +1,61 @@
+#include "vertical/change/oom.h"
+
+#include "base/timestamp.h"
+#include "kube/record.h"
+#include "json/writer.h"
+
+oom_kills oom_kills_noted(struct arena *arena, const struct json *object) {
+    const char *annotation = annotation_of(object, OOM_ANNOTATION);
+    oom_kills kills = {0};
+    if (!*annotation) return kills;
+    struct arena scratch = {0};
+    struct error ignored;
+    JSON_EACH (noted, json_parse(&scratch, str_of(annotation), &ignored))
+        *VEC_PUSH(arena, &kills) = (struct oom_kill){json_copy(arena, noted, "container"), json_time(noted, "time"),
+                                                     MAX(json_amount(noted, RESOURCE_MEMORY), 0)};
+    arena_release(&scratch);
+    return kills;
+}
+
+static void add_reported(struct arena *arena, const struct json *statuses, const struct json *specs, oom_kills *kills) {
+    JSON_EACH (status, statuses) {
+        const struct json *end = json_at(status, "state.terminated");
+        if (!text_equal(json_text(end, "reason"), "OOMKilled")) end = json_at(status, "lastState.terminated");
+        if (!text_equal(json_text(end, "reason"), "OOMKilled")) continue;
+        const char *name = json_text(status, "name");
+        int64_t time = json_time(end, "finishedAt");
+        bool is_noted = false;
+        VEC_EACH (kill, kills) is_noted |= kill->time == time && text_equal(kill->container, name);
+        if (is_noted) continue;
+        const struct json *resources = json_get(status, "resources");
+        if (!json_count(resources)) resources = json_get(json_find(specs, "name", name), "resources");
+        int64_t level = json_amount(json_get(resources, "limits"), RESOURCE_MEMORY);
+        if (level <= 0) level = json_amount(json_get(resources, "requests"), RESOURCE_MEMORY);
+        *VEC_PUSH(arena, kills) = (struct oom_kill){arena_text(arena, name), time, MAX(level, 0)};
+    }
+}
+
+void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kills *kills) {
+    const struct json *spec = json_get(pod, "spec"), *status = json_get(pod, "status");
+    add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), kills);
+    add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), kills);
+}
+
+struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since) {
+    struct oom_kill worst = {0};
+    VEC_EACH (kill, kills) {
+        bool is_worse = kill->level > worst.level || (kill->level == worst.level && kill->time > worst.time);
+        if (is_worse && kill->time >= since && text_equal(kill->container, container)) worst = *kill;
+    }
+    return worst;
+}
+
+const char *oom_kills_text(struct arena *arena, const oom_kills *kills) {
+    struct buf out = {0};
+    json_write(&out, "[");
+    VEC_EACH (kill, kills)
+        json_write(&out, "{'container':%s,'time':%s,'memory':%s}", kill->container, timestamp_text(kill->time).text,
+                   amount_text(RESOURCE_MEMORY, kill->level).text);
+    json_write(&out, "]");
+    return arena_take(arena, &out);
+}

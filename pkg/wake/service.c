@@ -1,0 +1,128 @@
+#include "wake/service.h"
+
+#include "wake/waker.h"
+
+#define REQUEST_TIMEOUT (5 * TIME_SECOND)
+enum { SAMPLED_PODS = 5 };
+
+const char *family_name(enum family family) { return family == IPV4 ? "IPv4" : "IPv6"; }
+
+static const char *find_obstacle(const struct service *service, const struct json *spec) {
+    if (text_equal(json_text(spec, "type"), "ExternalName"))
+        return "is an ExternalName, so its connections never pass through the cluster; name one that has a cluster IP";
+    if (text_equal(json_text(spec, "clusterIP"), "None"))
+        return "is headless, so clients connect to its pods directly; name one that has a cluster IP";
+    if (!service->port_count) return "has no TCP port, and only TCP connections can be held";
+    if (service->port_count > SERVICE_MAX_PORTS) return "has more than 100 TCP ports; name one with fewer";
+    if (service->selector.matches_nothing) return "has no selector; give it one that matches the workload's pods";
+    if (text_equal(json_text(spec, "internalTrafficPolicy"), "Local"))
+        return "has internalTrafficPolicy: Local, so clients on other nodes could not reach the controller; use Cluster";
+    if (json_bool(spec, "publishNotReadyAddresses"))
+        return "has publishNotReadyAddresses, so connections would go to pods that are still starting; turn that off";
+    return NULL;
+}
+
+static bool decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct service *service = record;
+    const struct json *spec = json_get(object, "spec"), *ports = json_get(spec, "ports");
+    service->selector = selector_of_map(arena, json_get(spec, "selector"));
+    service->selector.matches_nothing = !service->selector.len;
+    service->ports = ARENA_ARRAY(arena, struct service_port, json_count(ports));
+    JSON_EACH (port, ports)
+        if (text_equal(text_or(json_text(port, "protocol"), "TCP"), "TCP"))
+            service->ports[service->port_count++] =
+                (struct service_port){json_copy(arena, port, "name"),
+                                      json_copy(arena, port, json_get(port, "targetPort") ? "targetPort" : "port")};
+    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+        service->families[family] = json_find(json_get(spec, "ipFamilies"), "", family_name(family)) != NULL;
+    service->obstacle = find_obstacle(service, spec);
+    return true;
+}
+
+struct cache_source service_source(const char *namespace) {
+    return (struct cache_source){{&kube_services, namespace}, sizeof(struct service), decode};
+}
+
+const struct service_port *service_find_port(const struct service *service, const char *name) {
+    for (size_t i = 0; service && i < service->port_count; i++)
+        if (text_equal(service->ports[i].name, name)) return &service->ports[i];
+    return NULL;
+}
+
+bool service_check(const struct service *service, const char *name, struct error *err) {
+    if (!service)
+        return error_set(err, ERROR_INVALID, "Service %s does not exist in this namespace; create it, or name another",
+                         name);
+    return !service->obstacle || error_set(err, ERROR_INVALID, "Service %s %s", name, service->obstacle);
+}
+
+/* Whether every pod that `narrow` matches has each label that the Service asks for. */
+static bool is_implied(const struct service *service, const struct selector *narrow) {
+    VEC_EACH (wanted, &service->selector) {
+        bool assured = false;
+        VEC_EACH (known, narrow)
+            assured |= requirement_is_exact(known) && text_equal(known->key, wanted->key) &&
+                       requirement_matches(wanted, known->values[0]);
+        if (!assured) return false;
+    }
+    return true;
+}
+
+static const struct json *get(struct kube *kube, struct arena *arena, const char *path, struct error *err) {
+    return kube_call(kube, arena, &(struct kube_request){.path = path, .timeout = REQUEST_TIMEOUT, .urgent = true},
+                     err);
+}
+
+/* The label maps to judge by: the template's or, for a custom kind that we cannot read, those of a few pods. */
+typedef VEC(const struct json *) label_maps;
+
+static bool find_pod_labels(struct kube *kube, struct arena *arena, const struct workload *target, label_maps *found,
+                            struct error *err) {
+    const char *namespace = target->meta.namespace;
+    const struct json *object =
+        get(kube, arena, kube_path(arena, target->resource, namespace, target->meta.name, NULL), err);
+    if (!object && err->kind != ERROR_FORBIDDEN) return false;
+    if (json_at(object, "spec.template.metadata.labels")) {
+        *VEC_PUSH(arena, found) = json_at(object, "spec.template.metadata.labels");
+        return true;
+    }
+    if (!target->selector.matches_nothing) {
+        struct kube_query query = {&kube_pods, namespace, selector_text(arena, &target->selector)};
+        const struct json *list =
+            get(kube, arena, arena_printf(arena, "%slimit=%d", kube_query_path(arena, &query), SAMPLED_PODS), err);
+        if (!list) return false;
+        JSON_EACH (pod, json_get(list, "items")) *VEC_PUSH(arena, found) = json_at(pod, "metadata.labels");
+    }
+    return found->len || error_set(err, ERROR_NOT_FOUND, "the workload has no pod to judge by");
+}
+
+bool service_check_selects(struct kube *kube, const struct service *service, const struct workload *target,
+                           struct error *err) {
+    if (is_implied(service, &target->selector)) return true;
+    struct arena arena = {0};
+    label_maps maps = {0};
+    bool known = find_pod_labels(kube, &arena, target, &maps, err), selects = false;
+    VEC_EACH (map, &maps) {
+        struct labels labels = labels_decode(&arena, *map);
+        selects |= selector_matches(&service->selector, &labels);
+    }
+    if (known && !selects)
+        error_set(err, ERROR_INVALID, "Service %s does not select the pods of %s %s: it wants %s; name one that does",
+                  service->meta.name, target->resource->kind, target->meta.name,
+                  selector_text(&arena, &service->selector));
+    arena_release(&arena);
+    return selects;
+}
+
+bool wake_service_check(struct kube *kube, const char *name, const struct workload *target, struct error *err) {
+    struct arena arena = {0};
+    const struct json *object =
+        kube_get(kube, &arena, kube_path(&arena, &kube_services, target->meta.namespace, name, NULL), err);
+    struct cache_source source = service_source(NULL);
+    const struct service *service = object ? record_make(&source, object) : NULL;
+    bool ok = (object || err->kind == ERROR_NOT_FOUND) && service_check(service, name, err) &&
+              (service_check_selects(kube, service, target, err) || err->kind == ERROR_NOT_FOUND);
+    record_release(service);
+    arena_release(&arena);
+    return ok;
+}

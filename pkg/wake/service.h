@@ -1,0 +1,35 @@
+/* The compact record of a Service, and whether connections to it can wake a workload. */
+#pragma once
+#include "engine/workloads.h"
+
+enum family { IPV4, IPV6, FAMILY_COUNT };
+/* "IPv4" or "IPv6", as the API spells them. */
+const char *family_name(enum family family);
+static inline enum family family_of(const char *ip) { return strchr(ip, ':') ? IPV6 : IPV4; }
+
+/* As many as an EndpointSlice may have. */
+enum { SERVICE_MAX_PORTS = 100 };
+
+struct service_port {
+    const char *name;
+    const char *target; /* a number or the name of a container's port */
+};
+
+struct service {
+    struct record meta;
+    struct selector selector;
+    struct service_port *ports; /* the TCP ones */
+    size_t port_count;
+    bool families[FAMILY_COUNT];
+    const char *obstacle; /* why it cannot wake anything, or NULL */
+};
+
+struct cache_source service_source(const char *namespace);
+const struct service_port *service_find_port(const struct service *service, const char *name);
+
+/* These fail with ERROR_INVALID, the reason and the next step. `service` is NULL if there is none called `name`. */
+bool service_check(const struct service *service, const char *name, struct error *err);
+/* Makes a request if the two selectors alone do not tell. Any other kind of error means that the answer is unknown:
+ * ERROR_NOT_FOUND, that there is neither a template nor a pod to judge by. */
+bool service_check_selects(struct kube *kube, const struct service *service, const struct workload *target,
+                           struct error *err);
