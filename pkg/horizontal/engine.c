@@ -47,7 +47,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
 static void watch_surroundings(struct state *state) {
     const struct engine_env *env = state->engine.env;
     if (state->engine.reviewer.hpas) return;
-    const struct cache_source hpas = hpa_source(env->namespace);
+    const struct cache_source hpas = owned_hpa_source(env->namespace);
     state->engine.reviewer.hpas = cache_open(env->kube, &hpas, !env->once);
     if (env->once) return;
     cache_subscribe(state->engine.reviewer.hpas, inbox_hpa_changed, &state->inbox);

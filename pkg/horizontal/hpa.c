@@ -84,7 +84,7 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     return true;
 }
 
-struct cache_source hpa_source(const char *namespace) {
+struct cache_source owned_hpa_source(const char *namespace) {
     return (struct cache_source){{&kube_hpas, namespace}, sizeof(struct hpa), decode};
 }
 

@@ -7,7 +7,7 @@ struct hpa {
     struct target_ref target;
     const char *spec; /* JSON, with the server's defaults and one spelling, so that equal specs are equal text */
 };
-struct cache_source hpa_source(const char *namespace);
+struct cache_source owned_hpa_source(const char *namespace);
 
 static inline bool hpa_is_owned_by(const struct hpa *hpa, const struct policy *policy) {
     return !text_empty(policy->meta.uid) && text_equal(hpa->meta.owner.uid, policy->meta.uid);

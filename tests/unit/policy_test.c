@@ -142,7 +142,7 @@ TEST(drift_is_judged_by_value) {
         {"behavior: {scaleDown: {}}",
          TARGET_REF "maxReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}, " HALF_CPU, true},
     };
-    const struct cache_source source = hpa_source(NULL);
+    const struct cache_source source = owned_hpa_source(NULL);
     for (size_t i = 0; i < COUNT(cases); i++) {
         const struct policy *policy = policy_of(cases[i].policy);
         const struct hpa *hpa = record_make(

@@ -94,7 +94,7 @@ void scale_enter_namespace(struct scale_session *session, const char *namespace)
     struct reviewer *reviewer = &session->reviewer;
     if (reviewer->policies && text_equal(session->namespace, namespace)) return;
     leave_namespace(session);
-    const struct cache_source policies = policy_source(namespace), hpas = hpa_source(namespace);
+    const struct cache_source policies = policy_source(namespace), hpas = owned_hpa_source(namespace);
     session->namespace = namespace;
     reviewer->kube = session->kube;
     if (!reviewer->workloads) reviewer->workloads = workloads_open(session->kube, NULL, WORKLOADS_GET);

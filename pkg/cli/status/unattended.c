@@ -8,7 +8,7 @@
 #define NO_CONTROLLER "no controller is running the horizontal engine, so "
 
 static void open_inspector(struct inspector *inspector, const struct status_report *report) {
-    const struct cache_source policies = policy_source(report->namespace), hpas = hpa_source(report->namespace),
+    const struct cache_source policies = policy_source(report->namespace), hpas = owned_hpa_source(report->namespace),
                               slices = slice_source(report->namespace);
     struct error err;
     inspector->settings = controller_state_settings(report->controller, &err);
