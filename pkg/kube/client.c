@@ -42,6 +42,7 @@ void kube_close(struct kube *kube) {
     credentials_close(&kube->credentials);
     tls_trust_free(kube->connection.trust);
     discovery_free(kube->discovery);
+    once_set_release(&kube->warnings);
     arena_release(&kube->arena);
     pthread_mutex_destroy(&kube->lock);
     free(kube);

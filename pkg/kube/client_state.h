@@ -2,11 +2,10 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "base/once.h"
 #include "kube/client.h"
 #include "kube/config/connection.h"
 #include "net/http.h"
-
-enum { REMEMBERED_WARNINGS = 32 };
 
 struct kube {
     struct arena arena;
@@ -20,8 +19,7 @@ struct kube {
 
     pthread_mutex_t lock;                    /* guards the rest */
     double rate, burst, tokens, refilled_at; /* the rate limit's bucket; the time is in seconds */
-    uint64_t warnings[REMEMBERED_WARNINGS];
-    size_t warning_count;
+    struct once_set warnings;
 };
 
 /* kube_stream for a reply that may go on for `lasting` after the request's timeout has covered its start. */

@@ -3,14 +3,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/metrics.h"
 #include "base/task.h"
 #include "kube/client_state.h"
 #include "kube/failure.h"
 #include "json/writer.h"
 
-enum { MAX_RETRIES = 10, MAX_RETRY_JITTER_MS = 250 };
+enum { MAX_RETRIES = 10, MAX_RETRY_JITTER_MS = 250, REMEMBERED_WARNINGS = 32 };
 
 static const struct metric requests_total = {"api_requests_total",
                                              "Requests to the API server, by HTTP method and status code.",
@@ -48,27 +47,25 @@ static bool wait_for_turn(struct kube *kube, int64_t deadline, struct error *err
     return wait <= 0 || task_pause((int64_t)wait, TIME_NEVER, err);
 }
 
-static bool is_new_warning(struct kube *kube, struct str text) {
-    uint64_t hash = str_hash(text);
-    bool is_new = true;
+static void warn_once(struct kube *kube, const char *text) {
     pthread_mutex_lock(&kube->lock);
-    for (size_t i = 0; i < REMEMBERED_WARNINGS; i++) is_new = is_new && kube->warnings[i] != hash;
-    if (is_new) kube->warnings[kube->warning_count++ % REMEMBERED_WARNINGS] = hash;
+    if (kube->warnings.present.findings.len >= REMEMBERED_WARNINGS) once_set_sweep(&kube->warnings);
+    bool is_news = once_set_is_news(&kube->warnings, "", text);
     pthread_mutex_unlock(&kube->lock);
-    return is_new;
+    if (is_news) log_warning("the API server says: %s", text);
 }
 
 /* Warning: 299 - "text with \"escapes\"" */
 static void log_server_warnings(struct kube *kube, struct str head) {
     struct str value, before;
     while (http_next_header(&head, "Warning", &value)) {
-        if (!str_cut(value, '"', &before, &value) || !is_new_warning(kube, value)) continue;
+        if (!str_cut(value, '"', &before, &value)) continue;
         struct buf text = {0};
         for (size_t i = 0; i < value.len && value.ptr[i] != '"'; i++) {
             if (value.ptr[i] == '\\' && i + 1 < value.len) i++;
             buf_add_char(&text, value.ptr[i]);
         }
-        log_warning("the API server says: %s", buf_text(&text));
+        warn_once(kube, buf_text(&text));
         buf_release(&text);
     }
 }

@@ -1,17 +1,17 @@
 #include "kube/scale.h"
 
+#include "kube/update.h"
 #include "json/writer.h"
-
-enum { MAX_ATTEMPTS = 8 };
 
 static bool read_scale(struct kube *kube, struct arena *arena, const struct scale_target *target, bool urgent,
                        struct scale *scale, struct error *err) {
     const char *path = kube_path(arena, target->resource, target->namespace, target->name, "scale");
     const struct json *reply = kube_call(kube, arena, &(struct kube_request){.path = path, .urgent = urgent}, err);
     if (!reply) return false;
-    /* A count of zero is left out. */
-    *scale = (struct scale){json_int(reply, "spec.replicas", 0), json_int(reply, "status.replicas", 0),
-                            json_text(reply, "metadata.resourceVersion")};
+    /* The server leaves a count of zero out. */
+    *scale = (struct scale){.replicas = json_int(reply, "spec.replicas", 0),
+                            .present_replicas = json_int(reply, "status.replicas", 0),
+                            .version = json_text(reply, "metadata.resourceVersion")};
     return true;
 }
 
@@ -20,45 +20,52 @@ bool scale_read(struct kube *kube, struct arena *arena, const struct scale_targe
     return read_scale(kube, arena, target, false, scale, err);
 }
 
-static bool patch(struct kube *kube, struct arena *arena, const struct scale_target *target,
-                  const struct scale_change *change, const char *version, struct error *err) {
-    const struct kube_request request = {
-        .method = "PATCH",
-        .path = kube_path(arena, target->resource, target->namespace, target->name, "scale"),
-        .body = version ? json_format(arena, "{'metadata':{'resourceVersion':%s},'spec':{'replicas':%ld}}", version,
-                                      change->to)
-                        : json_format(arena, "{'spec':{'replicas':%ld}}", change->to),
-        .content_type = KUBE_MERGE_PATCH,
-        .urgent = change->urgent,
-        .unfenced = change->unfenced};
-    return kube_call(kube, arena, &request, err) != NULL;
-}
-
 bool scale_check_from(const struct scale *scale, const struct scale_change *change, struct error *err) {
     if (change->from == SCALE_FROM_ANY || change->from == scale->replicas) return true;
     return error_set(err, ERROR_CONFLICT, "it has %ld replica%s, not the %ld expected", scale->replicas,
                      plural(scale->replicas), change->from);
 }
 
-static bool patch_unless_changed(struct kube *kube, struct arena *arena, const struct scale_target *target,
-                                 const struct scale_change *change, struct error *err) {
-    struct scale scale = {.replicas = change->from, .version = change->version};
-    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        bool must_read = attempt > 0 || text_empty(scale.version);
-        if (must_read && !read_scale(kube, arena, target, change->urgent, &scale, err)) return false;
-        if (!scale_check_from(&scale, change, err)) return false;
-        if (patch(kube, arena, target, change, scale.version, err)) return true;
-        if (err->kind != ERROR_CONFLICT) return false;
-    }
-    return error_set(err, ERROR_BUSY, "the object changed during each of %d attempts to scale it", MAX_ATTEMPTS);
+struct scale_update {
+    struct kube *kube;
+    const struct scale_target *target;
+    const struct scale_change *change;
+    struct scale scale;
+    struct arena arena;
+};
+
+static bool read_unchanged(void *context, struct error *err) {
+    struct scale_update *update = context;
+    return read_scale(update->kube, &update->arena, update->target, update->change->urgent, &update->scale, err) &&
+           scale_check_from(&update->scale, update->change, err);
+}
+
+static bool patch(void *context, struct error *err) {
+    struct scale_update *update = context;
+    const struct scale_target *target = update->target;
+    const struct scale_change *change = update->change;
+    struct arena *arena = &update->arena;
+    const struct kube_request request = {
+        .method = "PATCH",
+        .path = kube_path(arena, target->resource, target->namespace, target->name, "scale"),
+        .body = change->from == SCALE_FROM_ANY
+                    ? json_format(arena, "{'spec':{'replicas':%ld}}", change->to)
+                    : json_format(arena, "{'metadata':{'resourceVersion':%s},'spec':{'replicas':%ld}}",
+                                  update->scale.version, change->to),
+        .content_type = KUBE_MERGE_PATCH,
+        .urgent = change->urgent,
+        .unfenced = change->unfenced};
+    return kube_call(update->kube, arena, &request, err) != NULL;
 }
 
 bool scale_write(struct kube *kube, const struct scale_target *target, const struct scale_change *change,
                  struct error *err) {
-    struct arena arena = {0};
-    bool ok = change->from == SCALE_FROM_ANY ? patch(kube, &arena, target, change, NULL, err)
-                                             : patch_unless_changed(kube, &arena, target, change, err);
-    arena_release(&arena);
+    struct scale_update update = {.kube = kube, .target = target, .change = change, .scale.version = change->version};
+    bool read_first = change->from != SCALE_FROM_ANY && text_empty(change->version);
+    bool ok = kube_update(
+        &(struct kube_update){.read = read_unchanged, .write = patch, .context = &update, .read_first = read_first},
+        err);
+    arena_release(&update.arena);
     return ok;
 }
 
