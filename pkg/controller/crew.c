@@ -29,7 +29,8 @@ static void provide_caches(struct crew *crew, const bool starting[MAX_ENGINES]) 
                                 .decode = pod_decode,
                                 .context = &crew->decoders};
     if (!env->pods) {
-        env->pods = cache_open(env->kube, &pods, !env->once);
+        env->caches = caches_open(env->kube, env->once ? CACHES_LIST : CACHES_WATCH);
+        env->pods = caches_acquire(env->caches, &pods);
         env->workloads = workloads_open(env->kube, env->namespace, env->once ? WORKLOADS_LIST : WORKLOADS_WATCH);
     } else if (needs_more) {
         cache_reload(env->pods, pods.query.namespace);
@@ -98,5 +99,5 @@ void crew_finish(struct crew *crew) {
     for (size_t i = 0; i < MAX_ENGINES; i++)
         if (crew->runners[i]) retire(crew, i);
     workloads_close(crew->env.workloads);
-    cache_close(crew->env.pods);
+    caches_close(crew->env.caches);
 }

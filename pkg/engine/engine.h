@@ -1,13 +1,15 @@
 /* What the controller gives an engine, and what it asks of one. Each engine runs in a task of its own, and only on the
  * leader. */
 #pragma once
+#include "engine/caches.h"
 #include "engine/events.h"
 #include "engine/workloads.h"
 #include "settings/settings.h"
 
 /* It outlives the engine. */
 struct engine_env {
-    struct kube *kube;  /* in a dry run it logs writes and does not make them */
+    struct kube *kube; /* in a dry run it logs writes and does not make them */
+    struct caches *caches;
     struct cache *pods; /* of struct pod */
     struct workloads *workloads;
     struct events *events;
@@ -16,7 +18,7 @@ struct engine_env {
     const char *identity;  /* of this process, unique among replicas */
     /* From POD_NAMESPACE, POD_NAME, POD_IP and NODE_NAME, which `install` sets; else "". */
     const char *pod_namespace, *pod_name, *pod_ip, *node_name;
-    bool once; /* a single pass: open caches without a watch, and start nothing that needs us to stay */
+    bool once; /* a single pass: the caches do not watch; start nothing that needs us to stay */
     enum dry_run dry_run;
 };
 
