@@ -38,8 +38,8 @@ static void announce_dry_run(struct announcer *announcer, const struct plan *pla
             log_info("would grow group %s from %ld to %ld %s", group->group->name, group->group->size,
                      group->group->size + group->increase, group->increase_reason);
     VEC_EACH (node, &plan->nodes)
-        if (node->outcome == NODE_REMOVE && is_news(announcer, node->node->uid, ""))
-            log_info("would remove node %s: %s", node->node->name, node->reason);
+        if (node->outcome == NODE_REMOVE && is_news(announcer, node->node->meta.uid, ""))
+            log_info("would remove node %s: %s", node->node->meta.name, node->reason);
 }
 
 static void announce_stuck_pods(struct announcer *announcer, const struct plan *plan) {

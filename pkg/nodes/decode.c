@@ -1,40 +1,5 @@
 #include "nodes/decode.h"
 
-#include "kube/condition.h"
-
-/* A Ready condition that last changed this soon after the node registered has never been true. */
-#define REGISTRATION_TIME (2 * TIME_MINUTE)
-
-bool node_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
-    struct node_record *node = record;
-    const struct json *allocatable = json_at(object, "status.allocatable");
-    struct condition ready = condition_of(object, "Ready");
-    struct node_facts *facts = &node->facts;
-    *facts = (struct node_facts){
-        .name = node->meta.name,
-        .uid = node->meta.uid,
-        .provider_id = json_copy(arena, object, "spec.providerID"),
-        .machine = arena_printf(arena, "%s/%s", annotation_of(object, "cluster.x-k8s.io/cluster-namespace"),
-                                annotation_of(object, "cluster.x-k8s.io/machine")),
-        .labels = node->meta.labels,
-        .taints = taints_decode(arena, json_at(object, "spec.taints")),
-        .allocatable = resources_decode(arena, allocatable),
-        .created = node->meta.created,
-        .ready = ready.status == CONDITION_TRUE,
-        .has_been_ready = ready.since > node->meta.created + REGISTRATION_TIME,
-        .cordoned = json_bool(object, "spec.unschedulable"),
-        .scale_down_disabled = text_equal(annotation_of(object, UPSTREAM_PREFIX "scale-down-disabled"), "true"),
-        .removal = arena_text(arena, annotation_of(object, REMOVAL_ANNOTATION)),
-    };
-    facts->max_pods = resources_other(&facts->allocatable, "pods");
-    facts->leaving = node->meta.deleted || *facts->removal;
-    VEC_EACH (taint, &facts->taints) {
-        facts->ready &= !taint_is_for_startup(taint->key);
-        facts->leaving |= text_equal(taint->key, REMOVAL_TAINT);
-    }
-    return true;
-}
-
 bool budget_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct budget_record *budget = record;
     /* The API server refuses evictions while the status is behind the spec. */

@@ -3,15 +3,6 @@
 #include "kube/cache.h"
 #include "model/packing/world.h"
 
-/* Amounts are capped here, so that sums of them cannot overflow. */
-#define LARGEST_AMOUNT (INT64_C(1) << 47)
-
-/* Adds one entry of a resource list. False if the text is no quantity. */
-bool resources_set(struct arena *arena, struct resources *resources, const char *name, const char *quantity);
-struct resources resources_decode(struct arena *arena, const struct json *list);
-/* What the scheduler reserves for a pod or a pod template. */
-struct resources effective_requests(struct arena *arena, const struct json *pod);
-
 /* Folds a value into an identity. */
 uint64_t id_mix_json(uint64_t id, const struct json *value);
 
@@ -21,10 +12,6 @@ const void *pod_facts_decode(struct arena *arena, const struct json *pod);
 struct pod_facts *pod_template_decode(struct arena *arena, const struct json *template, const char *namespace);
 
 /* Records for caches, and their record_decoders. */
-struct node_record {
-    struct record meta;
-    struct node_facts facts;
-};
 struct budget_record {
     struct record meta;
     struct budget budget;
@@ -54,5 +41,5 @@ struct csi_node_record {
     struct record meta;
     struct attach_limits limits;
 };
-record_decoder node_decode, budget_decode, owner_decode, replica_set_decode, daemon_set_decode, claim_decode,
-    volume_decode, storage_class_decode, csi_node_decode;
+record_decoder budget_decode, owner_decode, replica_set_decode, daemon_set_decode, claim_decode, volume_decode,
+    storage_class_decode, csi_node_decode;

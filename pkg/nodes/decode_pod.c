@@ -1,7 +1,7 @@
 #include "base/timestamp.h"
 #include "kube/condition.h"
 #include "nodes/decode.h"
-#include "objects/pod.h"
+#include "objects/pod_resources.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define LONGEST_WAIT (365 * TIME_DAY)
@@ -91,7 +91,7 @@ static bool is_local(const struct json *volume) {
 
 static void decode_volumes(struct arena *arena, const struct json *pod, struct pod_facts *facts,
                            struct pod_rules *rules) {
-    const char *expendable = annotation_of(pod, UPSTREAM_PREFIX "safe-to-evict-local-volumes");
+    const char *expendable = annotation_of(pod, CLUSTER_AUTOSCALER_PREFIX "safe-to-evict-local-volumes");
     const char *pod_name = json_text(pod, "metadata.name");
     JSON_EACH (volume, json_at(pod, "spec.volumes")) {
         const char *name = json_text(volume, "name");
@@ -147,7 +147,7 @@ struct pod_facts *pod_template_decode(struct arena *arena, const struct json *te
     struct pod_facts *facts = ARENA_NEW(arena, struct pod_facts);
     *facts = (struct pod_facts){.nominated_node = json_copy(arena, template, "status.nominatedNodeName"),
                                 .priority = json_int(spec, "priority", 0),
-                                .requests = effective_requests(arena, template),
+                                .requests = pod_resources_requests(arena, template),
                                 .placement = placement_decode(arena, spec)};
     facts->rules = rules_decode(arena, template, namespace, facts);
     const char *scheduler = text_or(json_text(spec, "schedulerName"), "default-scheduler");
@@ -172,14 +172,14 @@ const void *pod_facts_decode(struct arena *arena, const struct json *pod) {
     facts->stage = stage_of(pod);
     facts->mirror = *annotation_of(pod, "kubernetes.io/config.mirror");
     facts->daemon = json_find(json_at(pod, "metadata.ownerReferences"), "kind", "DaemonSet") ||
-                    choice_of(pod, UPSTREAM_PREFIX "daemonset-pod") == CHOICE_YES;
-    facts->safe_to_evict = choice_of(pod, UPSTREAM_PREFIX "safe-to-evict");
-    facts->evict_daemon = choice_of(pod, UPSTREAM_PREFIX "enable-ds-eviction");
+                    choice_of(pod, CLUSTER_AUTOSCALER_PREFIX "daemonset-pod") == CHOICE_YES;
+    facts->safe_to_evict = choice_of(pod, CLUSTER_AUTOSCALER_PREFIX "safe-to-evict");
+    facts->evict_daemon = choice_of(pod, CLUSTER_AUTOSCALER_PREFIX "enable-ds-eviction");
     int64_t grace = json_int(pod, "spec.terminationGracePeriodSeconds", DEFAULT_GRACE_SECONDS);
     grace = json_int(pod, "metadata.deletionGracePeriodSeconds", grace);
     facts->grace = MIN(MAX(grace, 0), LONGEST_WAIT / TIME_SECOND) * TIME_SECOND;
     int64_t delay;
-    if (duration_parse(str_of(annotation_of(pod, UPSTREAM_PREFIX "pod-scale-up-delay")), &delay))
+    if (duration_parse(str_of(annotation_of(pod, CLUSTER_AUTOSCALER_PREFIX "pod-scale-up-delay")), &delay))
         facts->scale_up_delay = MIN(delay, LONGEST_WAIT);
     return facts;
 }

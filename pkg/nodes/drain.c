@@ -8,7 +8,7 @@ bool live_node_read(struct kube *kube, struct arena *arena, const char *name, st
     if (!node->object) return err->kind == ERROR_NOT_FOUND;
     record_decode(arena, node->object, &node->record.meta);
     node_decode(arena, node->object, &node->record, NULL);
-    node->tainted = json_find(json_at(node->object, "spec.taints"), "key", REMOVAL_TAINT) != NULL;
+    node->tainted = json_find(json_at(node->object, "spec.taints"), "key", NODE_REMOVAL_TAINT) != NULL;
     return true;
 }
 
@@ -33,9 +33,9 @@ bool live_pods_read(struct kube *kube, struct arena *arena, const char *node_nam
 /* Opens a patch that sets our annotations (NULL removes one) and keeps the other taints, and leaves their list open. */
 static void begin_patch(struct buf *body, const struct live_node *node, const char *machine_id, const char *cordoned) {
     json_write(body, "{'metadata':{'resourceVersion':%s,'annotations':{%s:%s,%s:%s}},'spec':{'taints':[",
-               node->record.meta.version, REMOVAL_ANNOTATION, machine_id, CORDON_ANNOTATION, cordoned);
+               node->record.meta.version, NODE_REMOVAL_ANNOTATION, machine_id, NODE_CORDON_ANNOTATION, cordoned);
     JSON_EACH (taint, json_at(node->object, "spec.taints"))
-        if (!text_equal(json_text(taint, "key"), REMOVAL_TAINT)) json_write(body, "%p", (const void *)taint);
+        if (!text_equal(json_text(taint, "key"), NODE_REMOVAL_TAINT)) json_write(body, "%p", (const void *)taint);
 }
 
 static const struct json *send_patch(struct kube *kube, struct arena *arena, const struct live_node *node,
@@ -47,10 +47,10 @@ static const struct json *send_patch(struct kube *kube, struct arena *arena, con
 
 const struct json *node_mark(struct kube *kube, struct arena *arena, const struct live_node *node,
                              const char *machine_id, bool cordon, int64_t now, struct error *err) {
-    cordon &= !node->record.facts.cordoned;
+    cordon &= !node->record.cordoned;
     struct buf body = {0};
     begin_patch(&body, node, machine_id, cordon ? "true" : NULL);
-    json_write(&body, "{'key':%s,'value':%s,'effect':'NoSchedule'}]", REMOVAL_TAINT,
+    json_write(&body, "{'key':%s,'value':%s,'effect':'NoSchedule'}]", NODE_REMOVAL_TAINT,
                short_printf("%ld", now / TIME_SECOND).text);
     if (cordon) json_write(&body, "'unschedulable':true");
     return send_patch(kube, arena, node, &body, err);
@@ -61,7 +61,7 @@ const struct json *node_unmark(struct kube *kube, struct arena *arena, const str
     struct buf body = {0};
     begin_patch(&body, node, NULL, NULL);
     json_write(&body, "]");
-    if (*annotation_of(node->object, CORDON_ANNOTATION)) json_write(&body, "'unschedulable':null");
+    if (*annotation_of(node->object, NODE_CORDON_ANNOTATION)) json_write(&body, "'unschedulable':null");
     return send_patch(kube, arena, node, &body, err);
 }
 

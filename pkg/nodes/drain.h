@@ -5,7 +5,7 @@
 
 struct live_node {
     const struct json *object; /* NULL if there is no such node */
-    struct node_record record;
+    struct node record;
     bool tainted; /* for removal */
 };
 bool live_node_read(struct kube *kube, struct arena *arena, const char *name, struct live_node *node,

@@ -1,34 +1,7 @@
 /* What the scheduler and a drain need to know of a pod or a node. Text is never NULL unless a comment says so.
  * An `id` is a hash of a value's content: equal ids stand for equal values, so work can be shared. */
 #pragma once
-#include "base/quantity.h"
-#include "kube/record.h"
-#include "objects/placement.h"
-
-/* Cluster Autoscaler's taint, which kube-proxy and load balancer controllers know, and our own marks beside it. */
-#define REMOVAL_TAINT "ToBeDeletedByClusterAutoscaler"
-#define REMOVAL_ANNOTATION "kubectl-autoscale.dev/removing"
-#define CORDON_ANNOTATION "kubectl-autoscale.dev/cordoned"
-#define UPSTREAM_PREFIX "cluster-autoscaler.kubernetes.io/"
-#define HOSTNAME_LABEL "kubernetes.io/hostname"
-
-struct named_amount {
-    const char *name;
-    int64_t amount;
-};
-
-struct resources {
-    int64_t of[RESOURCE_COUNT];
-    VEC(struct named_amount) others; /* ephemeral storage, huge pages, extended resources */
-};
-
-/* An absent resource is 0. */
-int64_t resources_other(const struct resources *resources, const char *name);
-/* The amount of any resource by name, added as 0 if absent. The name is borrowed. */
-int64_t *resources_at(struct arena *arena, struct resources *resources, const char *name);
-/* Adds `more`, multiplied by `times`. */
-void resources_add(struct arena *arena, struct resources *sum, const struct resources *more, int64_t times);
-bool resource_is_accelerator(const char *name);
+#include "objects/node.h"
 
 struct host_port {
     const char *address; /* "" for every address */
@@ -77,7 +50,7 @@ struct pod_facts {
     bool mirror, daemon;
     const char *local_volume; /* one whose data an eviction would lose, or NULL */
 
-    struct resources requests; /* effective */
+    struct resource_list requests; /* effective */
     struct placement placement;
     const struct pod_rules *rules;
     const char *unknown; /* a constraint that the fit check does not model, or NULL */
@@ -92,21 +65,4 @@ struct known_pod {
     const struct pod_facts *facts;
 };
 
-struct node_facts {
-    const char *name, *uid, *provider_id;
-    const char *machine; /* NAMESPACE/NAME, by Cluster API's annotations */
-    struct labels labels;
-    taint_list taints;
-    struct resources allocatable;
-    int64_t max_pods, created;
-    bool ready;          /* and rid of startup taints */
-    bool has_been_ready; /* as far as its Ready condition tells */
-    bool cordoned, scale_down_disabled;
-    bool leaving;        /* being deleted, or tainted for removal by anyone */
-    const char *removal; /* the value of our annotation */
-};
-
 bool host_ports_clash(const struct host_port *a, const struct host_port *b);
-bool taint_is_for_startup(const char *key);
-/* Whether it tells of one node's present state, so that a new node of the same group will not have it. */
-bool taint_is_transient(const char *key);

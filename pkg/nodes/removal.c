@@ -9,12 +9,12 @@
 #define LONGEST_CONCLUSION_GAP (30 * TIME_SECOND)
 enum { CANCEL_ATTEMPTS = 4 };
 
-static struct removal *add(struct remover *remover, const char *machine_id, const struct node_facts *node,
+static struct removal *add(struct remover *remover, const char *machine_id, const struct node *node,
                            enum removal_stage stage) {
     struct removal *removal = HEAP_NEW(struct removal);
     removal->machine_id = arena_text(&removal->arena, machine_id);
-    removal->node = node ? arena_text(&removal->arena, node->name) : "";
-    removal->node_uid = node ? arena_text(&removal->arena, node->uid) : "";
+    removal->node = node ? arena_text(&removal->arena, node->meta.name) : "";
+    removal->node_uid = node ? arena_text(&removal->arena, node->meta.uid) : "";
     removal->stage = stage;
     removal->started = clock_now();
     map_put(&remover->removals, removal->machine_id, removal);
@@ -30,7 +30,7 @@ static struct removal *start(struct remover *remover, struct arena *arena, const
     return removal;
 }
 
-void remover_take_over(struct remover *remover, const char *machine_id, const struct node_facts *node) {
+void remover_take_over(struct remover *remover, const char *machine_id, const struct node *node) {
     if (!map_get(&remover->removals, machine_id))
         removal_give_up(add(remover, machine_id, node, REMOVAL_CONCLUDING), "it was interrupted");
 }

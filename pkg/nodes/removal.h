@@ -38,7 +38,7 @@ struct remover {
 /* Starts the removals that the plan asks for, and takes over the marks that no removal accounts for. */
 void remover_begin(struct remover *remover, struct arena *arena, const struct world *world, const struct plan *plan);
 /* The node may be NULL. */
-void remover_take_over(struct remover *remover, const char *machine_id, const struct node_facts *node);
+void remover_take_over(struct remover *remover, const char *machine_id, const struct node *node);
 /* Takes the steps that are due. With no world and plan, which means that the cluster is out of view, it only concludes.
  * Returns the clock_now() at which more is due, or TIME_NEVER. */
 int64_t remover_advance(struct remover *remover, const struct settings *settings, const struct world *world,

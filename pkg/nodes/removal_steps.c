@@ -39,20 +39,20 @@ static const char *second_thoughts(const struct removal_step *step) {
     if (group->cannot_shrink) return group->cannot_shrink;
     if (group->size <= group->min) return "its group is at its minimum";
     VEC_EACH (node, &step->plan->nodes)
-        if (node->lost_its_room && text_equal(node->node->name, step->removal->node))
+        if (node->lost_its_room && text_equal(node->node->meta.name, step->removal->node))
             return "its pods no longer fit elsewhere";
     return NULL;
 }
 
 static bool bears_our_mark(const struct removal *removal, const struct live_node *node) {
-    return node->object && text_equal(node->record.facts.removal, removal->machine_id);
+    return node->object && text_equal(node->record.removal, removal->machine_id);
 }
 
 static enum progress read_node(const struct removal_step *step, struct live_node *node, struct error *err) {
     if (!live_node_read(step->remover->kube, step->arena, step->removal->node, node, err)) return after_failure(err);
     if (!node->object || !text_equal(node->record.meta.uid, step->removal->node_uid))
         return give_up_because(err, "the node is gone");
-    if (node->record.facts.scale_down_disabled) return give_up_because(err, "it is annotated scale-down-disabled");
+    if (node->record.scale_down_disabled) return give_up_because(err, "it is annotated scale-down-disabled");
     return GO_ON;
 }
 
@@ -62,7 +62,7 @@ static enum progress mark_node(const struct removal_step *step, struct error *er
     enum progress progress = read_node(step, &node, err);
     if (progress != GO_ON) return progress;
     if (!bears_our_mark(removal, &node)) {
-        if (node.record.facts.leaving) return give_up_because(err, "another program is removing it");
+        if (node.record.leaving) return give_up_because(err, "another program is removing it");
         node.object = node_mark(step->remover->kube, step->arena, &node, removal->machine_id,
                                 step->settings->cordon_before_removal, clock_wall(), err);
         if (!node.object) return after_failure(err);
@@ -140,7 +140,7 @@ static enum progress drain(const struct removal_step *step, struct error *err) {
     struct live_node node;
     enum progress progress = read_node(step, &node, err);
     if (progress != GO_ON) return progress;
-    bool uncordoned = *annotation_of(node.object, CORDON_ANNOTATION) && !node.record.facts.cordoned;
+    bool uncordoned = *annotation_of(node.object, NODE_CORDON_ANNOTATION) && !node.record.cordoned;
     if (!bears_our_mark(step->removal, &node) || !node.tainted || uncordoned)
         return give_up_because(err, "someone took our taint or cordon off it");
     pod_list pods = {0};

@@ -25,7 +25,8 @@ bool rival_decode(struct arena *arena, const struct json *object, void *record, 
     struct lease lease = {0};
     lease_decode(arena, object, &lease, NULL);
     if (is_status)
-        rival->active_until = go_time(arena, annotation_of(object, UPSTREAM_PREFIX "last-updated")) + STATUS_LIFE;
+        rival->active_until =
+            go_time(arena, annotation_of(object, CLUSTER_AUTOSCALER_PREFIX "last-updated")) + STATUS_LIFE;
     else if (*lease.holder)
         rival->active_until = lease.renewed + LEASE_SLACK * lease.duration;
     return true;

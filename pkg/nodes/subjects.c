@@ -14,9 +14,7 @@ static void file(struct sighting *sighting, struct id_map *map, const struct rec
     id_map_at(sighting->arena, map, world_key(meta->namespace, meta->name))->value = (void *)value;
 }
 
-static void see_node(struct sighting *s, const void *record) {
-    *VEC_PUSH(s->arena, &s->world->nodes) = &((const struct node_record *)record)->facts;
-}
+static void see_node(struct sighting *s, const void *record) { *VEC_PUSH(s->arena, &s->world->nodes) = record; }
 static void see_budget(struct sighting *s, const void *record) {
     *VEC_PUSH(s->arena, &s->world->budgets) = &((const struct budget_record *)record)->budget;
 }
@@ -53,7 +51,7 @@ static void see_priorities(struct sighting *s, const void *record) {
 
 #define NAMED(name) "metadata.name=" name
 const struct subject subjects[SUBJECT_COUNT] = {
-    [SUBJECT_NODES] = {{{&kube_nodes}, sizeof(struct node_record), node_decode}, see_node},
+    [SUBJECT_NODES] = {{{&kube_nodes}, sizeof(struct node), node_decode}, see_node},
     {{{&budgets}, sizeof(struct budget_record), budget_decode}, see_budget},
     {{{&kube_replica_sets}, sizeof(struct owner_record), replica_set_decode}, see_owner},
     {{{&kube_replication_controllers}, sizeof(struct owner_record), replica_set_decode}, see_owner},

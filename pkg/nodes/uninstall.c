@@ -4,8 +4,8 @@
 
 static void conclude_all(struct remover *remover) {
     struct snapshot nodes = cache_snapshot(remover->nodes, NULL);
-    SNAPSHOT_EACH (struct node_record, node, &nodes)
-        if (*node->facts.removal) remover_take_over(remover, node->facts.removal, &node->facts);
+    SNAPSHOT_EACH (struct node, node, &nodes)
+        if (*node->removal) remover_take_over(remover, node->removal, node);
     snapshot_release(&nodes);
     remover_cancel(remover, "the controller is being removed");
 }
@@ -26,8 +26,7 @@ bool nodes_uninstall(struct kube *kube, struct error *err) {
     const struct settings *defaults = settings_build(NULL, NULL, err);
     if (!defaults) return false;
     struct node_memory memory = {0};
-    const struct cache_source nodes = {{&kube_nodes}, sizeof(struct node_record), node_decode};
-    struct remover remover = {kube, cache_open(kube, &nodes, false), provider_open(kube, defaults, false, err),
+    struct remover remover = {kube, cache_open(kube, &node_source, false), provider_open(kube, defaults, false, err),
                               .memory = &memory};
     bool ok = remover.provider && cache_ready(remover.nodes, err);
     if (ok) conclude_all(&remover);

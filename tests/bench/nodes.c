@@ -26,16 +26,15 @@ static const void *make(struct cluster *cluster, struct cache_source source, str
     return record;
 }
 
-static const struct node_facts *make_node(struct cluster *cluster, int64_t number) {
+static const struct node *make_node(struct cluster *cluster, int64_t number) {
     struct buf text = {0};
     struct short_text name = short_printf("node-%ld", number);
     json_write(
         &text,
         "{'metadata':{'name':%s,'labels':{%s:%s,'zone':%s}},'status':{'conditions':[{'type':'Ready','status':'True'}],"
         "'allocatable':{'cpu':'16','memory':'64Gi','pods':'110'}}}",
-        name.text, HOSTNAME_LABEL, name.text, short_printf("zone-%ld", number % ZONES).text);
-    const struct node_record *node = make(cluster, (struct cache_source){{0}, sizeof *node, node_decode}, &text);
-    return &node->facts;
+        name.text, NODE_HOSTNAME_LABEL, name.text, short_printf("zone-%ld", number % ZONES).text);
+    return make(cluster, node_source, &text);
 }
 
 /* `node` is -1 for an unschedulable pod. */
@@ -62,7 +61,7 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
         json_write(&text,
                    "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{'topologyKey':%s,"
                    "'labelSelector':{'matchLabels':{'app':%s}}}]}}",
-                   HOSTNAME_LABEL, app.text);
+                   NODE_HOSTNAME_LABEL, app.text);
     json_write(&text, "},'status':{'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]}}");
     const struct pod *pod = make(cluster, (struct cache_source){{0}, sizeof *pod, pod_decode, &decoders}, &text);
     *VEC_PUSH(&cluster->arena, &cluster->world.pods) = (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
@@ -85,9 +84,8 @@ static void add_groups(struct cluster *cluster, int64_t nodes) {
         struct node_group group = {name, name, .max = 2 * cluster->nodes, .description = make_node(cluster, zone),
                                    .overrides = {-1, -1, 0, 0, -1}};
         for (int64_t number = zone; number < nodes; number += ZONES, group.size++) {
-            const struct node_facts *node = *VEC_PUSH(&cluster->arena, &cluster->world.nodes) =
-                make_node(cluster, number);
-            *VEC_PUSH(&cluster->arena, &group.machines) = (struct machine){node->name, node};
+            const struct node *node = *VEC_PUSH(&cluster->arena, &cluster->world.nodes) = make_node(cluster, number);
+            *VEC_PUSH(&cluster->arena, &group.machines) = (struct machine){node->meta.name, node};
         }
         *VEC_PUSH(&cluster->arena, &cluster->world.groups) = group;
     }

@@ -1,6 +1,7 @@
 #include "expect.h"
 #include "nodes/decode.h"
 #include "nodes_fixture.h"
+#include "objects/pod_resources.h"
 #include "json/yaml.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
@@ -188,7 +189,7 @@ TEST(effective_cpu_requests) {
     struct error err;
     for (size_t i = 0; i < COUNT(cases); i++)
         expect_row(cases[i].pod,
-                   effective_requests(&arena, yaml_parse(&arena, str_of(cases[i].pod), &err)).of[RESOURCE_CPU] ==
+                   pod_resources_requests(&arena, yaml_parse(&arena, str_of(cases[i].pod), &err)).of[RESOURCE_CPU] ==
                        cases[i].millicores);
     arena_release(&arena);
 }
@@ -201,7 +202,7 @@ static void write_random_cluster(struct buf *text) {
                                         "port: 80",
                                         "spec: {nodeSelector: {zone: z1}}",
                                         "spec: {" SPREAD("") "}",
-                                        ANTI(TERM("w", HOSTNAME_LABEL) "}"),
+                                        ANTI(TERM("w", NODE_HOSTNAME_LABEL) "}"),
                                         AFFINITY(TERM("db", "zone") "}")};
     for (int i = 0; i < 150; i++)
         buf_printf(text, "node n%d {cpu: %zu, memory: %zuGi, pods: %zu, labels: {zone: z%zu}}\n", i, 1 + roll(4),

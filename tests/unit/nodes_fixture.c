@@ -43,7 +43,7 @@ static void begin(struct buf *out, const char *name, const char *namespace, cons
                    owner_kind, owner, owner);
     splice(out, row, "meta");
     json_write(out, "'labels':{");
-    if (!*namespace) json_write(out, "%s:%s", HOSTNAME_LABEL, name);
+    if (!*namespace) json_write(out, "%s:%s", NODE_HOSTNAME_LABEL, name);
     splice(out, row, "labels");
     json_write(out, "},'annotations':{");
     splice(out, row, "annotations");
@@ -135,8 +135,9 @@ static void add_group(struct loader *loader, const char *name, const struct json
                text_or(json_text(row, "min"), "0"), CAPI_PREFIX "cluster-api-autoscaler-node-group-max-size",
                text_or(json_text(row, "max"), "10"));
     if (!text_equal(json_text(row, "cpu"), "none"))
-        json_write(&out, "%s:%s,%s:%s", "capacity." UPSTREAM_PREFIX "cpu", text_or(json_text(row, "cpu"), "4"),
-                   "capacity." UPSTREAM_PREFIX "memory", text_or(json_text(row, "memory"), "16Gi"));
+        json_write(&out, "%s:%s,%s:%s", "capacity." CLUSTER_AUTOSCALER_PREFIX "cpu",
+                   text_or(json_text(row, "cpu"), "4"), "capacity." CLUSTER_AUTOSCALER_PREFIX "memory",
+                   text_or(json_text(row, "memory"), "16Gi"));
     json_write(&out, "}},'spec':{'replicas':%ld", json_int(row, "size", INT32_MAX));
     splice(&out, row, "spec");
     json_write(&out, "}}");
@@ -226,7 +227,7 @@ const char *fixture_plan(struct fixture *fixture, int64_t later) {
     VEC_EACH (pod, &plan->pods)
         buf_printf(&text, "\n%s %s: %s", pod->pod->meta->name, pod_outcome_name(pod->outcome), pod->reason);
     VEC_EACH (node, &plan->nodes)
-        buf_printf(&text, "\n%s %s: %s%s", node->node->name, node_outcome_name(node->outcome), node->reason,
+        buf_printf(&text, "\n%s %s: %s%s", node->node->meta.name, node_outcome_name(node->outcome), node->reason,
                    node->lost_its_room ? " (no room)" : "");
     VEC_EACH (problem, &fixture->world.problems) buf_printf(&text, "\nproblem: %s", *problem);
     return arena_take(&fixture->arena, &text);

@@ -4,7 +4,7 @@
 #include "nodes_fixture.h"
 #include "settings/node_groups.h"
 
-#define CAPACITY "capacity." UPSTREAM_PREFIX
+#define CAPACITY "capacity." CLUSTER_AUTOSCALER_PREFIX
 #define AT_ONCE "set scale-down-unneeded-time 0s\n"
 #define MANAGED                                                                                                             \
     "metadata: {namespace: capi, annotations: {cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size: '5', " CAPACITY \

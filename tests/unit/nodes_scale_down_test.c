@@ -4,12 +4,12 @@
 #define AT_ONCE "set scale-down-unneeded-time 0s\n"
 /* Node a can go to the roomy node outside the group. */
 #define PAIR AT_ONCE "group g {}\n node a {group: g}\n node roomy {cpu: 64, memory: 256Gi}\n"
-#define SAFE(value) "annotations: {" UPSTREAM_PREFIX "safe-to-evict: '" value "'}"
+#define SAFE(value) "annotations: {" CLUSTER_AUTOSCALER_PREFIX "safe-to-evict: '" value "'}"
 #define BUDGET(name, namespace, allowed)                                                                                       \
     "PodDisruptionBudget " name                                                                                                \
     " {metadata: {namespace: " namespace "}, spec: {selector: {matchLabels: {app: w}}}, status: {disruptionsAllowed: " allowed \
                                          "}}\n"
-#define DRAINING "annotations: {" REMOVAL_ANNOTATION ": x}"
+#define DRAINING "annotations: {" NODE_REMOVAL_ANNOTATION ": x}"
 #define GOES                                                                                                           \
     { "a Removable" }
 
@@ -58,7 +58,7 @@ TEST(drain_rules) {
         {"local storage", PAIR "pod p {node: a, spec: {volumes: [{name: tmp, emptyDir: {}}]}}", {"local volume tmp"}},
         {"in memory", PAIR "pod p {node: a, spec: {volumes: [{name: tmp, emptyDir: {medium: Memory}}]}}", GOES},
         {"declared expendable",
-         PAIR "pod p {node: a, annotations: {" UPSTREAM_PREFIX
+         PAIR "pod p {node: a, annotations: {" CLUSTER_AUTOSCALER_PREFIX
               "safe-to-evict-local-volumes: 'x,tmp'}, spec: {volumes: [{name: tmp, hostPath: {path: /}}]}}",
          GOES},
         {"a spent budget",
@@ -83,9 +83,9 @@ TEST(the_simulation_is_cumulative) {
     static const struct scenario cases[] = {
         {"room is used once",
          AT_ONCE
-         "group g {}\n node n {count: 2, group: g}\n node r {cpu: 2}\n pod p {node: n1, cpu: 2, spec: {nodeSelector: {" HOSTNAME_LABEL
+         "group g {}\n node n {count: 2, group: g}\n node r {cpu: 2}\n pod p {node: n1, cpu: 2, spec: {nodeSelector: {" NODE_HOSTNAME_LABEL
          ": r}}}\n"
-         "pod q {node: n2, cpu: 2, spec: {nodeSelector: {" HOSTNAME_LABEL ": r}}}",
+         "pod q {node: n2, cpu: 2, spec: {nodeSelector: {" NODE_HOSTNAME_LABEL ": r}}}",
          {"n2 Removable", "n1 Held: pod default/p fits no other node (too little cpu on 1 node)"}},
         {"two nodes do not count on each other",
          AT_ONCE "group g {}\n node n {count: 2, group: g}\n pod p {node: n1, cpu: 2}\n pod q {node: n2}",
@@ -140,7 +140,7 @@ TEST(what_else_keeps_a_node) {
         {"least cores", "set cores-total 65:100\n" PAIR, {"minimum in cores-total"}},
         {"the leader", PAIR "node leader {group: g}", {"leader Held: the controller runs on it"}},
         {"its annotation",
-         PAIR "node b {group: g, annotations: {" UPSTREAM_PREFIX "scale-down-disabled: 'true'}}",
+         PAIR "node b {group: g, annotations: {" CLUSTER_AUTOSCALER_PREFIX "scale-down-disabled: 'true'}}",
          {"b Held"}},
         {"the setting", "set scale-down-enabled false\n" PAIR, {"a Held"}},
         {"another's mark",

@@ -2,7 +2,7 @@
 #include "nodes/memory_text.h"
 #include "nodes_fixture.h"
 
-#define CAPACITY "capacity." UPSTREAM_PREFIX
+#define CAPACITY "capacity." CLUSTER_AUTOSCALER_PREFIX
 #define TERM(key) "{labelSelector: {matchLabels: {app: w}}, topologyKey: " key
 #define DAEMON_SET(spec)                                                                                                           \
     "DaemonSet d {metadata: {namespace: default}, spec: {template: {spec: {containers: [{resources: {requests: {cpu: 1}}}], " spec \
@@ -39,7 +39,7 @@ TEST(how_many_nodes) {
         {"too large for any", "group g {}\n pod p {cpu: 5}", {"g +0", "p Stuck: g: too little cpu"}},
         {"one each by anti-affinity",
          "group g {}\n pod p {count: 3, labels: {app: w}, spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [" TERM(
-             HOSTNAME_LABEL) "}]}}}}",
+             NODE_HOSTNAME_LABEL) "}]}}}}",
          {"g +3"}},
         {"one each by host port", "group g {}\n pod p {count: 3, port: 80}", {"g +3"}},
         {"a zone each",
@@ -74,7 +74,7 @@ TEST(nothing_is_bought_twice) {
          "group g {}\n node a {group: g, age: 30, unready: true}\n pod p {}",
          {"g +0", "a Starting"}},
         {"or has a startup taint",
-         "group g {}\n node a {group: g, age: 30, spec: {taints: [{key: startup-taint." UPSTREAM_PREFIX
+         "group g {}\n node a {group: g, age: 30, spec: {taints: [{key: startup-taint." CLUSTER_AUTOSCALER_PREFIX
          "x, effect: NoSchedule}]}}\n pod p {}",
          {"g +0"}},
         {"or one that the settings name",
@@ -88,7 +88,8 @@ TEST(nothing_is_bought_twice) {
          "group g {}\n node a {group: g, unready: true, changed: 60}\n pod p {}",
          {"g +1"}},
         {"nor is one being drained",
-         "group g {}\n node a {group: g, spec: {taints: [{key: " REMOVAL_TAINT ", effect: NoSchedule}]}}\n pod p {}",
+         "group g {}\n node a {group: g, spec: {taints: [{key: " NODE_REMOVAL_TAINT
+         ", effect: NoSchedule}]}}\n pod p {}",
          {"g +1 ready 0 upcoming 0"}},
     };
     check_scenarios(cases, COUNT(cases));
@@ -108,11 +109,11 @@ TEST(pods_that_do_not_count) {
         {"a new burst", "group g {}\n pod p {age: 1}", {"g +0", "p Deferred"}},
         {"its oldest is old enough", "group g {}\n pod p {age: 2}\n pod q {age: 0}", {"q ScaleUp"}},
         {"delayed by the setting",
-         "set new-pod-scale-up-delay 1m\n group g {}\n pod p {age: 59, annotations: {" UPSTREAM_PREFIX
+         "set new-pod-scale-up-delay 1m\n group g {}\n pod p {age: 59, annotations: {" CLUSTER_AUTOSCALER_PREFIX
          "pod-scale-up-delay: 1s}}",
          {"g +0"}},
         {"delayed by itself",
-         "group g {}\n pod p {age: 59, annotations: {" UPSTREAM_PREFIX "pod-scale-up-delay: 1m}}",
+         "group g {}\n pod p {age: 59, annotations: {" CLUSTER_AUTOSCALER_PREFIX "pod-scale-up-delay: 1m}}",
          {"scale-up delay of 1m"}},
     };
     check_scenarios(cases, COUNT(cases));
@@ -170,7 +171,7 @@ TEST(limits_and_health) {
          "Lease cluster-autoscaler {spec: {holderIdentity: k, leaseDurationSeconds: 15, renewTime: '2027-01-15T07:59:00Z'}}\n group g {}\n pod p {}",
          {"g +1"}},
         {"Cluster Autoscaler with no Lease",
-         "ConfigMap cluster-autoscaler-status {metadata: {annotations: {" UPSTREAM_PREFIX
+         "ConfigMap cluster-autoscaler-status {metadata: {annotations: {" CLUSTER_AUTOSCALER_PREFIX
          "last-updated: 2027-01-15 08:59:50.123456789 +0100 CET}}}\n group g {}\n pod p {}",
          {"g +0", "Cluster Autoscaler (ConfigMap"}},
     };

@@ -74,7 +74,7 @@ static uint64_t hash_of_news(const struct nodes_report *report) {
     }
     VEC_EACH (pod, &report->plan->pods) hash = id_mix(id_mix_text(hash, pod->pod->meta->uid), pod->outcome);
     VEC_EACH (node, &report->plan->nodes)
-        hash = id_mix(id_mix(id_mix_text(hash, node->node->uid), node->outcome), node->pods.len);
+        hash = id_mix(id_mix(id_mix_text(hash, node->node->meta.uid), node->outcome), node->pods.len);
     return hash;
 }
 
@@ -90,7 +90,7 @@ struct viewer {
 
 static bool has_node(const struct world *world, const char *name) {
     VEC_EACH (node, &world->nodes)
-        if (text_equal((*node)->name, name)) return true;
+        if (text_equal((*node)->meta.name, name)) return true;
     return false;
 }
 

@@ -11,8 +11,8 @@ struct printer {
 };
 
 static bool is_wanted(const struct nodes_report *report, const struct node_plan *node) {
-    return text_equal(text_or(report->wanted_name, node->node->name), node->node->name) &&
-           selector_matches(&report->wanted_nodes, &node->node->labels);
+    return text_equal(text_or(report->wanted_name, node->node->meta.name), node->node->meta.name) &&
+           selector_matches(&report->wanted_nodes, &node->node->meta.labels);
 }
 
 static const char *group_name(const struct group_plan *group) { return group ? group->group->name : NULL; }
@@ -96,7 +96,7 @@ static void print_nodes(struct printer *printer) {
     struct table table = begin_table(printer, columns, COUNT(columns));
     VEC_EACH (node, &printer->report->plan->nodes) {
         if (!is_wanted(printer->report, node)) continue;
-        table_add(&table, node->node->name);
+        table_add(&table, node->node->meta.name);
         table_add(&table, text_or(group_name(node->group), ""));
         RESOURCE_EACH (r) {
             int64_t allocatable = node->node->allocatable.of[r];
@@ -131,9 +131,9 @@ static void write_nodes(struct printer *printer) {
     VEC_EACH (node, &printer->report->plan->nodes) {
         if (!is_wanted(printer->report, node)) continue;
         const int64_t *requested = node->requested.of, *allocatable = node->node->allocatable.of;
-        json_write(out, "{'name':%s,'group':%s,'state':%s,'reason':%s,'pods':%zu,'utilization':%g", node->node->name,
-                   group_name(node->group), node_outcome_name(node->outcome), node->reason, node->pods.len,
-                   node->utilization);
+        json_write(out, "{'name':%s,'group':%s,'state':%s,'reason':%s,'pods':%zu,'utilization':%g",
+                   node->node->meta.name, group_name(node->group), node_outcome_name(node->outcome), node->reason,
+                   node->pods.len, node->utilization);
         json_write(out, "'requested':{'cpu':%s,'memory':%s},'allocatable':{'cpu':%s,'memory':%s}}",
                    amount_text(RESOURCE_CPU, requested[RESOURCE_CPU]).text,
                    amount_text(RESOURCE_MEMORY, requested[RESOURCE_MEMORY]).text,
@@ -168,7 +168,7 @@ static void print_text(struct printer *printer) {
     if (overview && plan->pods.len) print_pods(printer);
     if (format == OUTPUT_NAME) {
         VEC_EACH (node, &plan->nodes)
-            if (is_wanted(printer->report, node)) buf_printf(&printer->out, "node/%s\n", node->node->name);
+            if (is_wanted(printer->report, node)) buf_printf(&printer->out, "node/%s\n", node->node->meta.name);
     } else if (plan->nodes.len || !overview) {
         print_nodes(printer);
     }

@@ -6,12 +6,13 @@ static int64_t provision_time(const struct planner *planner, const struct node_g
 }
 
 /* A node is Ready for a while before its device plugin offers the GPUs that it was bought for. */
-static bool lacks_promised_device(const struct node_group *group, const struct node_facts *node) {
+static bool lacks_promised_device(const struct node_group *group, const struct node *node) {
     if (group->description)
         VEC_EACH (promised, &group->description->allocatable.others)
-            if (strchr(promised->name, '/') && promised->amount && !resources_other(&node->allocatable, promised->name))
+            if (strchr(promised->name, '/') && promised->amount &&
+                !resource_list_other(&node->allocatable, promised->name))
                 return true;
-    if (!labels_get(&node->labels, "cluster-api/accelerator")) return false;
+    if (!labels_get(&node->meta.labels, "cluster-api/accelerator")) return false;
     VEC_EACH (other, &node->allocatable.others)
         if (resource_is_accelerator(other->name) && other->amount) return false;
     return true;
@@ -26,13 +27,13 @@ static void note_failure(struct group_plan *group, int64_t *newest, const struct
 
 /* Returns whether the machine has a node that never became ready in time. */
 static bool count_node(struct planner *planner, struct group_plan *group, const struct machine *machine) {
-    struct node_plan *node = planner_node(planner, machine->node->name);
+    struct node_plan *node = planner_node(planner, machine->node->meta.name);
     node->group = group;
     node->machine = machine;
     if (group->group->skipped) return false;
     bool ready = node->node->ready && !lacks_promised_device(group->group, node->node);
     VEC_EACH (taint, &node->node->taints) ready &= !taint_is_among(taint, &planner->in.settings->startup_taints);
-    bool young = planner->in.now - (machine->created ? machine->created : node->node->created) <
+    bool young = planner->in.now - (machine->created ? machine->created : node->node->meta.created) <
                  provision_time(planner, group->group);
     if (machine->deleting || node->node->leaving) {
         node->outcome = NODE_LEAVING;

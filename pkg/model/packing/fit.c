@@ -1,41 +1,30 @@
 #include "model/packing/fit.h"
 
-struct obstacle fit_target(const struct sim_pod *pod, const struct node_facts *node) {
+struct obstacle fit_target(const struct sim_pod *pod, const struct node *node) {
     static const struct taint cordon = {"node.kubernetes.io/unschedulable", "", "NoSchedule"};
     const struct placement *placement = &pod->facts->placement;
     if (node->cordoned && !placement_tolerates(placement, &cordon)) return (struct obstacle){"a cordon", ""};
     const struct taint *taint = placement_untolerated(placement, &node->taints);
     if (taint) return (struct obstacle){"taint", taint->key};
-    if (!placement_selects(placement, node->name, &node->labels))
+    if (!placement_selects(placement, node->meta.name, &node->meta.labels))
         return (struct obstacle){"its node selector or affinity", ""};
     VEC_EACH (affinity, &pod->volumes->affinities)
-        if (!node_affinity_matches(*affinity, node->name, &node->labels))
+        if (!node_affinity_matches(*affinity, node->meta.name, &node->meta.labels))
             return (struct obstacle){"its volume's node affinity", ""};
     return (struct obstacle){0};
 }
 
-static const char *lacking_resource(const struct resources *wanted, const struct sim_node *node) {
-    const struct resources *allocatable = &node->facts->allocatable;
-    RESOURCE_EACH (r)
-        if (wanted->of[r] && wanted->of[r] > allocatable->of[r] - node->requested.of[r]) return resource_name(r);
-    VEC_EACH (other, &wanted->others) {
-        int64_t left = resources_other(allocatable, other->name) - resources_other(&node->requested, other->name);
-        if (other->amount && other->amount > left) return other->name;
-    }
-    return NULL;
-}
-
-static const char *exhausted_driver(const struct resources *wanted, const struct sim_node *node) {
+static const char *exhausted_driver(const struct resource_list *wanted, const struct sim_node *node) {
     if (!node->attach_limits || !wanted->others.len) return NULL;
     VEC_EACH (limit, &node->attach_limits->drivers) {
-        int64_t more = resources_other(wanted, limit->name);
-        if (more && more + resources_other(&node->attached, limit->name) > limit->amount) return limit->name;
+        int64_t more = resource_list_other(wanted, limit->name);
+        if (more && more + resource_list_other(&node->attached, limit->name) > limit->amount) return limit->name;
     }
     return NULL;
 }
 
 struct obstacle fit_room(const struct sim_pod *pod, const struct sim_node *node) {
-    const char *lacking = lacking_resource(&pod->facts->requests, node);
+    const char *lacking = resource_list_lacking(&pod->facts->requests, &node->facts->allocatable, &node->requested);
     if (lacking) return (struct obstacle){"too little", lacking};
     if ((int64_t)node->pods.len >= node->facts->max_pods) return (struct obstacle){"too many pods", ""};
     VEC_EACH (port, &pod->facts->rules->ports)

@@ -43,7 +43,7 @@ bool place_on_known_node(struct planner *planner, struct pod_plan *pod) {
         decide(pod, POD_AWAITS_NODE, pod->group->awaiting_reason);
         return true;
     }
-    const char *name = planner->simulated.items[node]->node->name, *unknown = sim_unknown(pod->pod);
+    const char *name = planner->simulated.items[node]->node->meta.name, *unknown = sim_unknown(pod->pod);
     decide(pod, POD_FITS,
            unknown ? arena_printf(planner->arena, "fits node %s, apart from what is unknown: %s", name, unknown)
                    : arena_printf(planner->arena, "fits node %s", name));
@@ -60,7 +60,8 @@ static bool is_set_aside(struct planner *planner, struct pod_plan *plan) {
         decide(plan, POD_IGNORED, "a DaemonSet's pod is for one node only");
     } else if (nominated && nominated->index != NO_NODE) {
         sim_place(planner->sim, pod, nominated->index);
-        decide(plan, POD_FITS, arena_printf(planner->arena, "is preempting pods on node %s", nominated->node->name));
+        decide(plan, POD_FITS,
+               arena_printf(planner->arena, "is preempting pods on node %s", nominated->node->meta.name));
     } else if (pod->volumes->impossible) {
         decide(plan, POD_STUCK, pod->volumes->impossible);
     }

@@ -31,10 +31,10 @@ static void list_nodes(struct planner *planner) {
     plan->nodes.items = ARENA_ARRAY(planner->arena, struct node_plan, world->nodes.len);
     VEC_EACH (facts, &world->nodes) {
         struct node_plan *node = &plan->nodes.items[plan->nodes.len++];
-        const struct unneeded_node *unneeded = map_get(&planner->in.memory->unneeded, (*facts)->name);
+        const struct unneeded_node *unneeded = map_get(&planner->in.memory->unneeded, (*facts)->meta.name);
         *node = (struct node_plan){
             .node = *facts, .index = NO_NODE, .unneeded_since = unneeded ? unneeded->since : TIME_NEVER};
-        id_map_at(planner->arena, &planner->node_by_name, world_key("", (*facts)->name))->value = node;
+        id_map_at(planner->arena, &planner->node_by_name, world_key("", (*facts)->meta.name))->value = node;
     }
 }
 
@@ -46,7 +46,7 @@ static void list_pods(struct planner *planner) {
         struct node_plan *node = planner_node(planner, known->facts->placement.node_name);
         if (node) {
             *VEC_PUSH(arena, &node->pods) = pod;
-            resources_add(arena, &node->requested, &pod->facts->requests, 1);
+            resource_list_add(arena, &node->requested, &pod->facts->requests, 1);
         } else if (known->facts->stage != POD_BOUND) {
             *VEC_PUSH(arena, &planner->unbound) = pod;
         }
@@ -64,7 +64,7 @@ static int compare_for_packing(const void *left, const void *right) {
     if (a->unneeded_since != b->unneeded_since) return a->unneeded_since > b->unneeded_since ? -1 : 1;
     if (a->node->ready != b->node->ready) return a->node->ready ? -1 : 1;
     if (a->utilization != b->utilization) return a->utilization > b->utilization ? -1 : 1;
-    return strcmp(a->node->name, b->node->name);
+    return strcmp(a->node->meta.name, b->node->meta.name);
 }
 
 static void simulate_real_nodes(struct planner *planner) {
@@ -77,7 +77,7 @@ static void simulate_real_nodes(struct planner *planner) {
     VEC_SORT(&planner->simulated, compare_for_packing);
     VEC_EACH (each, &planner->simulated) {
         struct node_plan *node = *each;
-        const struct attach_limits *limits = world_find(&planner->in.world->attach_limits, "", node->node->name);
+        const struct attach_limits *limits = world_find(&planner->in.world->attach_limits, "", node->node->meta.name);
         node->index = sim_add_node(planner->sim, node->node, limits, node->node->ready);
         VEC_EACH (pod, &node->pods)
             if ((*pod)->facts->priority >= planner->in.settings->expendable_priority)

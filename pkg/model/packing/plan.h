@@ -20,7 +20,7 @@ struct group_plan {
     const char *increase_reason;
 
     /* The planner's own. */
-    const struct node_facts *template;
+    const struct node *template;
     struct sim_node empty_node; /* the template with its DaemonSet and static pods, outside the simulation */
     const char *awaiting_reason;
     int64_t unneeded;
@@ -58,11 +58,11 @@ enum node_outcome {
 const char *node_outcome_name(enum node_outcome outcome);
 
 struct node_plan {
-    const struct node_facts *node;
+    const struct node *node;
     struct group_plan *group;      /* may be NULL */
     const struct machine *machine; /* likewise */
     sim_pod_list pods;
-    struct resources requested;
+    struct resource_list requested;
     double utilization;
     const char *busiest; /* the resource behind it */
     enum node_outcome outcome;

@@ -34,7 +34,7 @@ static inline bool taint_is_among(const struct taint *taint, const text_list *ke
         if (text_equal(*key, taint->key)) return true;
     return false;
 }
-static inline void totals_add(struct totals *totals, const struct node_facts *node, int64_t count) {
+static inline void totals_add(struct totals *totals, const struct node *node, int64_t count) {
     totals->nodes += count;
     RESOURCE_EACH (r) totals->of[r] += node->allocatable.of[r] * count;
 }

@@ -5,10 +5,10 @@ static double share(int64_t part, int64_t whole) { return whole > 0 ? (double)pa
 
 void measure_utilization(struct planner *planner, struct node_plan *node) {
     const struct settings *settings = planner->in.settings;
-    const struct resources *allocatable = &node->node->allocatable;
+    const struct resource_list *allocatable = &node->node->allocatable;
     VEC_EACH (other, &allocatable->others) {
         if (!other->amount || !resource_is_accelerator(other->name)) continue;
-        node->utilization = share(resources_other(&node->requested, other->name), other->amount);
+        node->utilization = share(resource_list_other(&node->requested, other->name), other->amount);
         node->busiest = other->name;
         return;
     }
@@ -52,7 +52,7 @@ static const char *node_objection(struct planner *planner, const struct node_pla
     if (!planner->in.settings->scale_down) return "scale-down-enabled is false";
     if (planner->plan->halted) return planner->plan->halted;
     if (node->node->scale_down_disabled) return "it is annotated scale-down-disabled";
-    if (text_equal(node->node->name, planner->in.world->leader_node)) return "the controller runs on it";
+    if (text_equal(node->node->meta.name, planner->in.world->leader_node)) return "the controller runs on it";
     if (node->group->group->cannot_shrink) return node->group->group->cannot_shrink;
     return size_objection(planner, node);
 }
@@ -101,8 +101,8 @@ static const char *move_pods(struct planner *planner, const sim_pod_list *pods) 
 static const struct sim_pod *expected_pod(const struct planner *planner, const struct node_plan *node) {
     const sim_pod_list *pods = &planner->sim->nodes.items[node->index].pods;
     const struct sim_pod *last = pods->len ? pods->items[pods->len - 1] : NULL;
-    return last && !last->facts->daemon && !text_equal(last->facts->placement.node_name, node->node->name) ? last
-                                                                                                           : NULL;
+    return last && !last->facts->daemon && !text_equal(last->facts->placement.node_name, node->node->meta.name) ? last
+                                                                                                                : NULL;
 }
 
 /* On success the node stays withdrawn and its pods moved, so that the next trial cannot count on the same room. */
@@ -157,7 +157,7 @@ static const char *cool_down(struct planner *planner) {
 static void schedule_removal(struct planner *planner, struct node_plan *node, const char *cooling) {
     const struct settings *settings = planner->in.settings;
     const struct group_overrides *overrides = &node->group->group->overrides;
-    int64_t now = planner->in.now, age = now - memory_unneeded(planner->in.memory, node->node->name, now)->since;
+    int64_t now = planner->in.now, age = now - memory_unneeded(planner->in.memory, node->node->meta.name, now)->since;
     int64_t required = node->node->ready ? group_time(overrides->unneeded_time, settings->unneeded_time)
                                          : group_time(overrides->unready_time, settings->unready_time);
     const char *wait = cooling;

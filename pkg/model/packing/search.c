@@ -151,7 +151,7 @@ static size_t next_fitting(struct sim *sim, struct sim_pod *pod, size_t from, si
 static struct sim_pod *weightless(struct sim *sim, const struct sim_pod *pod) {
     struct pod_facts *facts = ARENA_NEW(sim->arena, struct pod_facts);
     *facts = *pod->facts;
-    facts->requests = (struct resources){0};
+    facts->requests = (struct resource_list){0};
     facts->size_id = facts->ports_id;
     struct sim_pod *copy = ARENA_NEW(sim->arena, struct sim_pod);
     *copy = (struct sim_pod){pod->meta, facts, pod->peers, pod->volumes};

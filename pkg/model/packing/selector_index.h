@@ -1,7 +1,7 @@
 /* Finds, among many selectors, the few that a pod's labels might match. Zero is an empty index. */
 #pragma once
+#include "base/id_map.h"
 #include "kube/selector.h"
-#include "model/packing/id_map.h"
 
 struct selector_index {
     struct id_map buckets;

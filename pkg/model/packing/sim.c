@@ -35,7 +35,7 @@ static void record(struct sim *sim, struct sim_change change) {
     if (sim->undoable) *VEC_PUSH(sim->arena, &sim->changes) = change;
 }
 
-size_t sim_add_node(struct sim *sim, const struct node_facts *node, const struct attach_limits *limits, bool open) {
+size_t sim_add_node(struct sim *sim, const struct node *node, const struct attach_limits *limits, bool open) {
     size_t index = sim->nodes.len;
     *VEC_PUSH(sim->arena, &sim->nodes) = (struct sim_node){.facts = node, .attach_limits = limits, .open = open};
     topology_set_node(sim->topology, index, node);
@@ -46,8 +46,8 @@ size_t sim_add_node(struct sim *sim, const struct node_facts *node, const struct
 }
 
 static void count_requests(struct arena *arena, struct sim_node *node, const struct sim_pod *pod, int change) {
-    resources_add(arena, &node->requested, &pod->facts->requests, change);
-    resources_add(arena, &node->attached, &pod->volumes->attachments, change);
+    resource_list_add(arena, &node->requested, &pod->facts->requests, change);
+    resource_list_add(arena, &node->attached, &pod->volumes->attachments, change);
 }
 
 void sim_node_add(struct arena *arena, struct sim_node *node, struct sim_pod *pod) {

@@ -13,9 +13,9 @@ struct sim_pod {
 typedef VEC(struct sim_pod *) sim_pod_list;
 
 struct sim_node {
-    const struct node_facts *facts;
+    const struct node *facts;
     const struct attach_limits *attach_limits; /* may be NULL */
-    struct resources requested, attached;
+    struct resource_list requested, attached;
     VEC(const struct host_port *) ports;
     sim_pod_list pods;
     bool open; /* takes more pods */
@@ -44,7 +44,7 @@ struct sim *sim_new(struct arena *arena, const struct world *world);
 /* Every pod must be declared before the first node is added. */
 struct sim_pod *sim_declare(struct sim *sim, struct known_pod known);
 /* Returns its index. */
-size_t sim_add_node(struct sim *sim, const struct node_facts *node, const struct attach_limits *limits, bool open);
+size_t sim_add_node(struct sim *sim, const struct node *node, const struct attach_limits *limits, bool open);
 /* Does not check the fit. */
 void sim_place(struct sim *sim, struct sim_pod *pod, size_t index);
 /* Takes a node and its pods out of the cluster. Its record stays readable. */

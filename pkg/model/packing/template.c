@@ -9,7 +9,7 @@ enum fitness { UNFIT, UNREADY, FRESH, SETTLED };
 static enum fitness fitness_as_model(const struct planner *planner, const struct node_plan *node) {
     if (node->outcome != NODE_NEEDED && node->outcome != NODE_STARTING) return UNFIT;
     if (node->outcome == NODE_STARTING || !node->node->ready) return UNREADY;
-    return node->node->cordoned || planner->in.now - node->node->created < SETTLING_TIME ? FRESH : SETTLED;
+    return node->node->cordoned || planner->in.now - node->node->meta.created < SETTLING_TIME ? FRESH : SETTLED;
 }
 
 /* The best real node to copy: the newest of the fittest, since it is the most like the next one. */
@@ -18,9 +18,10 @@ static const struct node_plan *find_model(const struct planner *planner, const s
     enum fitness best_fitness = group->description ? UNREADY : UNFIT;
     VEC_EACH (machine, &group->machines) {
         if (!machine->node) continue;
-        const struct node_plan *node = planner_node(planner, machine->node->name);
+        const struct node_plan *node = planner_node(planner, machine->node->meta.name);
         enum fitness fitness = fitness_as_model(planner, node);
-        if (fitness < best_fitness || (fitness == best_fitness && !(best && node->node->created > best->node->created)))
+        if (fitness < best_fitness ||
+            (fitness == best_fitness && !(best && node->node->meta.created > best->node->meta.created)))
             continue;
         best = node;
         best_fitness = fitness;
@@ -30,8 +31,8 @@ static const struct node_plan *find_model(const struct planner *planner, const s
 
 /* A description gives capacity, of which a real node can allocate less. Without this, a pod that fits only the
  * description would buy a useless node each time the group had returned to zero. */
-static void learn_allocatable(struct group_memory *memory, const struct node_facts *description,
-                              const struct node_plan *model, struct node_facts *template) {
+static void learn_allocatable(struct group_memory *memory, const struct node *description,
+                              const struct node_plan *model, struct node *template) {
     RESOURCE_EACH (r) {
         if (model) {
             memory->described[r] = description->allocatable.of[r];
@@ -42,16 +43,14 @@ static void learn_allocatable(struct group_memory *memory, const struct node_fac
     }
 }
 
-static struct node_facts *fresh_copy(struct arena *arena, const struct settings *settings,
-                                     const struct node_facts *source) {
-    struct node_facts *copy = ARENA_NEW(arena, struct node_facts);
-    *copy = (struct node_facts){.name = "",
-                                .labels = source->labels,
-                                .allocatable = source->allocatable,
-                                .max_pods = source->max_pods,
-                                .ready = true};
+static struct node *fresh_copy(struct arena *arena, const struct settings *settings, const struct node *source) {
+    struct node *copy = ARENA_NEW(arena, struct node);
+    *copy = (struct node){.meta = {.name = "", .labels = source->meta.labels},
+                          .allocatable = source->allocatable,
+                          .max_pods = source->max_pods,
+                          .ready = true};
     VEC_EACH (taint, &source->taints)
-        if (!taint_is_transient(taint->key) && !taint_is_among(taint, &settings->startup_taints) &&
+        if (!node_taint_is_transient(taint->key) && !taint_is_among(taint, &settings->startup_taints) &&
             !taint_is_among(taint, &settings->status_taints))
             *VEC_PUSH(arena, &copy->taints) = *taint;
     return copy;
@@ -65,13 +64,13 @@ static bool runs_daemon(const sim_pod_list *pods, const struct sim_pod *daemon) 
 
 static void choose_template(struct planner *planner, struct group_plan *group) {
     const struct node_plan *model = find_model(planner, group->group);
-    const struct node_facts *description = group->group->description;
+    const struct node *description = group->group->description;
     if (!model && !description) return;
-    struct node_facts *template = fresh_copy(planner->arena, planner->in.settings, model ? model->node : description);
+    struct node *template = fresh_copy(planner->arena, planner->in.settings, model ? model->node : description);
     if (description) learn_allocatable(group->memory, description, model, template);
     group->template = group->empty_node.facts = template;
     if (model) {
-        group->empty_node.attach_limits = world_find(&planner->in.world->attach_limits, "", model->node->name);
+        group->empty_node.attach_limits = world_find(&planner->in.world->attach_limits, "", model->node->meta.name);
         VEC_EACH (pod, &model->pods)
             if (((*pod)->facts->daemon || (*pod)->facts->mirror) && !(*pod)->meta->deleted)
                 sim_node_add(planner->arena, &group->empty_node, *pod);
@@ -91,7 +90,7 @@ void choose_templates(struct planner *planner) {
 }
 
 void reserve_for_daemons(struct planner *planner, const struct node_plan *node) {
-    if (planner->in.now - node->node->created >= SETTLING_TIME) return;
+    if (planner->in.now - node->node->meta.created >= SETTLING_TIME) return;
     VEC_EACH (daemon, &planner->daemon_pods)
         if (!runs_daemon(&node->pods, *daemon) && !sim_obstacle(planner->sim, *daemon, node->index).what)
             sim_place(planner->sim, *daemon, node->index);
@@ -99,15 +98,15 @@ void reserve_for_daemons(struct planner *planner, const struct node_plan *node) 
 
 size_t invent_node(struct planner *planner, struct group_plan *group) {
     struct arena *arena = planner->arena;
-    struct node_facts *node = ARENA_NEW(arena, struct node_facts);
+    struct node *node = ARENA_NEW(arena, struct node);
     *node = *group->template;
-    node->name = arena_printf(arena, "new node %ld", ++planner->names_invented);
-    struct label *labels = ARENA_ARRAY(arena, struct label, node->labels.len + 1);
+    node->meta.name = arena_printf(arena, "new node %ld", ++planner->names_invented);
+    struct label *labels = ARENA_ARRAY(arena, struct label, node->meta.labels.len + 1);
     size_t len = 0;
-    labels[len++] = (struct label){HOSTNAME_LABEL, node->name};
-    VEC_EACH (label, &node->labels)
-        if (!text_equal(label->key, HOSTNAME_LABEL)) labels[len++] = *label;
-    node->labels = (struct labels){labels, len};
+    labels[len++] = (struct label){NODE_HOSTNAME_LABEL, node->meta.name};
+    VEC_EACH (label, &node->meta.labels)
+        if (!text_equal(label->key, NODE_HOSTNAME_LABEL)) labels[len++] = *label;
+    node->meta.labels = (struct labels){labels, len};
 
     size_t index = sim_add_node(planner->sim, node, group->empty_node.attach_limits, true);
     *VEC_PUSH(arena, &planner->invented) = group;

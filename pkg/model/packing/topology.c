@@ -130,16 +130,17 @@ static const tally_list *counted_by(struct topology *topology, struct peers *pee
     return &peers->counted_by;
 }
 
-static bool spread_considers(const struct division *division, const struct node_facts *node) {
+static bool spread_considers(const struct division *division, const struct node *node) {
     VEC_EACH (spread, &division->pod->rules->spreads)
-        if (!labels_get(&node->labels, spread->term.topology_key)) return false;
+        if (!labels_get(&node->meta.labels, spread->term.topology_key)) return false;
     const struct placement *placement = &division->pod->placement;
-    if (division->spread->honours_affinity && !placement_selects(placement, node->name, &node->labels)) return false;
+    if (division->spread->honours_affinity && !placement_selects(placement, node->meta.name, &node->meta.labels))
+        return false;
     return !division->spread->honours_taints || !placement_untolerated(placement, &node->taints);
 }
 
-static int32_t find_domain(struct arena *arena, struct division *division, const struct node_facts *node) {
-    const char *value = labels_get(&node->labels, division->key);
+static int32_t find_domain(struct arena *arena, struct division *division, const struct node *node) {
+    const char *value = labels_get(&node->meta.labels, division->key);
     if (!value || (division->spread && !spread_considers(division, node))) return NO_DOMAIN;
     struct id_slot *slot = id_map_at(arena, &division->domain_by_value, id_mix_text(0, value));
     if (!slot->count) {
@@ -149,7 +150,7 @@ static int32_t find_domain(struct arena *arena, struct division *division, const
     return (int32_t)slot->count - 1;
 }
 
-void topology_set_node(struct topology *topology, size_t index, const struct node_facts *node) {
+void topology_set_node(struct topology *topology, size_t index, const struct node *node) {
     VEC_EACH (each, &topology->divisions) {
         struct division *division = *each;
         division->domain_of_node.len = index;

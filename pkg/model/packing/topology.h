@@ -11,7 +11,7 @@ struct topology *topology_new(struct arena *arena, const struct world *world);
 /* Every pod must be declared before the first node is set. */
 struct peers *topology_declare(struct topology *topology, struct known_pod known);
 /* Gives an index to a node. It is a new index, or that of a node that is no longer counted. */
-void topology_set_node(struct topology *topology, size_t index, const struct node_facts *node);
+void topology_set_node(struct topology *topology, size_t index, const struct node *node);
 /* `change` is 1 or -1. */
 void topology_count_node(struct topology *topology, size_t index, int change);
 void topology_count_pod(struct topology *topology, struct peers *peers, size_t index, int change);

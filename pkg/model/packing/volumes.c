@@ -9,7 +9,7 @@ static void require(struct arena *arena, struct volume_needs *needs, const struc
 static void add_bound(struct arena *arena, struct volume_needs *needs, const struct volume *volume) {
     require(arena, needs, &volume->reach);
     if (!*volume->driver) return;
-    ++*resources_at(arena, &needs->attachments, volume->driver);
+    ++*resource_list_at(arena, &needs->attachments, volume->driver);
     needs->id = id_mix_text(needs->id, volume->driver);
 }
 

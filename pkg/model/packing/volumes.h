@@ -4,9 +4,9 @@
 
 struct volume_needs {
     VEC(const node_affinity *) affinities;
-    struct resources attachments; /* a count for each CSI driver, among the others */
-    const char *unknown;          /* what cannot be foreseen, or NULL */
-    const char *impossible;       /* why no node at all would help, or NULL */
+    struct resource_list attachments; /* a count for each CSI driver, among the others */
+    const char *unknown;              /* what cannot be foreseen, or NULL */
+    const char *impossible;           /* why no node at all would help, or NULL */
     uint64_t id;
 };
 

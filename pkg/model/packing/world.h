@@ -1,6 +1,6 @@
 /* Everything that one pass observed. Plans are made from this alone. */
 #pragma once
-#include "model/packing/id_map.h"
+#include "base/id_map.h"
 #include "nodes/facts.h"
 
 struct budget {
@@ -40,7 +40,7 @@ struct attach_limits {
 
 struct machine {
     const char *name; /* "" for an instance of a pool that has no Machines */
-    const struct node_facts *node;
+    const struct node *node;
     int64_t created;
     bool had_node; /* the provider has seen it join a cluster */
     bool failed, deleting;
@@ -62,7 +62,7 @@ struct node_group {
     int64_t min, max, size;
     bool settling; /* the provider has yet to act on a change */
     VEC(struct machine) machines;
-    const struct node_facts *description; /* of a new node, or NULL */
+    const struct node *description; /* of a new node, or NULL */
     struct group_overrides overrides;
     bool has_priority;
     int64_t priority;
@@ -73,7 +73,7 @@ struct node_group {
 typedef VEC(struct known_pod) pod_list;
 
 struct world {
-    VEC(const struct node_facts *) nodes;
+    VEC(const struct node *) nodes;
     pod_list pods;
     pod_list daemon_sets; /* the pod that each would run */
     VEC(const struct budget *) budgets;

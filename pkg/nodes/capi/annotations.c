@@ -4,7 +4,7 @@
 
 #define SIZE_PREFIX CAPI_PREFIX "cluster-api-autoscaler-node-group-"
 #define OPTION_PREFIX CAPI_PREFIX "autoscaling-options-"
-#define CAPACITY_PREFIX "capacity." UPSTREAM_PREFIX
+#define CAPACITY_PREFIX "capacity." CLUSTER_AUTOSCALER_PREFIX
 #define LONGEST_OPTION (365 * TIME_DAY)
 enum { DEFAULT_MAX_PODS = 110 };
 
@@ -56,7 +56,7 @@ bool capi_read_overrides(const struct capi_scalable *object, struct node_group *
            read_time(object, OPTION_PREFIX "maxnodeprovisiontime", &own->provision_time, err);
 }
 
-static bool read_capacity(struct arena *arena, const struct capi_scalable *object, struct resources *capacity,
+static bool read_capacity(struct arena *arena, const struct capi_scalable *object, struct resource_list *capacity,
                           struct error *err) {
     const char *gpu = text_or(labels_get(&object->annotations, CAPACITY_PREFIX "gpu-type"), "nvidia.com/gpu");
     const struct label sources[] = {{CAPACITY_PREFIX "cpu", "cpu"},
@@ -66,7 +66,7 @@ static bool read_capacity(struct arena *arena, const struct capi_scalable *objec
                                     {CAPACITY_PREFIX "gpu-count", gpu}};
     for (size_t i = 0; i < COUNT(sources); i++) {
         const char *text = labels_get(&object->annotations, sources[i].key);
-        if (text && !resources_set(arena, capacity, sources[i].value, arena_str(arena, str_trim(str_of(text)))))
+        if (text && !resource_list_set(arena, capacity, sources[i].value, arena_str(arena, str_trim(str_of(text)))))
             return refuse(object, sources[i].key, "a quantity such as 4 or 16Gi", err);
     }
     return true;
@@ -92,7 +92,7 @@ static bool reaches_the_node(const char *key) {
 }
 
 static bool read_labels(struct arena *arena, const struct capi_scalable *object, const struct json *template_status,
-                        struct node_facts *node, struct error *err) {
+                        struct node *node, struct error *err) {
     label_list labels = {0};
     set_label(arena, &labels, "kubernetes.io/arch",
               text_or(json_copy(arena, template_status, "nodeInfo.architecture"), "amd64"));
@@ -106,12 +106,11 @@ static bool read_labels(struct arena *arena, const struct capi_scalable *object,
         if (!str_cut(entry, '=', &key, &value)) return refuse(object, CAPACITY_PREFIX "labels", "KEY=VALUE,...", err);
         set_label(arena, &labels, arena_str(arena, str_trim(key)), arena_str(arena, str_trim(value)));
     }
-    node->labels = (struct labels){labels.items, labels.len};
+    node->meta.labels = (struct labels){labels.items, labels.len};
     return true;
 }
 
-static bool read_taints(struct arena *arena, const struct capi_scalable *object, struct node_facts *node,
-                        struct error *err) {
+static bool read_taints(struct arena *arena, const struct capi_scalable *object, struct node *node, struct error *err) {
     VEC_EACH (taint, &object->machine_taints) *VEC_PUSH(arena, &node->taints) = *taint;
     struct str rest = str_of(labels_get(&object->annotations, CAPACITY_PREFIX "taints")), entry, key, value, effect;
     while (str_next(&rest, ',', &entry)) {
@@ -129,12 +128,12 @@ static bool read_taints(struct arena *arena, const struct capi_scalable *object,
 
 bool capi_describe(struct arena *arena, const struct capi_scalable *object, const struct json *template_status,
                    struct node_group *group, struct error *err) {
-    struct node_facts *node = ARENA_NEW(arena, struct node_facts);
-    node->allocatable = resources_decode(arena, json_get(template_status, "capacity"));
+    struct node *node = ARENA_NEW(arena, struct node);
+    node->allocatable = resource_list_decode(arena, json_get(template_status, "capacity"));
     if (!read_capacity(arena, object, &node->allocatable, err) ||
         !read_labels(arena, object, template_status, node, err) || !read_taints(arena, object, node, err))
         return false;
-    int64_t max_pods = resources_other(&node->allocatable, "pods");
+    int64_t max_pods = resource_list_other(&node->allocatable, "pods");
     node->max_pods = max_pods ? max_pods : DEFAULT_MAX_PODS;
     if (node->allocatable.of[RESOURCE_CPU] && node->allocatable.of[RESOURCE_MEMORY]) group->description = node;
     return true;

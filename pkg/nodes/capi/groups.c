@@ -18,14 +18,14 @@ static const char *instance_of(const char *provider_id) {
     return slash && !strstr(provider_id, "virtualMachineScaleSets") ? slash + 1 : provider_id;
 }
 
-static void index_node(struct arena *arena, struct id_map *index, const char *key, const struct node_facts *node) {
+static void index_node(struct arena *arena, struct id_map *index, const char *key, const struct node *node) {
     if (*key) id_map_at(arena, index, world_key("", key))->value = (void *)node;
 }
 
-static const struct node_facts *node_of(const struct chooser *chooser, const struct capi_machine *machine) {
+static const struct node *node_of(const struct chooser *chooser, const struct capi_machine *machine) {
     const char *instance = instance_of(machine->provider_id);
-    const struct node_facts *node = *machine->node ? world_find(&chooser->by_name, "", machine->node)
-                                                   : world_find(&chooser->by_instance, "", instance);
+    const struct node *node = *machine->node ? world_find(&chooser->by_name, "", machine->node)
+                                             : world_find(&chooser->by_instance, "", instance);
     if (!node && !*machine->node) node = world_find(&chooser->by_machine, "", machine->meta.key);
     /* Another cluster can have a node of the same name. */
     bool differs = node && *instance && *node->provider_id && !text_equal(instance, instance_of(node->provider_id));
@@ -34,7 +34,7 @@ static const struct node_facts *node_of(const struct chooser *chooser, const str
 
 static void survey(struct chooser *chooser, const capi_group_list *groups, const struct snapshot *machines) {
     VEC_EACH (node, &chooser->world->nodes) {
-        index_node(chooser->arena, &chooser->by_name, (*node)->name, *node);
+        index_node(chooser->arena, &chooser->by_name, (*node)->meta.name, *node);
         index_node(chooser->arena, &chooser->by_instance, instance_of((*node)->provider_id), *node);
         index_node(chooser->arena, &chooser->by_machine, (*node)->machine, *node);
     }
@@ -103,8 +103,8 @@ static void find_listed(struct chooser *chooser, const capi_group_list *groups, 
         found->listed = bounds;
 }
 
-static const struct node_facts *take_node(struct chooser *chooser, const struct node_facts *node) {
-    return node && !id_map_at(chooser->arena, &chooser->taken, world_key("", node->name))->count++ ? node : NULL;
+static const struct node *take_node(struct chooser *chooser, const struct node *node) {
+    return node && !id_map_at(chooser->arena, &chooser->taken, world_key("", node->meta.name))->count++ ? node : NULL;
 }
 
 static void add_machines(struct chooser *chooser, const struct capi_group *source, struct node_group *group) {
@@ -119,7 +119,7 @@ static void add_machines(struct chooser *chooser, const struct capi_group *sourc
                                                                        .marked_by_us = capi_is_marked_by_us(machine)};
     }
     VEC_EACH (id, &source->object->provider_ids) {
-        const struct node_facts *node = take_node(chooser, world_find(&chooser->by_instance, "", instance_of(*id)));
+        const struct node *node = take_node(chooser, world_find(&chooser->by_instance, "", instance_of(*id)));
         if (node) *VEC_PUSH(chooser->arena, &group->machines) = (struct machine){"", node};
     }
 }

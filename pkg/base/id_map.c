@@ -1,4 +1,4 @@
-#include "model/packing/id_map.h"
+#include "base/id_map.h"
 
 #include "base/map.h"
 
