@@ -1,7 +1,36 @@
 #include "objects/vpa.h"
 
 #include "base/program.h"
+#include "kube/cache.h"
 #include "json/writer.h"
+
+const struct container_policy *container_policy_for(const struct container_policies *policies, const char *container) {
+    static const struct container_policy unlimited = {.container = "*", .overrides = {-1, -1, -1, -1}};
+    const struct container_policy *wildcard = &unlimited;
+    for (size_t i = 0; policies && i < policies->len; i++) {
+        const struct container_policy *policy = &policies->items[i];
+        if (text_equal(policy->container, container)) return policy;
+        if (text_equal(policy->container, "*")) wildcard = policy;
+    }
+    return wildcard;
+}
+
+const char *estimate_name(enum estimate estimate) {
+    static const char *const names[] = {[ESTIMATE_LOWER_BOUND] = "lowerBound",
+                                        [ESTIMATE_TARGET] = "target",
+                                        [ESTIMATE_UNCAPPED_TARGET] = "uncappedTarget",
+                                        [ESTIMATE_UPPER_BOUND] = "upperBound"};
+    return names[estimate];
+}
+
+struct short_text recommendation_text(const struct recommendation *recommendation, enum estimate estimate,
+                                      enum resource resource) {
+    int64_t amount = recommendation->amounts[estimate][resource];
+    /* Thousandths are what is written with decimal suffixes. */
+    if (resource == RESOURCE_MEMORY && recommendation->memory_is_decimal[estimate] && amount <= AMOUNT_MAX)
+        return amount_text(RESOURCE_CPU, amount * MILLICORES);
+    return amount_text(resource, amount);
+}
 
 static bool read_limits(const struct json *list, int64_t limits[RESOURCE_COUNT], bool *is_decimal) {
     bool readable = true;
@@ -111,6 +140,12 @@ bool vpa_decode(struct arena *arena, const struct json *object, void *record, UN
     vpa->status = decode_status(arena, json_get(object, "status"));
     vpa->upstream_wrote = last_upstream_write(json_at(object, "metadata.managedFields"));
     return true;
+}
+
+struct cache_source vpa_source(const char *namespace) {
+    return (struct cache_source){.query = {.resource = &kube_vpas, .namespace = namespace},
+                                 .record_size = sizeof(struct vpa),
+                                 .decode = vpa_decode};
 }
 
 bool vpa_explain_unlisted(struct error *err) {

@@ -46,6 +46,11 @@ struct memory_rules memory_rules_of(const struct settings *settings) {
                                  .oom_min_bump = settings->oom_min_bump};
 }
 
+int64_t oom_bump(const struct memory_rules *rules, int64_t level) {
+    level = MIN(MAX(level, 0), AMOUNT_MAX);
+    return MAX(level + amount_clamp(rules->oom_min_bump), amount_clamp((double)level * rules->oom_bump_ratio));
+}
+
 void usage_add_cpu(struct aggregate *aggregate, struct usage_state *state, int64_t time, int64_t millicores,
                    int64_t worth) {
     if (state->has_cpu && time <= state->last_cpu) return;
@@ -83,8 +88,7 @@ void usage_add_memory(struct aggregate *aggregate, struct usage_state *state, co
 bool usage_add_oom(struct aggregate *aggregate, struct usage_state *state, const struct memory_rules *rules,
                    int64_t time, int64_t bytes) {
     if (state->has_memory && time < state->window_end - rules->interval) return false;
-    int64_t used = MIN(MAX(MAX(bytes, state->peak), 0), AMOUNT_MAX);
-    int64_t needed = MAX(used + amount_clamp(rules->oom_min_bump), amount_clamp((double)used * rules->oom_bump_ratio));
+    int64_t needed = oom_bump(rules, MAX(bytes, state->peak));
     if (raise_peak(&aggregate->histograms[RESOURCE_MEMORY], state, rules->interval, time, needed))
         state->oom_peak = needed;
     return true;

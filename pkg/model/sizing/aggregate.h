@@ -1,14 +1,12 @@
 /* How samples of usage become history: every CPU sample counts, and memory counts one peak for each interval. */
 #pragma once
 #include "model/sizing/histogram.h"
-#include "settings/settings.h"
+#include "objects/vpa.h"
 
 struct history_sample {
     int64_t time, amount;
 };
 
-/* The VPA recommender's largest amount, which stands for "no bound". */
-#define AMOUNT_MAX INT64_C(100000000000000)
 /* Truncates into 0 to AMOUNT_MAX. */
 int64_t amount_clamp(double amount);
 /* histogram_percentile, in millicores or bytes. */
@@ -33,11 +31,9 @@ struct usage_state {
     bool has_cpu, has_memory;
 };
 
-struct memory_rules {
-    int64_t interval, interval_count;
-    double oom_bump_ratio, oom_min_bump;
-};
 struct memory_rules memory_rules_of(const struct settings *settings);
+/* The memory that clears an OOM kill at this level. Every route takes its figure from here. */
+int64_t oom_bump(const struct memory_rules *rules, int64_t level);
 
 /* Samples that are out of order are dropped. One that stands for several, as a 5-minute step does for five, counts as
  * `worth` toward confidence and in weight. */

@@ -7,17 +7,6 @@
 /* With one confidence interval of history, the lower bound is 0.2% under its estimate. */
 static const double lower_bound_doubt = 0.001;
 
-const struct container_policy *container_policy_for(const struct container_policies *policies, const char *container) {
-    static const struct container_policy unlimited = {.container = "*", .overrides = {-1, -1, -1, -1}};
-    const struct container_policy *wildcard = &unlimited;
-    for (size_t i = 0; policies && i < policies->len; i++) {
-        const struct container_policy *policy = &policies->items[i];
-        if (text_equal(policy->container, container)) return policy;
-        if (text_equal(policy->container, "*")) wildcard = policy;
-    }
-    return wildcard;
-}
-
 struct memory_rules memory_rules_for(const struct settings *settings, const struct container_policy *policy) {
     struct memory_rules rules = memory_rules_of(settings);
     if (!feature_gate_is_on(settings, "PerVPAConfig")) return rules;
@@ -27,23 +16,6 @@ struct memory_rules memory_rules_for(const struct settings *settings, const stru
     if (own->oom_bump_ratio >= 1) rules.oom_bump_ratio = own->oom_bump_ratio;
     if (own->oom_min_bump >= 0) rules.oom_min_bump = own->oom_min_bump;
     return rules;
-}
-
-const char *estimate_name(enum estimate estimate) {
-    static const char *const names[] = {[ESTIMATE_LOWER_BOUND] = "lowerBound",
-                                        [ESTIMATE_TARGET] = "target",
-                                        [ESTIMATE_UNCAPPED_TARGET] = "uncappedTarget",
-                                        [ESTIMATE_UPPER_BOUND] = "upperBound"};
-    return names[estimate];
-}
-
-struct short_text recommendation_text(const struct recommendation *recommendation, enum estimate estimate,
-                                      enum resource resource) {
-    int64_t amount = recommendation->amounts[estimate][resource];
-    /* Thousandths are what is written with decimal suffixes. */
-    if (resource == RESOURCE_MEMORY && recommendation->memory_is_decimal[estimate] && amount <= AMOUNT_MAX)
-        return amount_text(RESOURCE_CPU, amount * MILLICORES);
-    return amount_text(resource, amount);
 }
 
 /* The settings that come in a pair, for one resource. */

@@ -2,7 +2,7 @@
  * *_at are on the monotonic clock, so that a jump of the wall clock ages nothing. */
 #pragma once
 #include "base/map.h"
-#include "model/sizing/aggregate.h"
+#include "model/sizing/estimate.h"
 
 struct container_history {
     struct container_history *next; /* in order of name */

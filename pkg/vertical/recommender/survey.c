@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/task.h"
 #include "kube/label_index.h"
+#include "model/sizing/estimate.h"
 
 /* Each further worker costs a connection, which a few writes do not repay. */
 enum { WRITES_PER_WORKER = 25 };

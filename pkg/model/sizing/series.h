@@ -1,0 +1,22 @@
+/* The one form in which usage travels, whichever source it comes from. */
+#pragma once
+#include "base/quantity.h"
+
+struct sample {
+    int64_t time, amount;
+};
+
+enum series_kind {
+    SERIES_CPU = RESOURCE_CPU,       /* Millicores: the mean over each step. */
+    SERIES_MEMORY = RESOURCE_MEMORY, /* Bytes of working set: the peak within each step. */
+    SERIES_OOM_KILLS,                /* For each kill, the memory limit at the time, or 0 if there was none. */
+};
+
+/* Samples of one kind for one container of one pod, in time order. */
+struct series {
+    const char *namespace, *pod, *container;
+    enum series_kind kind;
+    const struct sample *samples;
+    size_t count;
+    int64_t step; /* The time that a sample stands for, or 0 if each is a single reading. */
+};
