@@ -66,6 +66,15 @@ build() {
   flock -o "$ROOT/build/lock" make -C "$ROOT" --no-print-directory -s -j "$(nproc)" "VARIANT=$1" "${@:2}"
 }
 
+# check NAME COMMAND...: runs one check, and counts it in `passed` or `failed`.
+check() {
+  if "${@:2}"; then
+    echo "ok     $1" && passed=$((passed + 1))
+  else
+    echo "not ok $1" && failed=$((failed + 1))
+  fi
+}
+
 # tally PASSED FAILED: prints the counts, and adds them to the total that `./build.sh test` ends with.
 tally() {
   [[ -z ${TALLY:-} ]] || echo "$1 $2" >>"$TALLY"

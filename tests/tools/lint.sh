@@ -1,20 +1,11 @@
 #!/usr/bin/env bash
-# Check format, clang-tidy, shellcheck, flake8 and the rules for includes: lint [PATH...]
+# Check format, clang-tidy, shellcheck, flake8 and, without a PATH, the structure: lint [PATH...]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 source "$ROOT/tests/tools/sources.bash"
-source "$ROOT/tests/tools/decisions.bash"
 cd "$ROOT"
 find_sources "$@"
 passed=0 failed=0
-
-check() { # NAME COMMAND...
-  if "${@:2}"; then
-    echo "ok     $1" && passed=$((passed + 1))
-  else
-    echo "not ok $1" && failed=$((failed + 1))
-  fi
-}
 
 # in_parallel COMMAND...: appends one file from standard input to each run. What a run prints shows only if it fails.
 in_parallel() {
@@ -29,12 +20,11 @@ tidy() {
 
 check_shell() { printf '%s\n' "${shell_files[@]}" | in_parallel shellcheck -f gcc @FILE@; }
 
+(($#)) || check structure env -u TALLY ./build.sh structure
 if ((${#c_files[@]})); then
   need gcc make clang-format clang-tidy /usr/include/cmocka.h:libcmocka-dev
   vendor/fetch.sh
   check clang-format clang-format --dry-run --Werror "${c_files[@]}"
-  check includes awk -f tests/tools/includes.awk "${c_files[@]}"
-  check decisions decisions_are_pure
   check clang-tidy tidy
 fi
 if ((${#shell_files[@]})); then
