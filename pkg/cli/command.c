@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/program.h"
+#include "engine/published_state.h"
 #include "settings/rules.h"
 
 enum { DEBUG_VERBOSITY = 5 };
@@ -208,6 +209,13 @@ struct kube *invocation_kube(struct invocation *call, struct error *err) {
     call->kube = kube_open(&call->shared.kube, err);
     if (call->kube) kube_set_dry_run(call->kube, call->dry_run);
     return call->kube;
+}
+
+bool invocation_adopt_settings(struct invocation *call, struct error *err) {
+    if (!invocation_kube(call, err)) return false;
+    settings_release(call->settings);
+    call->settings = controller_settings_read(call->kube, call->shared.configmap, &call->setting_flags, err);
+    return call->settings != NULL;
 }
 
 const char *invocation_namespace(const struct invocation *call) {

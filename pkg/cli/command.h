@@ -70,6 +70,8 @@ const struct command *command_find(const struct command *const *commands, const 
 bool invocation_has(const struct invocation *call, const char *flag_name);
 /* The client, opened on first use with the dry-run mode set, and closed with the invocation. NULL on failure. */
 struct kube *invocation_kube(struct invocation *call, struct error *err);
+/* Opens the client, and replaces call->settings with the controller's, under the flags on the line. */
+bool invocation_adopt_settings(struct invocation *call, struct error *err);
 /* Of an open client: NULL under -A, else -n's or the context's. */
 const char *invocation_namespace(const struct invocation *call);
 /* What follows the report of a write: "", " (dry run)" or " (server dry run)". */

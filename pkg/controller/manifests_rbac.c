@@ -2,6 +2,7 @@
 #include "controller/manifests.h"
 
 #include "controller/engines.h"
+#include "engine/rival.h"
 #include "json/writer.h"
 
 #define RBAC_GROUP "rbac.authorization.k8s.io"
@@ -77,6 +78,7 @@ void manifests_add_controller_roles(struct manifest_builder *builder) {
     const struct settings *settings = builder->installation->settings;
     struct buf rules = {0};
     write_rules(&rules, common_permissions);
+    write_rules(&rules, rival_permissions);
     for (const struct engine *const *engine = engine_table; *engine; engine++)
         if (list_contains(settings->engines, (*engine)->name)) write_rules(&rules, (*engine)->permissions);
     add_bound_role(builder, NULL, arena_printf(builder->arena, "kubectl-autoscale:%s:%s", home->namespace, home->name),

@@ -1,8 +1,11 @@
 #include "engine/published_state.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/timestamp.h"
 #include "json/writer.h"
+
+#define SETTINGS_TIMEOUT (3 * TIME_SECOND)
 
 static bool is_dns_name(struct str name) {
     enum { MAX_NAME = 240 };
@@ -128,5 +131,65 @@ const struct settings *controller_state_settings(const struct controller_state *
     const struct settings *settings = settings_build(&state->flags, &data, err);
     arena_release(&arena);
     if (!settings) error_prefix(err, "the settings of the controller, version %s", state->version);
+    return settings;
+}
+
+/* Returns NULL for a ConfigMap that is missing or cannot be read. Once one has timed out, no other is asked for. */
+static const struct json *peek(struct kube *kube, struct arena *arena, const char *namespace, const char *name,
+                               struct error *err) {
+    if (err->kind && err->kind != ERROR_NOT_FOUND && err->kind != ERROR_FORBIDDEN) return NULL;
+    struct kube_request request = {.path = kube_path(arena, &kube_config_maps, namespace, name, NULL),
+                                   .timeout = SETTINGS_TIMEOUT};
+    return kube_call(kube, arena, &request, err);
+}
+
+/* Leaves out what a later release added, and what only the controller's own process can use. */
+static assignments portable(struct arena *arena, const assignments *list, const assignments *overridden) {
+    assignments kept = {0};
+    VEC_EACH (entry, list) {
+        const struct setting *setting = setting_find(entry->name);
+        bool is_local = setting && setting->traits & FLAG_ONLY && setting != &setting_table[SETTING_ID_node_groups];
+        if (setting && !is_local && !(overridden && assignments_get(overridden, entry->name)))
+            *VEC_PUSH(arena, &kept) = *entry;
+    }
+    return kept;
+}
+
+/* The ConfigMap's data that the controller runs with, or would start with. */
+static assignments data_in_force(struct arena *arena, const struct controller_state *state, const struct json *object) {
+    assignments data = assignments_decode(arena, json_get(object, "data")),
+                flags = portable(arena, &state->flags, NULL);
+    struct error bad;
+    const struct settings *trial = object ? settings_build(&flags, &data, &bad) : NULL;
+    if (object && !trial && !state->has_last_good) log_warning("ignoring the controller's ConfigMap: %s", bad.message);
+    if (!trial) data = assignments_copy(arena, &state->last_good);
+    settings_release(trial);
+    VEC_EACH (held, &state->held_back)
+        if (state->presence == CONTROLLER_RUNNING) assignments_put(arena, &data, held->name, held->value);
+    return data;
+}
+
+const struct settings *controller_settings_read(struct kube *kube, const char *configmap, const assignments *own_flags,
+                                                struct error *err) {
+    struct arena arena = {0};
+    struct controller_home home;
+    if (!controller_home_parse(&arena, configmap, &home, err)) return NULL;
+    struct error unread = {0};
+    struct controller_state state;
+    controller_state_decode(&arena, peek(kube, &arena, home.namespace, home.status_name, &unread), clock_wall(),
+                            &state);
+    assignments data = data_in_force(&arena, &state, peek(kube, &arena, home.namespace, home.name, &unread));
+    if (unread.kind) log_debug("the controller's settings: %s", unread.message);
+
+    assignments flags = portable(&arena, &state.flags, own_flags);
+    for (size_t i = 0; own_flags && i < own_flags->len; i++) *VEC_PUSH(&arena, &flags) = own_flags->items[i];
+    data = portable(&arena, &data, own_flags);
+    const struct settings *settings = settings_build(&flags, &data, err);
+    if (!settings) {
+        log_warning("ignoring the controller's settings: %s", err->message);
+        settings = settings_build(own_flags, NULL, err);
+    }
+    if (!settings) err->kind = ERROR_USAGE;
+    arena_release(&arena);
     return settings;
 }

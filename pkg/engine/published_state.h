@@ -55,5 +55,10 @@ void controller_state_write_members(const struct controller_state *state, struct
 const struct engine_state *controller_state_engine(const struct controller_state *state, const char *name);
 /* What that engine last left in struct pass, even if no controller runs now; else "". */
 const char *controller_state_memory(const struct controller_state *state, const char *engine);
+/* The settings that a command should decide with, to be released: the controller's, with the command's own flags laid
+ * over them. What cannot be read in a few seconds is left at its default. The controller's credentials, paths and
+ * addresses are never taken. It fails only if the flags or `configmap` are wrong, with ERROR_USAGE. */
+const struct settings *controller_settings_read(struct kube *kube, const char *configmap, const assignments *own_flags,
+                                                struct error *err);
 /* The settings in force, to be released; the defaults if no controller has published any. */
 const struct settings *controller_state_settings(const struct controller_state *state, struct error *err);
