@@ -1,15 +1,26 @@
 #include "engine/workloads.h"
 
+#include "base/map.h"
 #include "kube/discovery.h"
 #include "kube/listeners.h"
+
+/* What we hold of one kind. */
+struct kind_cache {
+    struct kind_cache *next;
+    struct workloads *workloads;
+    const struct kube_resource *resource;
+    struct cache *cache;
+    struct map scales; /* for a custom kind: each workload as last read with its /scale, by key */
+};
 
 struct workloads {
     struct kube *kube;
     char *namespace;
     enum workloads_mode mode;
     struct listeners listeners;
-    pthread_mutex_t lock; /* held to open a cache */
-    struct cache *_Atomic caches[COUNT(workload_builtins)];
+    pod_detail_decoder *_Atomic daemon_set_detail;
+    pthread_mutex_t lock; /* guards the list and its maps */
+    struct kind_cache *kinds;
 };
 
 struct workloads *workloads_open(struct kube *kube, const char *namespace, enum workloads_mode mode) {
@@ -24,44 +35,113 @@ struct workloads *workloads_open(struct kube *kube, const char *namespace, enum 
 
 void workloads_close(struct workloads *workloads) {
     if (!workloads) return;
-    for (size_t i = 0; i < COUNT(workload_builtins); i++) cache_close(workloads->caches[i]);
+    for (struct kind_cache *next, *kind = workloads->kinds; kind; kind = next) {
+        next = kind->next;
+        cache_close(kind->cache);
+        MAP_EACH (entry, &kind->scales) record_release(entry->value);
+        map_release(&kind->scales);
+        free(kind);
+    }
     listeners_release(&workloads->listeners);
     free(workloads->namespace);
     free(workloads);
 }
 
-static struct cache_source source_of(const struct workloads *workloads, const struct kube_resource *resource) {
-    return (struct cache_source){.query = {.resource = resource, .namespace = workloads->namespace},
-                                 .record_size = sizeof(struct workload),
-                                 .decode = workload_decode,
-                                 .context = (void *)resource};
+static bool is_builtin(const struct kube_resource *resource) {
+    return workload_builtin(resource->api_version, resource->kind) != NULL;
 }
 
-static struct cache *cache_of(struct workloads *workloads, const struct kube_resource *resource) {
-    size_t kind = 0;
-    while (kind < COUNT(workload_builtins) - 1 && workload_builtins[kind] != resource) kind++;
+/* The ReplicaSets of rollouts and the Jobs of CronJobs are numerous and are nobody's target, so their templates are not
+ * kept. Most of those ReplicaSets are old revisions without pods, which are not kept at all. */
+static bool decode_cached(struct arena *arena, const struct json *object, void *record, void *context) {
+    const struct kind_cache *kind = context;
+    struct workload *workload = record;
+    if (is_builtin(kind->resource) && !list_contains("Deployment,Rollout,CronJob", workload->meta.owner.kind)) {
+        pod_detail_decoder *detail = kind->workloads->daemon_set_detail;
+        if (detail && kind->resource == &kube_daemon_sets) workload->detail = detail(arena, object);
+        return workload_decode(arena, object, record, (void *)kind->resource);
+    }
+    workload->resource = kind->resource;
+    workload->selector.matches_nothing = true;
+    if (kind->resource != &kube_replica_sets) return true;
+    workload->replicas = json_int(object, "spec.replicas", 1);
+    workload->present_replicas = json_int(object, "status.replicas", 0);
+    return workload->replicas || workload->present_replicas;
+}
+
+/* Replaces what is remembered under the key; NULL forgets it. */
+static void remember_scale(struct kind_cache *kind, const char *key, const struct workload *workload) {
+    pthread_mutex_lock(&kind->workloads->lock);
+    record_release(map_remove(&kind->scales, key));
+    if (workload) map_put(&kind->scales, workload->meta.key, (void *)record_retain(workload));
+    pthread_mutex_unlock(&kind->workloads->lock);
+}
+
+static void on_change(void *context, const void *before, const void *after) {
+    struct kind_cache *kind = context;
+    if (before && !after) remember_scale(kind, ((const struct record *)before)->key, NULL);
+    listeners_announce(&kind->workloads->listeners, before, after);
+}
+
+static struct kind_cache *find_open(const struct workloads *workloads, const struct kube_resource *resource) {
+    struct kind_cache *kind = workloads->kinds;
+    while (kind && !(text_equal(kind->resource->kind, resource->kind) &&
+                     str_equal(kube_group(kind->resource->api_version), kube_group(resource->api_version))))
+        kind = kind->next;
+    return kind;
+}
+
+static struct kind_cache *open_kind(struct workloads *workloads, const struct kube_resource *resource) {
     pthread_mutex_lock(&workloads->lock);
-    if (!workloads->caches[kind]) {
-        struct cache_source source = source_of(workloads, resource);
-        workloads->caches[kind] = cache_open(workloads->kube, &source, workloads->mode == WORKLOADS_WATCH);
-        cache_subscribe(workloads->caches[kind], listeners_announce, &workloads->listeners);
+    struct kind_cache *kind = find_open(workloads, resource);
+    if (!kind) {
+        kind = HEAP_NEW(struct kind_cache);
+        *kind = (struct kind_cache){.next = workloads->kinds, .workloads = workloads, .resource = resource};
+        struct cache_source source = {.query = {.resource = resource, .namespace = workloads->namespace},
+                                      .record_size = sizeof(struct workload),
+                                      .decode = decode_cached,
+                                      .context = kind};
+        kind->cache = cache_open(workloads->kube, &source, workloads->mode == WORKLOADS_WATCH);
+        cache_subscribe(kind->cache, on_change, kind);
+        workloads->kinds = kind;
     }
     pthread_mutex_unlock(&workloads->lock);
-    return workloads->caches[kind];
+    return kind;
+}
+
+struct cache *workloads_cache(struct workloads *workloads, const struct kube_resource *resource) {
+    return open_kind(workloads, resource)->cache;
+}
+
+void workloads_detail_daemon_sets(struct workloads *workloads, pod_detail_decoder *decode) {
+    pthread_mutex_lock(&workloads->lock);
+    struct kind_cache *outdated =
+        workloads->daemon_set_detail == decode ? NULL : find_open(workloads, &kube_daemon_sets);
+    workloads->daemon_set_detail = decode;
+    pthread_mutex_unlock(&workloads->lock);
+    if (outdated) cache_reload(outdated->cache, workloads->namespace);
+}
+
+/* A record of one object, by a request. */
+static const void *fetch(struct kube *kube, const struct cache_source *source, const char *name, struct error *err) {
+    struct arena arena = {0};
+    const char *path = kube_path(&arena, source->query.resource, source->query.namespace, name, NULL);
+    const struct json *object = kube_get(kube, &arena, path, err);
+    const void *record = object ? record_make(source, object) : NULL;
+    arena_release(&arena);
+    return record;
 }
 
 static const struct workload *find_builtin(struct workloads *workloads, const struct kube_resource *resource,
                                            const char *namespace, const char *name, struct error *err) {
     if (workloads->mode == WORKLOADS_GET) {
-        struct arena arena = {0};
-        struct cache_source source = source_of(workloads, resource);
-        const struct json *object =
-            kube_get(workloads->kube, &arena, kube_path(&arena, resource, namespace, name, NULL), err);
-        const struct workload *workload = object ? record_make(&source, object) : NULL;
-        arena_release(&arena);
-        return workload;
+        struct cache_source source = {.query = {.resource = resource, .namespace = namespace},
+                                      .record_size = sizeof(struct workload),
+                                      .decode = workload_decode,
+                                      .context = (void *)resource};
+        return fetch(workloads->kube, &source, name, err);
     }
-    struct cache *cache = cache_of(workloads, resource);
+    struct cache *cache = workloads_cache(workloads, resource);
     if (!cache_ready(cache, err)) {
         if (err->kind == ERROR_NOT_FOUND || err->kind == ERROR_INVALID) err->kind = ERROR_UNAVAILABLE;
         return NULL;
@@ -76,42 +156,77 @@ struct custom_workload {
     const struct json *scale;
 };
 
-static bool decode_custom(struct arena *arena, UNUSED const struct json *object, void *record, void *context) {
+static bool decode_custom(struct arena *arena, const struct json *object, void *record, void *context) {
     const struct custom_workload *custom = context;
     struct workload *workload = record;
     struct error unreadable;
     workload->resource = custom->resource;
+    workload->only_scale_is_known = object == custom->scale;
     workload->replicas = json_int(custom->scale, "spec.replicas", 0);
     workload->present_replicas = json_int(custom->scale, "status.replicas", 0);
     selector_parse(arena, str_of(json_text(custom->scale, "status.selector")), &workload->selector, &unreadable);
     workload->selector.matches_nothing = !workload->selector.len;
+    if (json_at(object, "spec.workloadRef")) {
+        struct target_ref *reference = ARENA_NEW(arena, struct target_ref);
+        *reference = target_ref_decode(arena, json_at(object, "spec.workloadRef"));
+        workload->template_from = reference;
+    }
     return true;
 }
 
-static const struct workload *find_custom(struct kube *kube, const char *namespace, const struct target_ref *target,
-                                          struct error *err) {
-    const struct kube_api *api = kube_find_kind(kube, target->api_version, target->kind, err);
+static const struct workload *fetch_custom(struct kube *kube, const struct kube_resource *resource,
+                                           const char *namespace, const char *name, struct error *err) {
+    struct arena arena = {0};
+    struct error failure = {0};
+    struct custom_workload custom = {.resource = resource};
+    const struct json *object = kube_get(kube, &arena, kube_path(&arena, resource, namespace, name, NULL), &failure);
+    if (object || failure.kind == ERROR_FORBIDDEN)
+        custom.scale = kube_get(kube, &arena, kube_path(&arena, resource, namespace, name, "scale"), err);
+    else
+        *err = failure;
+    struct cache_source source = {.record_size = sizeof(struct workload), .decode = decode_custom, .context = &custom};
+    const struct workload *workload = custom.scale ? record_make(&source, object ? object : custom.scale) : NULL;
+    arena_release(&arena);
+    return workload;
+}
+
+/* Only /scale says where a custom kind keeps its replicas and its selector. It is read again when the watch shows that
+ * the object has changed, or each time if there is no watch. */
+static const struct workload *find_custom(struct workloads *workloads, const char *namespace,
+                                          const struct target_ref *target, struct error *err) {
+    const struct kube_api *api = kube_find_kind(workloads->kube, target->api_version, target->kind, err);
     if (!api) return NULL;
     if (!api->has_scale) {
         error_fill(err, ERROR_INVALID, "the kind %s has no /scale subresource", target->kind);
         return NULL;
     }
-    struct arena arena = {0};
-    const struct workload *workload = NULL;
-    struct error object_failure = {0};
-    const struct json *object =
-        kube_get(kube, &arena, kube_path(&arena, &api->resource, namespace, target->name, NULL), &object_failure);
-    if (object || object_failure.kind == ERROR_FORBIDDEN) {
-        struct custom_workload custom = {
-            &api->resource,
-            kube_get(kube, &arena, kube_path(&arena, &api->resource, namespace, target->name, "scale"), err)};
-        struct cache_source source = {.record_size = sizeof *workload, .decode = decode_custom, .context = &custom};
-        if (custom.scale) workload = record_make(&source, object ? object : custom.scale);
-    } else {
-        *err = object_failure;
+    if (!workloads_is_watched(workloads, target))
+        return fetch_custom(workloads->kube, &api->resource, namespace, target->name, err);
+    struct kind_cache *kind = open_kind(workloads, &api->resource);
+    const struct record *present = cache_get(kind->cache, namespace, target->name);
+    if (!present) {
+        err->kind = ERROR_NOT_FOUND;
+        return NULL;
     }
-    arena_release(&arena);
+    pthread_mutex_lock(&workloads->lock);
+    const struct workload *workload = map_get(&kind->scales, present->key);
+    workload = workload && text_equal(workload->meta.version, present->version) ? record_retain(workload) : NULL;
+    pthread_mutex_unlock(&workloads->lock);
+    if (!workload) {
+        workload = fetch_custom(workloads->kube, &api->resource, namespace, target->name, err);
+        remember_scale(kind, present->key, workload);
+    }
+    record_release(present);
     return workload;
+}
+
+bool workloads_is_watched(struct workloads *workloads, const struct target_ref *target) {
+    if (workloads->mode != WORKLOADS_WATCH) return false;
+    if (workload_builtin(target->api_version, target->kind)) return true;
+    struct error unwatched;
+    const struct kube_api *api = kube_find_kind(workloads->kube, target->api_version, target->kind, &unwatched);
+    return api && api->has_scale && api->namespaced &&
+           cache_ready(workloads_cache(workloads, &api->resource), &unwatched);
 }
 
 const struct workload *workloads_find(struct workloads *workloads, const char *namespace,
@@ -122,10 +237,39 @@ const struct workload *workloads_find(struct workloads *workloads, const char *n
     }
     const struct kube_resource *resource = workload_builtin(target->api_version, target->kind);
     const struct workload *workload = resource ? find_builtin(workloads, resource, namespace, target->name, err)
-                                               : find_custom(workloads->kube, namespace, target, err);
+                                               : find_custom(workloads, namespace, target, err);
     if (!workload && err->kind == ERROR_NOT_FOUND)
         error_fill(err, ERROR_NOT_FOUND, "%s %s/%s does not exist", target->kind, namespace, target->name);
     return workload;
+}
+
+struct owner_lookup workloads_find_owner(struct workloads *workloads, const char *namespace,
+                                         const struct owner *owner) {
+    struct error unknown;
+    const struct kube_resource *resource = workload_builtin(owner->api_version, owner->kind);
+    struct owner_lookup found = {.is_workload = resource != NULL};
+    /* The core group's other kinds, such as the Node of a static pod, run nothing for anyone. */
+    if (!resource && kube_group(owner->api_version).len) {
+        const struct kube_api *api = kube_find_kind(workloads->kube, owner->api_version, owner->kind, &unknown);
+        if (api && api->namespaced) resource = &api->resource;
+        found.is_workload = resource && api->has_scale;
+    }
+    if (!resource) return found;
+    if (workloads->mode == WORKLOADS_GET) {
+        struct cache_source source = {.query = {.resource = resource, .namespace = namespace},
+                                      .record_size = sizeof(struct record)};
+        found.record = fetch(workloads->kube, &source, owner->name, &unknown);
+    } else {
+        /* The last records known serve during an outage too, since owners hardly change. */
+        struct cache *cache = workloads_cache(workloads, resource);
+        cache_ready(cache, &unknown);
+        found.record = cache_get(cache, namespace, owner->name);
+    }
+    if (found.record && !text_equal(found.record->uid, owner->uid)) {
+        record_release(found.record);
+        found.record = NULL;
+    }
+    return found;
 }
 
 bool workloads_check_topmost(struct workloads *workloads, const struct workload *workload, struct error *err) {

@@ -18,15 +18,20 @@ static void decode_ports(struct arena *arena, const struct json *ports, struct c
                 (struct named_port){json_copy(arena, port, "name"), (int)json_int(port, "containerPort", 0)};
 }
 
+void container_resources_decode(const struct json *resources, int64_t requests[RESOURCE_COUNT],
+                                int64_t limits[RESOURCE_COUNT]) {
+    RESOURCE_EACH (r) {
+        requests[r] = json_amount(json_get(resources, "requests"), r);
+        limits[r] = json_amount(json_get(resources, "limits"), r);
+    }
+}
+
 static void decode_container(struct arena *arena, const struct json *spec, enum container_role role,
                              struct container *container) {
-    const struct json *requests = json_at(spec, "resources.requests"), *limits = json_at(spec, "resources.limits");
     container->name = json_copy(arena, spec, "name");
     container->role = role;
-    RESOURCE_EACH (r) {
-        container->requests[r] = container->granted[r] = json_amount(requests, r);
-        container->limits[r] = json_amount(limits, r);
-    }
+    container_resources_decode(json_get(spec, "resources"), container->requests, container->limits);
+    RESOURCE_EACH (r) container->granted[r] = container->requests[r];
     decode_ports(arena, json_get(spec, "ports"), container);
 }
 

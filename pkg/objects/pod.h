@@ -25,6 +25,10 @@ struct container {
     int64_t granted[RESOURCE_COUNT]; /* the requests in force: the status's if it has them, else the spec's */
 };
 
+/* From the `resources` of a container's spec or status. */
+void container_resources_decode(const struct json *resources, int64_t requests[RESOURCE_COUNT],
+                                int64_t limits[RESOURCE_COUNT]);
+
 /* Init containers first, in the order of the spec. */
 struct containers {
     struct container *items;

@@ -2,10 +2,6 @@
 
 #include "json/json.h"
 
-const struct kube_resource *const workload_builtins[] = {
-    &kube_deployments, &kube_replica_sets, &kube_stateful_sets,          &kube_daemon_sets,
-    &kube_jobs,        &kube_cron_jobs,    &kube_replication_controllers};
-
 struct target_ref target_ref_decode(struct arena *arena, const struct json *reference) {
     return (struct target_ref){.api_version = json_copy(arena, reference, "apiVersion"),
                                .kind = json_copy(arena, reference, "kind"),
@@ -13,21 +9,23 @@ struct target_ref target_ref_decode(struct arena *arena, const struct json *refe
 }
 
 const struct kube_resource *workload_builtin(const char *api_version, const char *kind) {
-    struct str group = kube_group(text_or(api_version, ""));
-    /* References written for older clusters name no group, or the one that Deployments first had. */
-    bool any_group = !group.len || str_is(group, "extensions");
-    for (size_t i = 0; i < COUNT(workload_builtins); i++)
-        if (text_equal(workload_builtins[i]->kind, kind) &&
-            (any_group || str_equal(group, kube_group(workload_builtins[i]->api_version))))
-            return workload_builtins[i];
-    return NULL;
+    const struct workload_kind *found = workload_kind_find(api_version, kind);
+    return found ? found->resource : NULL;
+}
+
+bool target_ref_equal(const struct target_ref *a, const struct target_ref *b) {
+    if (!text_equal(a->name, b->name) || !text_equal(a->kind, b->kind)) return false;
+    const struct kube_resource *builtin = workload_builtin(a->api_version, a->kind);
+    if (builtin != workload_builtin(b->api_version, b->kind)) return false;
+    return builtin || text_empty(a->api_version) || text_empty(b->api_version) ||
+           str_equal(kube_group(a->api_version), kube_group(b->api_version));
 }
 
 bool workload_decode(struct arena *arena, const struct json *object, void *record, void *context) {
     struct workload *workload = record;
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
     workload->resource = context;
-    const struct json *template = json_at(spec, context == &kube_cron_jobs ? "jobTemplate.spec.template" : "template");
+    const struct json *template = json_at(object, workload_kind_find("", workload->resource->kind)->template_path);
     if (context == &kube_cron_jobs || context == &kube_replication_controllers) {
         const struct json *labels =
             context == &kube_cron_jobs ? json_at(template, "metadata.labels") : json_get(spec, "selector");

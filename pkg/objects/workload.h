@@ -1,7 +1,7 @@
 /* Whatever runs pods from a template or has a /scale subresource. */
 #pragma once
 #include "kube/condition.h"
-#include "kube/resource.h"
+#include "kube/workload_kinds.h"
 #include "objects/pod.h"
 
 /* A reference to a workload in the referrer's own namespace: a targetRef or scaleTargetRef. */
@@ -9,6 +9,11 @@ struct target_ref {
     const char *api_version, *kind, *name;
 };
 struct target_ref target_ref_decode(struct arena *arena, const struct json *reference);
+/* Whether both name one object. Versions do not matter, and groups do. */
+bool target_ref_equal(const struct target_ref *a, const struct target_ref *b);
+static inline struct target_ref target_ref_of_owner(const struct owner *owner) {
+    return (struct target_ref){.api_version = owner->api_version, .kind = owner->kind, .name = owner->name};
+}
 
 struct workload {
     struct record meta;
@@ -19,12 +24,17 @@ struct workload {
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;
     enum condition_status progressing;
+    bool only_scale_is_known;               /* of a custom kind that we may not read, so its owner is unknown */
+    const struct target_ref *template_from; /* the workloadRef of a custom kind such as an Argo Rollout, or NULL */
+    const void *detail;                     /* see workloads_detail_daemon_sets */
 };
 
-enum { WORKLOAD_BUILTIN_COUNT = 7 };
-extern const struct kube_resource *const workload_builtins[WORKLOAD_BUILTIN_COUNT];
-/* Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob and ReplicationController; NULL for any other kind,
- * such as another group's StatefulSet. An empty api_version matches any. */
+static inline struct target_ref target_ref_of(const struct workload *workload) {
+    return (struct target_ref){
+        .api_version = workload->resource->api_version, .kind = workload->resource->kind, .name = workload->meta.name};
+}
+
+/* The resource of workload_kind_find, or NULL. */
 const struct kube_resource *workload_builtin(const char *api_version, const char *kind);
 /* A record_decoder. Its context is the kind's struct kube_resource, one of the built-in ones. */
 bool workload_decode(struct arena *arena, const struct json *object, void *record, void *context);
