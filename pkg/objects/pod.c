@@ -90,6 +90,7 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
     pod->ips[0] = json_copy(arena, status, "podIP");
     pod->ips[1] = json_copy(arena, first_ip ? first_ip->next : NULL, "ip");
 
+    pod->kills = oom_kills_decode(arena, object);
     pod->containers = containers_decode(arena, spec);
     VEC_EACH (container, &pod->containers) {
         const char *key = container->role == CONTAINER_MAIN ? "containerStatuses" : "initContainerStatuses";

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/quantity.h"
 #include "kube/record.h"
+#include "objects/oom_kills.h"
 
 enum container_role { CONTAINER_MAIN, CONTAINER_SIDECAR /* an init container that restarts always */, CONTAINER_INIT };
 
@@ -57,6 +58,7 @@ struct pod {
     const char *node;
     const char *ips[2]; /* the primary address, then the other family's */
     struct containers containers;
+    const oom_kills *kills; /* NULL if it has had none */
     const void *details[POD_DETAIL_COUNT];
 };
 

@@ -36,6 +36,7 @@ bool workload_decode(struct arena *arena, const struct json *object, void *recor
     /* An empty selector would claim every pod in the namespace. */
     workload->selector.matches_nothing |= !workload->selector.len;
     workload->containers = containers_decode(arena, json_get(template, "spec"));
+    workload->kills = oom_kills_decode(arena, object);
     workload->replicas = json_int(spec, "replicas", -1);
     workload->present_replicas = json_int(status, "replicas", 0);
     workload->ready_replicas = json_int(status, "readyReplicas", 0);

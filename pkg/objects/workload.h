@@ -20,6 +20,7 @@ struct workload {
     const struct kube_resource *resource;
     struct selector selector;     /* of its pods */
     struct containers containers; /* of its template; none for a custom kind */
+    const oom_kills *kills;       /* from its annotation, or NULL */
     int64_t replicas;             /* spec.replicas; -1 for a kind without it */
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;

@@ -3,7 +3,7 @@
 #include "objects/vpa.h"
 #include "usage/pod_names.h"
 #include "vertical/change/guards.h"
-#include "vertical/change/oom.h"
+#include "objects/oom_kills.h"
 
 enum strategy { STRATEGY_VPA, STRATEGY_PEAK };
 

@@ -1,7 +1,7 @@
 /* What only resizing needs to know of a pod. */
 #pragma once
 #include "objects/pod_resources.h"
-#include "vertical/change/oom.h"
+#include "objects/oom_kills.h"
 
 /* Of the last resize that was asked for. */
 enum resize_state { RESIZE_SETTLED, RESIZE_IN_PROGRESS, RESIZE_FAILING, RESIZE_DEFERRED, RESIZE_INFEASIBLE };

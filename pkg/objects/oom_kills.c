@@ -1,4 +1,4 @@
-#include "vertical/change/oom.h"
+#include "objects/oom_kills.h"
 
 #include "base/timestamp.h"
 #include "kube/record.h"
@@ -11,8 +11,10 @@ oom_kills oom_kills_noted(struct arena *arena, const struct json *object) {
     struct arena scratch = {0};
     struct error ignored;
     JSON_EACH (noted, json_parse(&scratch, str_of(annotation), &ignored))
-        *VEC_PUSH(arena, &kills) = (struct oom_kill){json_copy(arena, noted, "container"), json_time(noted, "time"),
-                                                     MAX(json_amount(noted, RESOURCE_MEMORY), 0)};
+        *VEC_PUSH(arena, &kills) = (struct oom_kill){.container = json_copy(arena, noted, "container"),
+                                                     .time = json_time(noted, "time"),
+                                                     .level = MAX(json_amount(noted, RESOURCE_MEMORY), 0),
+                                                     .is_noted = true};
     arena_release(&scratch);
     return kills;
 }
@@ -31,7 +33,8 @@ static void add_reported(struct arena *arena, const struct json *statuses, const
         if (!json_count(resources)) resources = json_get(json_find(specs, "name", name), "resources");
         int64_t level = json_amount(json_get(resources, "limits"), RESOURCE_MEMORY);
         if (level <= 0) level = json_amount(json_get(resources, "requests"), RESOURCE_MEMORY);
-        *VEC_PUSH(arena, kills) = (struct oom_kill){arena_text(arena, name), time, MAX(level, 0)};
+        *VEC_PUSH(arena, kills) =
+            (struct oom_kill){.container = arena_text(arena, name), .time = time, .level = MAX(level, 0)};
     }
 }
 
@@ -39,6 +42,17 @@ void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kil
     const struct json *spec = json_get(pod, "spec"), *status = json_get(pod, "status");
     add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), kills);
     add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), kills);
+}
+
+const oom_kills *oom_kills_decode(struct arena *arena, const struct json *object) {
+    oom_kills kills = oom_kills_noted(arena, object);
+    oom_kills_add_reported(arena, object, &kills);
+    return kills.len ? memcpy(ARENA_NEW(arena, oom_kills), &kills, sizeof kills) : NULL;
+}
+
+void oom_kills_append(struct arena *arena, oom_kills *kills, const oom_kills *more) {
+    if (!more) return;
+    VEC_EACH (kill, more) *VEC_PUSH(arena, kills) = *kill;
 }
 
 struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since) {

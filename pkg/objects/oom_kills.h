@@ -10,9 +10,14 @@ struct json;
 struct oom_kill {
     const char *container;
     int64_t time, level; /* the limit, else the request, else 0 */
+    bool is_noted;       /* it comes from the annotation */
 };
 typedef VEC(struct oom_kill) oom_kills;
 
+/* Those in an object's annotation and, for a pod, in its status. NULL if there are none. */
+const oom_kills *oom_kills_decode(struct arena *arena, const struct json *object);
+/* Appends `more`, which may be NULL. The names are borrowed. */
+void oom_kills_append(struct arena *arena, oom_kills *kills, const oom_kills *more);
 /* Those in the object's annotation. */
 oom_kills oom_kills_noted(struct arena *arena, const struct json *object);
 /* Adds those in a pod's status that are not among them. */
