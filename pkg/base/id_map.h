@@ -23,3 +23,11 @@ struct id_slot id_map_get(const struct id_map *map, uint64_t id);
 /* These fold one more part into an identity. The order of parts matters. */
 uint64_t id_mix(uint64_t id, uint64_t part);
 uint64_t id_mix_text(uint64_t id, const char *text);
+
+/* For maps of objects by name. An object without a namespace has "". */
+static inline uint64_t id_of_name(const char *namespace, const char *name) {
+    return id_mix_text(id_mix_text(0, namespace), name);
+}
+static inline void *id_map_find(const struct id_map *map, const char *namespace, const char *name) {
+    return id_map_get(map, id_of_name(namespace, name)).value;
+}

@@ -4,36 +4,37 @@
 
 bool live_node_read(struct kube *kube, struct arena *arena, const char *name, struct live_node *node,
                     struct error *err) {
-    *node = (struct live_node){kube_get(kube, arena, kube_path(arena, &kube_nodes, NULL, name, NULL), err)};
+    *node = (struct live_node){.object = kube_get(kube, arena, kube_path(arena, &kube_nodes, NULL, name, NULL), err)};
     if (!node->object) return err->kind == ERROR_NOT_FOUND;
-    record_decode(arena, node->object, &node->record.meta);
-    node_decode(arena, node->object, &node->record, NULL);
+    node->record = record_decode_whole(arena, &node_source, node->object);
     node->tainted = json_find(json_at(node->object, "spec.taints"), "key", NODE_REMOVAL_TAINT) != NULL;
     return true;
 }
 
 struct pod_listing {
     struct arena *arena;
-    pod_list *pods;
+    known_pods *pods;
 };
 
 static bool take_pod(void *context, const struct json *object, UNUSED struct error *err) {
     struct pod_listing *listing = context;
     struct record *meta = ARENA_NEW(listing->arena, struct record);
     record_decode(listing->arena, object, meta);
-    *VEC_PUSH(listing->arena, listing->pods) = (struct known_pod){meta, pod_facts_decode(listing->arena, object)};
+    *VEC_PUSH(listing->arena, listing->pods) = (struct known_pod){meta, pod_scheduling_decode(listing->arena, object)};
     return true;
 }
 
-bool live_pods_read(struct kube *kube, struct arena *arena, const char *node_name, pod_list *pods, struct error *err) {
-    const struct kube_query query = {&kube_pods, .field_selector = arena_printf(arena, "spec.nodeName=%s", node_name)};
-    return kube_list(kube, &query, take_pod, &(struct pod_listing){arena, pods}, NULL, err);
+bool live_pods_read(struct kube *kube, struct arena *arena, const char *node_name, known_pods *pods,
+                    struct error *err) {
+    const struct kube_query query = {.resource = &kube_pods,
+                                     .field_selector = arena_printf(arena, "spec.nodeName=%s", node_name)};
+    return kube_list(kube, &query, take_pod, &(struct pod_listing){.arena = arena, .pods = pods}, NULL, err);
 }
 
 /* Opens a patch that sets our annotations (NULL removes one) and keeps the other taints, and leaves their list open. */
 static void begin_patch(struct buf *body, const struct live_node *node, const char *machine_id, const char *cordoned) {
     json_write(body, "{'metadata':{'resourceVersion':%s,'annotations':{%s:%s,%s:%s}},'spec':{'taints':[",
-               node->record.meta.version, NODE_REMOVAL_ANNOTATION, machine_id, NODE_CORDON_ANNOTATION, cordoned);
+               node->record->meta.version, NODE_REMOVAL_ANNOTATION, machine_id, NODE_CORDON_ANNOTATION, cordoned);
     JSON_EACH (taint, json_at(node->object, "spec.taints"))
         if (!text_equal(json_text(taint, "key"), NODE_REMOVAL_TAINT)) json_write(body, "%p", (const void *)taint);
 }
@@ -41,13 +42,13 @@ static void begin_patch(struct buf *body, const struct live_node *node, const ch
 static const struct json *send_patch(struct kube *kube, struct arena *arena, const struct live_node *node,
                                      struct buf *body, struct error *err) {
     json_write(body, "}}");
-    const char *path = kube_path(arena, &kube_nodes, NULL, node->record.meta.name, NULL);
+    const char *path = kube_path(arena, &kube_nodes, NULL, node->record->meta.name, NULL);
     return kube_patch(kube, arena, path, KUBE_MERGE_PATCH, arena_take(arena, body), err);
 }
 
 const struct json *node_mark(struct kube *kube, struct arena *arena, const struct live_node *node,
                              const char *machine_id, bool cordon, int64_t now, struct error *err) {
-    cordon &= !node->record.cordoned;
+    cordon &= !node->record->cordoned;
     struct buf body = {0};
     begin_patch(&body, node, machine_id, cordon ? "true" : NULL);
     json_write(&body, "{'key':%s,'value':%s,'effect':'NoSchedule'}]", NODE_REMOVAL_TAINT,

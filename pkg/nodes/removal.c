@@ -2,137 +2,269 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/task.h"
+#include "base/timestamp.h"
+#include "engine/engine.h"
+#include "model/packing/drain_rules.h"
+#include "model/packing/size_resets.h"
+#include "nodes/drain.h"
 
-#define LONGEST_STEP_GAP TIME_SECOND
-#define FIRST_CONCLUSION_GAP (TIME_SECOND / 10)
-#define LONGEST_CONCLUSION_GAP (30 * TIME_SECOND)
-enum { CANCEL_ATTEMPTS = 4 };
+/* How a step ended. For the last two, err says why. */
+enum removal_progress { GO_ON, WAIT, TRY_AGAIN, GIVE_UP };
 
-static struct removal *add(struct remover *remover, const char *machine_id, const struct node *node,
-                           enum removal_stage stage) {
-    struct removal *removal = HEAP_NEW(struct removal);
-    removal->machine_id = arena_text(&removal->arena, machine_id);
-    removal->node = node ? arena_text(&removal->arena, node->meta.name) : "";
-    removal->node_uid = node ? arena_text(&removal->arena, node->meta.uid) : "";
-    removal->stage = stage;
-    removal->started = clock_now();
-    map_put(&remover->removals, removal->machine_id, removal);
-    return removal;
+#define give_up_because(err, ...) (error_fill(err, ERROR_FAILED, __VA_ARGS__), GIVE_UP)
+
+static enum removal_progress after_failure(const struct error *err) {
+    bool lasting = err->kind == ERROR_FORBIDDEN || err->kind == ERROR_INVALID || err->kind == ERROR_NOT_FOUND;
+    return lasting ? GIVE_UP : TRY_AGAIN;
 }
 
-static struct removal *start(struct remover *remover, struct arena *arena, const struct node_group *group,
-                             const struct machine *machine) {
-    const char *id = provider_machine_id(arena, group, machine);
-    if (map_get(&remover->removals, id)) return NULL;
-    struct removal *removal = add(remover, id, machine->node, machine->node ? REMOVAL_MARKING : REMOVAL_DRAINING);
-    removal->group_id = arena_text(&removal->arena, group->id);
-    return removal;
+void removal_give_up(struct removal *removal, const char *why) {
+    if (!removal->failure && !removal->shrunk) removal->failure = arena_text(&removal->arena, why);
+    removal->stage = REMOVAL_CONCLUDING;
+    removal->due = 0;
 }
 
-void remover_take_over(struct remover *remover, const char *machine_id, const struct node *node) {
-    if (!map_get(&remover->removals, machine_id))
-        removal_give_up(add(remover, machine_id, node, REMOVAL_CONCLUDING), "it was interrupted");
+static const struct node_group *group_of(const struct removal_step *step) {
+    VEC_EACH (group, &step->snapshot->groups)
+        if (text_equal(group->id, step->removal->group_id)) return group;
+    return NULL;
 }
 
-static bool drop_removal(void *value, void *context) {
-    struct removal *removal = value;
-    const struct id_map *still_marked = context;
-    /* A node keeps our mark until its machine is gone, and must not be taken over again meanwhile. */
-    if (still_marked &&
-        (removal->stage != REMOVAL_OVER || (removal->shrunk && world_find(still_marked, "", removal->machine_id))))
-        return false;
-    arena_release(&removal->arena);
-    free(removal);
-    return true;
+/* Why this pass would not have started the removal, or NULL. */
+static const char *reason_to_stop(const struct removal_step *step) {
+    const struct node_group *group = group_of(step);
+    if (step->plan->halted) return step->plan->halted;
+    if (!group || group->skipped) return "its group is no longer managed";
+    if (!*step->removal->node) return NULL;
+    if (!step->settings->scale_down) return "scale-down-enabled is false";
+    if (group->cannot_shrink) return group->cannot_shrink;
+    if (group->size <= group->min) return "its group is at its minimum";
+    VEC_EACH (node, &step->plan->nodes)
+        if (node->lost_its_room && text_equal(node->node->meta.name, step->removal->node))
+            return "its pods no longer fit elsewhere";
+    return NULL;
 }
 
-static void take_over_leftovers(struct remover *remover, struct arena *arena, const struct world *world) {
-    struct id_map marked = {0};
-    VEC_EACH (node, &world->nodes)
-        if (*(*node)->removal) id_map_at(arena, &marked, world_key("", (*node)->removal))->value = (void *)*node;
-    map_drop_if(&remover->removals, drop_removal, &marked);
-    VEC_EACH (node, &world->nodes)
-        if (*(*node)->removal) remover_take_over(remover, (*node)->removal, *node);
-    VEC_EACH (group, &world->groups)
-        VEC_EACH (machine, &group->machines)
-            if (machine->marked_by_us && !machine->deleting)
-                remover_take_over(remover, provider_machine_id(arena, group, machine), machine->node);
+static bool bears_our_mark(const struct removal *removal, const struct live_node *node) {
+    return node->object && text_equal(node->record->removal, removal->machine_id);
 }
 
-void remover_begin(struct remover *remover, struct arena *arena, const struct world *world, const struct plan *plan) {
-    take_over_leftovers(remover, arena, world);
-    VEC_EACH (node, &plan->nodes) {
-        struct removal *removal =
-            node->outcome == NODE_REMOVE ? start(remover, arena, node->group->group, node->machine) : NULL;
-        if (!removal) continue;
-        removal->occupied = node->pods_to_move > 0;
-        remover->memory->last_removal = clock_wall();
-        events_post(remover->events, &kube_nodes,
-                    &(struct record){.namespace = "", .name = removal->node, .uid = removal->node_uid}, EVENT_NORMAL,
-                    removal->occupied ? "ScaleDown" : "ScaleDownEmpty", "removing it from group %s: %s",
-                    node->group->group->name, node->reason);
+static enum removal_progress read_node(const struct removal_step *step, struct live_node *node, struct error *err) {
+    if (!live_node_read(step->removals->kube, step->arena, step->removal->node, node, err)) return after_failure(err);
+    if (!node->object || !text_equal(node->record->meta.uid, step->removal->node_uid))
+        return give_up_because(err, "the node is gone");
+    if (node->record->scale_down_disabled) return give_up_because(err, "it is annotated scale-down-disabled");
+    return GO_ON;
+}
+
+static enum removal_progress mark_node(const struct removal_step *step, struct error *err) {
+    struct removal *removal = step->removal;
+    struct live_node node;
+    enum removal_progress progress = read_node(step, &node, err);
+    if (progress != GO_ON) return progress;
+    if (!bears_our_mark(removal, &node)) {
+        if (node.record->leaving) return give_up_because(err, "another program is removing it");
+        node.object = node_mark(step->removals->kube, step->arena, &node, removal->machine_id,
+                                step->settings->cordon_before_removal, clock_wall(), err);
+        if (!node.object) return after_failure(err);
     }
-    VEC_EACH (group, &plan->groups)
-        VEC_EACH (machine, &group->abandon)
-            if (start(remover, arena, group->group, *machine))
-                log_warning("removing machine %s of group %s, which never became a node", (*machine)->name,
-                            group->group->name);
+    cache_note_write(step->removals->nodes, node.object);
+    removal->stage = REMOVAL_DRAINING;
+    removal->started = removal->due = clock_now() + step->settings->delay_after_taint;
+    return WAIT;
 }
 
-static bool is_active(const struct removal *removal) { return removal->stage != REMOVAL_OVER; }
-
-int64_t remover_advance(struct remover *remover, const struct settings *settings, const struct world *world,
-                        const struct plan *plan) {
-    struct arena arena = {0};
-    int64_t next = TIME_NEVER;
-    MAP_EACH (entry, &remover->removals) {
-        struct removal *removal = entry->value;
-        if (!plan && removal->stage < REMOVAL_CONCLUDING) removal_give_up(removal, "the cluster is out of view");
-        if (is_active(removal) && removal->due <= clock_now() && !task_stopping()) {
-            removal_take_step(&(struct removal_step){remover, removal, &arena, settings, world, plan});
-            int64_t gap = removal->stage == REMOVAL_CONCLUDING
-                              ? backoff_delay(removal->waits++, FIRST_CONCLUSION_GAP, LONGEST_CONCLUSION_GAP)
-                              : MIN(settings->scan_interval, LONGEST_STEP_GAP);
-            removal->due = MAX(removal->due, clock_now() + gap);
-            arena_reset(&arena);
-        }
-        if (is_active(removal)) next = MIN(next, removal->due);
-    }
-    arena_release(&arena);
-    return next;
+static int64_t longest_grace(const struct removal_step *step) {
+    return step->settings->max_grace_seconds * TIME_SECOND;
 }
 
-void remover_cancel(struct remover *remover, const char *why) {
-    struct arena arena = {0};
-    for (int attempt = 0; attempt < CANCEL_ATTEMPTS; attempt++) {
-        MAP_EACH (entry, &remover->removals) {
-            struct removal *removal = entry->value;
-            if (!is_active(removal) || (removal->shrunk && attempt)) continue;
-            removal_give_up(removal, why);
-            removal_take_step(&(struct removal_step){remover, removal, &arena});
-            arena_reset(&arena);
-        }
-    }
-    arena_release(&arena);
-}
-
-void remover_count(const struct remover *remover, int64_t *removals, int64_t *drains) {
-    *removals = *drains = 0;
-    MAP_EACH (entry, &remover->removals) {
-        const struct removal *removal = entry->value;
-        *removals += is_active(removal) && *removal->node;
-        *drains += is_active(removal) && removal->occupied && !removal->shrunk;
+/* DaemonSet pods are evicted last, so that a log shipper can flush, but the removal does not wait for them. */
+static void evict_daemons(const struct removal_step *step, const known_pods *pods) {
+    struct error err;
+    step->removal->daemons_evicted = true;
+    VEC_EACH (pod, pods) {
+        enum annotated choice = pod->facts->evict_daemon;
+        bool wanted = choice == ANNOTATED_UNSET ? step->removal->occupied : choice == ANNOTATED_TRUE;
+        if (wanted && drain_role_of(*pod, clock_wall()) == DRAIN_DAEMON &&
+            !pod_evict(step->removals->kube, step->arena, *pod, longest_grace(step), &err))
+            log_debug("%s", err.message);
     }
 }
 
-bool remover_is_busy(const struct remover *remover) {
-    MAP_EACH (entry, &remover->removals)
-        if (((const struct removal *)entry->value)->stage < REMOVAL_CONCLUDING) return true;
+/* A pod may have arrived, or been annotated, since the plan. None is evicted unless all may be. */
+static enum removal_progress check_pods(const struct removal_step *step, const known_pods *pods, struct error *err) {
+    struct drain_rules rules = drain_rules_make(step->arena, step->snapshot, step->settings, clock_wall());
+    VEC_EACH (pod, pods) {
+        if (drain_role_of(*pod, rules.now) != DRAIN_EVICT) continue;
+        const char *reason = drain_blocking_reason(&rules, *pod);
+        if (reason) return give_up_because(err, "pod %s %s", pod->meta->key, reason);
+        if (pod->facts->unknown)
+            return give_up_because(err, "pod %s depends on what is unknown: %s", pod->meta->key, pod->facts->unknown);
+    }
+    return GO_ON;
+}
+
+/* The API server's message does not say which budget refused. A pod with two budgets gets a 500. */
+static void name_budget(const struct removal_step *step, struct known_pod pod, struct error *refusal) {
+    struct drain_rules rules = drain_rules_make(step->arena, step->snapshot, step->settings, clock_wall());
+    const char *reason = drain_budget_reason(&rules, pod), *name = drain_budget_name(&rules, pod);
+    if (reason && (refusal->kind == ERROR_BUSY || refusal->kind == ERROR_UNAVAILABLE))
+        error_suffix(refusal, "the pod %s", reason);
+    else if (name && refusal->kind == ERROR_BUSY)
+        error_suffix(refusal, "the pod is under budget %s", name);
+}
+
+static enum removal_progress evict_pods(const struct removal_step *step, const known_pods *pods, struct error *err) {
+    const struct known_pod *remaining = NULL, *refused = NULL;
+    VEC_EACH (pod, pods) {
+        enum drain_role role = drain_role_of(*pod, clock_wall());
+        if (role != DRAIN_EVICT && role != DRAIN_WAIT) continue;
+        remaining = pod;
+        struct error refusal;
+        if (role == DRAIN_WAIT || pod_evict(step->removals->kube, step->arena, *pod, longest_grace(step), &refusal))
+            continue;
+        *err = refusal;
+        refused = pod;
+    }
+    if (!remaining) return GO_ON;
+    step->removal->occupied = true;
+    if (refused) {
+        name_budget(step, *refused, err);
+        return TRY_AGAIN;
+    }
+    int64_t limit = step->settings->eviction_time + 2 * longest_grace(step) + TERMINATION_HEADROOM;
+    if (clock_now() - step->removal->started < limit) return WAIT;
+    return give_up_because(err, "pod %s was still there after %s", remaining->meta->key, duration_text(limit).text);
+}
+
+static enum removal_progress drain(const struct removal_step *step, struct error *err) {
+    struct live_node node;
+    enum removal_progress progress = read_node(step, &node, err);
+    if (progress != GO_ON) return progress;
+    bool uncordoned = *annotation_of(node.object, NODE_CORDON_ANNOTATION) && !node.record->cordoned;
+    if (!bears_our_mark(step->removal, &node) || !node.tainted || uncordoned)
+        return give_up_because(err, "someone took our taint or cordon off it");
+    known_pods pods = {0};
+    if (!live_pods_read(step->removals->kube, step->arena, step->removal->node, &pods, err)) return after_failure(err);
+    progress = check_pods(step, &pods, err);
+    if (progress == GO_ON) progress = evict_pods(step, &pods, err);
+    if (progress == GO_ON && !step->removal->daemons_evicted) evict_daemons(step, &pods);
+    return progress;
+}
+
+/* Only one machine of a group can be marked at a time, so other removals wait without making requests. */
+static bool must_queue(const struct removal_step *step) {
+    MAP_EACH (entry, &step->removals->by_machine) {
+        const struct removal *other = entry->value;
+        if (other != step->removal && other->stage == REMOVAL_DRAINING && other->machine_marked &&
+            text_equal(other->group_id, step->removal->group_id))
+            return true;
+    }
     return false;
 }
 
-void remover_release(struct remover *remover) {
-    map_drop_if(&remover->removals, drop_removal, NULL);
-    map_release(&remover->removals);
+/* The mark and the shrink are a step apart, so that the provider's controllers see them in that order. */
+static enum removal_progress remove_machine(const struct removal_step *step, struct error *err) {
+    struct removal *removal = step->removal;
+    struct provider *provider = step->removals->provider;
+    struct machine_state state;
+    if (!provider_inspect(provider, step->arena, removal->machine_id, &state, err)) return after_failure(err);
+    if (state.going) return give_up_because(err, "its machine is being deleted already");
+    if (state.cannot_shrink) return give_up_because(err, "%s", state.cannot_shrink);
+    if (*state.node && !text_equal(state.node, removal->node))
+        return give_up_because(err, "its machine has become node %s", state.node);
+    if (state.size <= group_of(step)->min) return give_up_because(err, "its group is at its minimum");
+    if (state.settling) {
+        error_fill(err, ERROR_BUSY, "its group has %ld machines for a size of %ld, or one that is about to go",
+                   state.live, state.size);
+        return TRY_AGAIN;
+    }
+    if (!state.marked) {
+        removal->machine_marked = provider_mark(provider, &state, err);
+        return removal->machine_marked ? WAIT : after_failure(err);
+    }
+    if (!provider_shrink(provider, &state, err)) return err->kind == ERROR_CONFLICT ? TRY_AGAIN : GIVE_UP;
+    size_resets_note_write(step->removals->timers, removal->group_id, state.size - 1, clock_wall());
+    removal->shrunk = true;
+    removal->stage = REMOVAL_CONCLUDING;
+    return WAIT;
+}
+
+static enum removal_progress go_forward(const struct removal_step *step, struct error *err) {
+    struct removal *removal = step->removal;
+    const char *reason = reason_to_stop(step);
+    if (reason) return give_up_because(err, "%s", reason);
+    if (removal->stage == REMOVAL_MARKING) return mark_node(step, err);
+    if (removal->drained && must_queue(step)) {
+        removal->drained = clock_now();
+        return WAIT;
+    }
+    enum removal_progress progress = *removal->node ? drain(step, err) : GO_ON;
+    if (progress != GO_ON) return progress;
+    if (!removal->drained) removal->drained = clock_now();
+    return must_queue(step) ? WAIT : remove_machine(step, err);
+}
+
+static void report(const struct removal_step *step, enum event_type type, const char *reason, const char *message) {
+    const struct removal *removal = step->removal;
+    const struct record node = {.namespace = "", .name = removal->node, .uid = removal->node_uid};
+    if (*removal->node && step->removals->events)
+        events_post(step->removals->events, &kube_nodes, &node, type, reason, "%s", message);
+    else
+        log_info("machine %s: %s", removal->machine_id, message);
+}
+
+static bool restore_node(const struct removal_step *step, bool *changed, struct error *err) {
+    struct live_node node = {0};
+    if (*step->removal->node && !live_node_read(step->removals->kube, step->arena, step->removal->node, &node, err))
+        return false;
+    if (bears_our_mark(step->removal, &node)) {
+        node.object = node_unmark(step->removals->kube, step->arena, &node, err);
+        if (!node.object) return false;
+        *changed = true;
+    }
+    if (node.object) cache_note_write(step->removals->nodes, node.object);
+    return true;
+}
+
+static bool conclude(const struct removal_step *step, struct error *err) {
+    struct removal *removal = step->removal;
+    struct machine_state state = {0};
+    /* A machine that we never touched cannot go because of us, so its node is restored even with the provider down. */
+    bool machine_at_stake = removal->drained || !removal->group_id;
+    if (machine_at_stake &&
+        !provider_inspect(step->removals->provider, step->arena, removal->machine_id, &state, err) &&
+        err->kind != ERROR_USAGE)
+        return false;
+    removal->shrunk = state.going || (state.marked && state.live > state.size);
+    if (state.going) {
+        removal->stage = REMOVAL_OVER;
+        report(step, EVENT_NORMAL, "ScaledDown", "its machine is being deleted");
+        engine_count_decision("nodes", "remove");
+    }
+    if (removal->shrunk) return true;
+    bool noteworthy = state.marked || removal->group_id; /* and not a mark that only a lagging cache showed */
+    if (state.marked && !provider_unmark(step->removals->provider, &state, err)) return false;
+    if (!restore_node(step, &noteworthy, err)) return false;
+    removal->stage = REMOVAL_OVER;
+    if (!noteworthy) return true;
+    step->removals->timers->last_failure = clock_wall();
+    report(step, EVENT_WARNING, "ScaleDownFailed",
+           arena_printf(step->arena, "the removal is undone: %s", text_or(removal->failure, "its group grew again")));
+    engine_count_decision("nodes", "undo");
+    return true;
+}
+
+void removal_take_step(const struct removal_step *step) {
+    struct removal *removal = step->removal;
+    struct error err;
+    if (removal->stage == REMOVAL_CONCLUDING) {
+        if (!conclude(step, &err) && err.kind != ERROR_CONFLICT && err.kind != ERROR_STOPPED)
+            once_warn(&removal->warning, "cannot conclude the removal of %s yet: %s", removal->machine_id, err.message);
+        return;
+    }
+    enum removal_progress progress = go_forward(step, &err);
+    if (progress == TRY_AGAIN) log_debug("removal of %s: %s", removal->machine_id, err.message);
+    bool out_of_time = clock_now() - MAX(removal->started, removal->drained) >= step->settings->eviction_time;
+    if (progress == GIVE_UP || (progress == TRY_AGAIN && out_of_time)) removal_give_up(removal, err.message);
 }

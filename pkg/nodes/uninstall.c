@@ -1,17 +1,16 @@
-#include "nodes/decode.h"
 #include "nodes/engine.h"
-#include "nodes/removal.h"
+#include "nodes/removal_set.h"
 
-static void conclude_all(struct remover *remover) {
-    struct snapshot nodes = cache_snapshot(remover->nodes, NULL);
+static void conclude_all(struct removal_set *removals) {
+    struct snapshot nodes = cache_snapshot(removals->nodes, NULL);
     SNAPSHOT_EACH (struct node, node, &nodes)
-        if (*node->removal) remover_take_over(remover, node->removal, node);
+        if (*node->removal) removal_set_take_over(removals, node->removal, node);
     snapshot_release(&nodes);
-    remover_cancel(remover, "the controller is being removed");
+    removal_set_cancel(removals, "the controller is being removed");
 }
 
-static bool check_concluded(const struct remover *remover, struct error *err) {
-    MAP_EACH (entry, &remover->removals) {
+static bool check_concluded(const struct removal_set *removals, struct error *err) {
+    MAP_EACH (entry, &removals->by_machine) {
         const struct removal *removal = entry->value;
         if (removal->stage != REMOVAL_OVER && !removal->shrunk)
             return error_set(err, ERROR_FAILED,
@@ -25,15 +24,17 @@ static bool check_concluded(const struct remover *remover, struct error *err) {
 bool nodes_uninstall(struct kube *kube, struct error *err) {
     const struct settings *defaults = settings_build(NULL, NULL, err);
     if (!defaults) return false;
-    struct node_memory memory = {0};
-    struct remover remover = {kube, cache_open(kube, &node_source, false), provider_open(kube, defaults, false, err),
-                              .memory = &memory};
-    bool ok = remover.provider && cache_ready(remover.nodes, err);
-    if (ok) conclude_all(&remover);
-    ok = ok && check_concluded(&remover, err);
-    remover_release(&remover);
-    provider_close(remover.provider);
-    cache_close(remover.nodes);
+    struct node_timers timers = {0};
+    struct removal_set removals = {.kube = kube,
+                                   .nodes = cache_open(kube, &node_source, false),
+                                   .provider = provider_open(kube, defaults, false, err),
+                                   .timers = &timers};
+    bool ok = removals.provider && cache_ready(removals.nodes, err);
+    if (ok) conclude_all(&removals);
+    ok = ok && check_concluded(&removals, err);
+    removal_set_release(&removals);
+    provider_close(removals.provider);
+    cache_close(removals.nodes);
     settings_release(defaults);
     return ok;
 }

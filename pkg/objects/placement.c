@@ -6,8 +6,9 @@ taint_list taints_decode(struct arena *arena, const struct json *taints) {
     taint_list list = {0};
     JSON_EACH (taint, taints)
         if (!text_equal(json_text(taint, "effect"), "PreferNoSchedule"))
-            *VEC_PUSH(arena, &list) = (struct taint){json_copy(arena, taint, "key"), json_copy(arena, taint, "value"),
-                                                     json_copy(arena, taint, "effect")};
+            *VEC_PUSH(arena, &list) = (struct taint){.key = json_copy(arena, taint, "key"),
+                                                     .value = json_copy(arena, taint, "value"),
+                                                     .effect = json_copy(arena, taint, "effect")};
     return list;
 }
 
@@ -15,8 +16,8 @@ node_affinity node_affinity_decode(struct arena *arena, const struct json *terms
     node_affinity affinity = {0};
     JSON_EACH (term, terms)
         *VEC_PUSH(arena, &affinity) =
-            (struct node_term){selector_of_expressions(arena, json_get(term, "matchExpressions")),
-                               selector_of_expressions(arena, json_get(term, "matchFields"))};
+            (struct node_term){.labels = selector_of_expressions(arena, json_get(term, "matchExpressions")),
+                               .fields = selector_of_expressions(arena, json_get(term, "matchFields"))};
     return affinity;
 }
 
@@ -38,9 +39,10 @@ struct placement placement_decode(struct arena *arena, const struct json *pod_sp
     JSON_EACH (toleration, json_get(pod_spec, "tolerations")) {
         const char *comparison = text_or(json_text(toleration, "operator"), "Equal");
         if (!list_contains("Equal,Exists", comparison)) continue;
-        *VEC_PUSH(arena, &placement.tolerations) =
-            (struct toleration){json_copy(arena, toleration, "key"), json_copy(arena, toleration, "value"),
-                                json_copy(arena, toleration, "effect"), text_equal(comparison, "Exists")};
+        *VEC_PUSH(arena, &placement.tolerations) = (struct toleration){.key = json_copy(arena, toleration, "key"),
+                                                                       .value = json_copy(arena, toleration, "value"),
+                                                                       .effect = json_copy(arena, toleration, "effect"),
+                                                                       .any_value = text_equal(comparison, "Exists")};
     }
     return placement;
 }

@@ -1,19 +1,19 @@
-/* Times plan_make on a made-up cluster: nodes SCENARIO NODES. Prints the best of three runs in CPU seconds, then the
- * nodes to add and to remove. There are 30 pods to a node, in Deployments of 10 whose requests all differ. A fifth of
- * them spread over three zones, a tenth avoid their own kind, and a tenth have a disruption budget. */
+/* Times packing_plan_make on a made-up cluster: nodes SCENARIO NODES. Prints the best of three runs in CPU seconds,
+ * then the nodes to add and to remove. There are 30 pods to a node, in Deployments of 10 whose requests all differ. A
+ * fifth of them spread over three zones, a tenth avoid their own kind, and a tenth have a disruption budget. */
 #include <stdio.h>
 #include <time.h>
 
+#include "kube/cache.h"
 #include "model/packing/plan.h"
-#include "nodes/decode.h"
-#include "objects/pod.h"
+#include "objects/workload.h"
 #include "json/writer.h"
 
 enum { PODS_PER_NODE = 30, REPLICAS = 10, ZONES = 3, RUNS = 3, STRIDE = 7 };
 
 struct cluster {
     struct arena arena, scratch;
-    struct world world;
+    struct cluster_snapshot snapshot;
     const char *scenario;
     int64_t nodes;
 };
@@ -39,7 +39,7 @@ static const struct node *make_node(struct cluster *cluster, int64_t number) {
 
 /* `node` is -1 for an unschedulable pod. */
 static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64_t millicores, bool has_port) {
-    static struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_facts_decode};
+    static struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_scheduling_decode};
     int64_t workload = number / REPLICAS;
     struct short_text app = short_printf("app-%ld", workload);
     struct buf text = {0};
@@ -63,31 +63,36 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
                    "'labelSelector':{'matchLabels':{'app':%s}}}]}}",
                    NODE_HOSTNAME_LABEL, app.text);
     json_write(&text, "},'status':{'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]}}");
-    const struct pod *pod = make(cluster, (struct cache_source){{0}, sizeof *pod, pod_decode, &decoders}, &text);
-    *VEC_PUSH(&cluster->arena, &cluster->world.pods) = (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
+    const struct pod *pod = make(
+        cluster,
+        (struct cache_source){.query = {0}, .record_size = sizeof *pod, .decode = pod_decode, .context = &decoders},
+        &text);
+    *VEC_PUSH(&cluster->arena, &cluster->snapshot.pods) =
+        (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
 
-    static struct pod_owner owner = {REPLICAS};
-    id_map_at(&cluster->arena, &cluster->world.owners, world_key("", app.text))->value = &owner;
+    static struct workload owner = {.replicas = REPLICAS};
+    id_map_at(&cluster->arena, &cluster->snapshot.workloads, id_of_name("", app.text))->value = &owner;
     if (number % (INT64_C(10) * REPLICAS)) return;
     json_write(&text,
                "{'metadata':{'namespace':'default','name':%s},'spec':{'selector':{'matchLabels':{'app':%s}}},"
                "'status':{'disruptionsAllowed':%d}}",
                app.text, app.text, REPLICAS);
-    const struct budget_record *budget =
-        make(cluster, (struct cache_source){{0}, sizeof *budget, budget_decode}, &text);
-    *VEC_PUSH(&cluster->arena, &cluster->world.budgets) = &budget->budget;
+    *VEC_PUSH(&cluster->arena, &cluster->snapshot.budgets) = make(cluster, disruption_budget_source, &text);
 }
 
 static void add_groups(struct cluster *cluster, int64_t nodes) {
     for (int64_t zone = 0; zone < ZONES; zone++) {
         const char *name = arena_printf(&cluster->arena, "zone-%ld", zone);
-        struct node_group group = {name, name, .max = 2 * cluster->nodes, .description = make_node(cluster, zone),
+        struct node_group group = {.id = name,
+                                   .name = name,
+                                   .max = 2 * cluster->nodes,
+                                   .description = make_node(cluster, zone),
                                    .overrides = {-1, -1, 0, 0, -1}};
         for (int64_t number = zone; number < nodes; number += ZONES, group.size++) {
-            const struct node *node = *VEC_PUSH(&cluster->arena, &cluster->world.nodes) = make_node(cluster, number);
-            *VEC_PUSH(&cluster->arena, &group.machines) = (struct machine){node->meta.name, node};
+            const struct node *node = *VEC_PUSH(&cluster->arena, &cluster->snapshot.nodes) = make_node(cluster, number);
+            *VEC_PUSH(&cluster->arena, &group.machines) = (struct group_machine){.name = node->meta.name, .node = node};
         }
-        *VEC_PUSH(&cluster->arena, &cluster->world.groups) = group;
+        *VEC_PUSH(&cluster->arena, &cluster->snapshot.groups) = group;
     }
 }
 
@@ -110,22 +115,23 @@ int main(int count, char **words) {
     cluster.scenario = words[1];
     populate(&cluster);
     struct error err;
-    struct assignment unlimited = {"max-nodes-per-scaleup", "100000"};
+    struct assignment unlimited = {.name = "max-nodes-per-scaleup", .value = "100000"};
     const struct settings *settings = settings_build(&(assignments){&unlimited, 1}, NULL, &err);
     double best = 0;
     int64_t added = 0, removed = 0;
     for (int run = 0; run < RUNS; run++) {
         struct arena arena = {0};
-        struct node_memory memory = {0};
+        struct node_timers timers = {0};
         clock_t began = clock();
-        const struct plan *plan =
-            plan_make(&arena, &(struct plan_request){&cluster.world, settings, &memory, TIME_DAY});
+        const struct packing_plan *plan = packing_plan_make(
+            &arena, &(struct packing_request){
+                        .snapshot = &cluster.snapshot, .settings = settings, .timers = &timers, .now = TIME_DAY});
         double took = (double)(clock() - began) / CLOCKS_PER_SEC;
         best = run ? MIN(best, took) : took;
         added = removed = 0;
         VEC_EACH (group, &plan->groups) added += group->increase;
         VEC_EACH (node, &plan->nodes) removed += node->outcome == NODE_UNNEEDED || node->outcome == NODE_REMOVE;
-        memory_release(&memory);
+        timers_release(&timers);
         arena_release(&arena);
     }
     printf("%f %ld %ld\n", best, added, removed);

@@ -228,7 +228,7 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   add_workload web 1 1
   create lease "$(jq -n '{metadata: {name: "cluster-autoscaler"},
     spec: {holderIdentity: "it", leaseDurationSeconds: 600, renewTime: (now | todate | sub("Z"; ".000000Z"))}}')"
-  start_controller "${HASTY[@]}"
+  start_controller "${HASTY[@]}" --rival-namespaces "$NS"
   eventually says "Stuck   Cluster Autoscaler" ka status nodes
   consistently size_is workers 0 until passes_go_by 3
   controller_logged "not scaling nodes: Cluster Autoscaler \(Lease $NS/cluster-autoscaler\) is active"

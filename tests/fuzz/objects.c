@@ -1,7 +1,9 @@
 /* The decoders of API objects take any JSON. */
 #include "fuzz.h"
 #include "horizontal/policy.h"
-#include "nodes/decode.h"
+#include "objects/disruption_budget.h"
+#include "objects/pod_scheduling.h"
+#include "objects/storage.h"
 #include "objects/vpa.h"
 #include "usage/checkpoint.h"
 #include "vertical/resize/detail.h"
@@ -17,11 +19,16 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_cron_jobs},
         policy_source(NULL),
         service_source(NULL),
+        node_source,
+        disruption_budget_source,
+        persistent_volume_source,
+        storage_class_source,
+        csi_node_source,
         slice_source(NULL),
     };
     for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
 
-    pod_facts_decode(arena, object);
+    pod_scheduling_decode(arena, object);
     resize_detail_decode(arena, object);
 
     static const struct settings *defaults;

@@ -1,5 +1,6 @@
 #include "expect.h"
-#include "nodes/decode.h"
+#include "model/packing/fit.h"
+#include "model/packing/search.h"
 #include "nodes_fixture.h"
 #include "objects/pod_resources.h"
 #include "json/yaml.h"
@@ -214,29 +215,29 @@ static void write_random_cluster(struct buf *text) {
 
 static bool fits_somewhere(struct sim *sim, struct sim_pod *pod, size_t first) {
     for (size_t node = first; node < sim->nodes.len; node++)
-        if (!sim->nodes.items[node].withdrawn && !sim_obstacle(sim, pod, node).what) return true;
+        if (!sim->nodes.items[node].withdrawn && !fit_check(sim, pod, node).what) return true;
     return false;
 }
 
 /* The index behind sim_find must agree with trying every node, through any history of changes and undos. */
 static void check_random_history(struct fixture *fixture) {
-    const struct world *world = &fixture->world;
-    struct sim *sim = sim_new(&fixture->arena, world);
+    const struct cluster_snapshot *snapshot = &fixture->snapshot;
+    struct sim *sim = sim_new(&fixture->arena, snapshot);
     sim_pod_list pods = {0};
-    VEC_EACH (pod, &world->pods) *VEC_PUSH(&fixture->arena, &pods) = sim_declare(sim, *pod);
-    for (size_t i = 0; i < 100; i++) sim_add_node(sim, world->nodes.items[i], NULL, true);
+    VEC_EACH (pod, &snapshot->pods) *VEC_PUSH(&fixture->arena, &pods) = sim_declare(sim, *pod);
+    for (size_t i = 0; i < 100; i++) sim_add_node(sim, snapshot->nodes.items[i], NULL, true);
     size_t mark = sim_mark(sim);
     for (int step = 0; step < 3000; step++) {
         size_t action = roll(40), node = roll(sim->nodes.len), first = roll(8) ? 0 : node;
         if (action == 0) sim_undo(sim, mark);
         if (action >= 1 && action <= 8) mark = sim_mark(sim);
         if (action == 1 && !sim->nodes.items[node].withdrawn) sim_withdraw(sim, node);
-        if (action == 9) sim_add_node(sim, world->nodes.items[roll(world->nodes.len)], NULL, true);
+        if (action == 9) sim_add_node(sim, snapshot->nodes.items[roll(snapshot->nodes.len)], NULL, true);
         struct sim_pod *pod = pods.items[roll(pods.len)];
-        size_t found = sim_find(sim, pod, first);
+        size_t found = search_find_node(sim, pod, first);
         assert_int_equal(found != NO_NODE, fits_somewhere(sim, pod, first));
         if (found == NO_NODE) continue;
-        assert_true(found >= first && !sim->nodes.items[found].withdrawn && !sim_obstacle(sim, pod, found).what);
+        assert_true(found >= first && !sim->nodes.items[found].withdrawn && !fit_check(sim, pod, found).what);
         if (roll(3) == 0) sim_place(sim, pod, found);
     }
 }

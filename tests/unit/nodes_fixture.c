@@ -1,11 +1,12 @@
 #include "nodes_fixture.h"
+#include "nodes/capi/provider_state.h"
+#include "objects/workload.h"
 
 #include "base/timestamp.h"
 #include "expect.h"
-#include "nodes/capi/capi.h"
-#include "nodes/decode.h"
-#include "nodes/priorities.h"
-#include "nodes/subjects.h"
+#include "nodes/capi/groups.h"
+#include "nodes/priority_expander.h"
+#include "nodes/watches.h"
 #include "json/writer.h"
 #include "json/yaml.h"
 
@@ -13,7 +14,7 @@ enum { DEFAULT_AGE_SECONDS = 7200 };
 
 struct loader {
     struct arena *arena;
-    struct sighting sighting;
+    struct cluster_snapshot *snapshot;
     assignments flags;
     VEC(const struct record *) capi[CAPI_KIND_COUNT];
 };
@@ -49,30 +50,29 @@ static void begin(struct buf *out, const char *name, const char *namespace, cons
     splice(out, row, "annotations");
 }
 
-static void *decode(struct loader *loader, struct buf *text, size_t size, record_decoder *decoder, bool *kept) {
-    const struct json *object = parse(loader->arena, str_of(arena_take(loader->arena, text)));
-    struct record *record = arena_alloc(loader->arena, size);
-    record_decode(loader->arena, object, record);
-    *kept = !decoder || decoder(loader->arena, object, record, NULL);
-    return record;
+static const struct json *finish(struct loader *loader, struct buf *text) {
+    return parse(loader->arena, str_of(arena_take(loader->arena, text)));
 }
 
 static void add_object(struct loader *loader, const char *kind, const char *name, struct buf *text) {
-    bool kept;
+    const struct json *object = finish(loader, text);
     for (enum capi_kind capi = 0; capi < CAPI_KIND_COUNT; capi++) {
         if (!text_equal(kind, capi_kind_name(capi))) continue;
-        *VEC_PUSH(loader->arena, &loader->capi[capi]) =
-            capi == CAPI_MACHINE ? decode(loader, text, sizeof(struct capi_machine), capi_machine_decode, &kept)
-                                 : decode(loader, text, sizeof(struct capi_scalable), capi_scalable_decode, &kept);
+        const struct cache_source source = capi_source(&(struct kube_api){0}, capi, NULL);
+        *VEC_PUSH(loader->arena, &loader->capi[capi]) = record_decode_whole(loader->arena, &source, object);
         return;
     }
-    for (const struct subject *subject = subjects; subject < subjects + SUBJECT_COUNT; subject++) {
-        const char *only = subject->source.query.field_selector;
-        if (!text_equal(kind, subject->source.query.resource->kind) ||
-            (only && !text_equal(strchr(only, '=') + 1, name)))
-            continue;
-        const void *record = decode(loader, text, subject->source.record_size, subject->source.decode, &kept);
-        if (kept) subject->see(&loader->sighting, record);
+    for (enum watched collection = 0; collection < WATCHED_COUNT; collection++) {
+        struct cache_source source = watched_source(collection);
+        if (!text_equal(kind, source.query.resource->kind)) continue;
+        if (collection < WATCHED_NODES)
+            source = (struct cache_source){.record_size = sizeof(struct workload),
+                                           .decode = workload_decode,
+                                           .context = (void *)source.query.resource};
+        void *record = record_decode_whole(loader->arena, &source, object);
+        if (collection == WATCHED_DAEMON_SETS)
+            ((struct workload *)record)->detail = daemon_pod_decode(loader->arena, object);
+        if (record) watched_add(loader->arena, loader->snapshot, collection, record);
         return;
     }
     fail_msg("nothing watches %s %s", kind, name);
@@ -102,11 +102,6 @@ static void add_node(struct loader *loader, const char *name, const struct json 
     if (json_get(row, "group")) add_machine(loader, name, row, true);
 }
 
-static bool keep_pod(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
-    ((struct daemon_set_record *)record)->pod = pod_facts_decode(arena, object);
-    return true;
-}
-
 static void add_pod(struct loader *loader, const char *name, const struct json *row) {
     struct buf out = {0};
     begin(&out, name, text_or(json_text(row, "namespace"), "default"), text_or(json_text(row, "owner"), "ReplicaSet"),
@@ -123,9 +118,11 @@ static void add_pod(struct loader *loader, const char *name, const struct json *
     json_write(&out, "},'status':{'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]");
     splice(&out, row, "status");
     json_write(&out, "}}");
-    bool kept;
-    const struct daemon_set_record *pod = decode(loader, &out, sizeof *pod, keep_pod, &kept);
-    *VEC_PUSH(loader->arena, &loader->sighting.world->pods) = (struct known_pod){&pod->meta, pod->pod};
+    const struct json *object = finish(loader, &out);
+    struct record *meta = ARENA_NEW(loader->arena, struct record);
+    record_decode(loader->arena, object, meta);
+    *VEC_PUSH(loader->arena, &loader->snapshot->pods) =
+        (struct known_pod){.meta = meta, .facts = pod_scheduling_decode(loader->arena, object)};
 }
 
 static void add_group(struct loader *loader, const char *name, const struct json *row) {
@@ -161,7 +158,8 @@ static void add_line(struct loader *loader, struct str line) {
     if (str_is(kind, "set"))
         *VEC_PUSH(loader->arena, &loader->flags) =
             (struct assignment){arena_str(loader->arena, stem), arena_str(loader->arena, line)};
-    if (!kind.len || str_is(kind, "set")) return;
+    if (str_is(kind, "rival")) loader->snapshot->rival = arena_str(loader->arena, stem);
+    if (!kind.len || str_is(kind, "set") || str_is(kind, "rival")) return;
     const struct json *row = parse(loader->arena, line);
     for (int64_t i = 1; i <= json_int(row, "count", 1); i++) {
         const char *name = json_get(row, "count") ? arena_printf(loader->arena, "%.*s%ld", STR_ARG(stem), i)
@@ -194,8 +192,8 @@ static const struct json *no_template(UNUSED void *context, UNUSED const struct 
 void fixture_load(struct fixture *fixture, const char *text) {
     arena_release(&fixture->arena);
     settings_release(fixture->settings);
-    fixture->world = (struct world){.leader_node = "leader"};
-    struct loader loader = {&fixture->arena, {&fixture->arena, &fixture->world, FIXTURE_NOW}};
+    fixture->snapshot = (struct cluster_snapshot){.leader_node = "leader"};
+    struct loader loader = {.arena = &fixture->arena, .snapshot = &fixture->snapshot};
     add_line(&loader, str_of("ReplicaSet rs {spec: {replicas: 3}}"));
     struct str rest = str_of(text), line;
     while (str_next(&rest, '\n', &line)) add_line(&loader, line);
@@ -206,16 +204,14 @@ void fixture_load(struct fixture *fixture, const char *text) {
     struct snapshot objects[CAPI_KIND_COUNT];
     for (size_t i = 0; i < COUNT(objects); i++)
         objects[i] = (struct snapshot){loader.capi[i].items, loader.capi[i].len};
-    capi_add_groups(loader.arena, objects, fixture->settings, no_template, NULL, &fixture->world);
-    if (loader.sighting.priorities &&
-        !priorities_apply(loader.arena, loader.sighting.priorities, &fixture->world, &err))
-        *VEC_PUSH(loader.arena, &fixture->world.problems) = arena_text(loader.arena, err.message);
+    capi_add_groups(loader.arena, objects, fixture->settings, no_template, NULL, &fixture->snapshot);
+    if (fixture->snapshot.priorities) priorities_apply(loader.arena, &fixture->snapshot);
 }
 
 const char *fixture_plan(struct fixture *fixture, int64_t later) {
-    const struct plan_request request = {&fixture->world, fixture->settings, &fixture->memory, FIXTURE_NOW + later,
-                                         .explain = true};
-    const struct plan *plan = fixture->plan = plan_make(&fixture->arena, &request);
+    const struct packing_request request = {&fixture->snapshot, fixture->settings, &fixture->timers,
+                                            FIXTURE_NOW + later, .explain = true};
+    const struct packing_plan *plan = fixture->plan = packing_plan_make(&fixture->arena, &request);
     struct buf text = {0};
     VEC_EACH (group, &plan->groups) {
         buf_printf(&text, "\n%s +%ld ready %ld upcoming %ld: %s%s", group->group->name, group->increase, group->ready,
@@ -225,18 +221,18 @@ const char *fixture_plan(struct fixture *fixture, int64_t later) {
         VEC_EACH (machine, &group->abandon) buf_printf(&text, "\nabandon %s", (*machine)->name);
     }
     VEC_EACH (pod, &plan->pods)
-        buf_printf(&text, "\n%s %s: %s", pod->pod->meta->name, pod_outcome_name(pod->outcome), pod->reason);
+        buf_printf(&text, "\n%s %s: %s", pod->pod->meta->name, pending_outcome_name(pod->outcome), pod->reason);
     VEC_EACH (node, &plan->nodes)
         buf_printf(&text, "\n%s %s: %s%s", node->node->meta.name, node_outcome_name(node->outcome), node->reason,
                    node->lost_its_room ? " (no room)" : "");
-    VEC_EACH (problem, &fixture->world.problems) buf_printf(&text, "\nproblem: %s", *problem);
+    VEC_EACH (problem, &fixture->snapshot.problems) buf_printf(&text, "\nproblem: %s", *problem);
     return arena_take(&fixture->arena, &text);
 }
 
 void fixture_release(struct fixture *fixture) {
     arena_release(&fixture->arena);
     settings_release(fixture->settings);
-    memory_release(&fixture->memory);
+    timers_release(&fixture->timers);
 }
 
 static bool plan_has(const char *name, const char *plan, const char *expected) {

@@ -8,6 +8,7 @@
  *   group g {min: 0, max: 10, size: N, cpu: 4, memory: 16Gi, annotations: {}, spec: {}}     a MachineSet
  *   machine m {group: g, age: SECONDS, annotations: {}, meta: {}, status: {}}               one with no node
  *   set NAME VALUE                                                                          a setting
+ *   rival NAME                                                                              another autoscaler
  *   ANYKIND name {the object itself, without its name}
  *
  * `count: N` makes NAME1 to NAMEN. A group's size is by default its number of machines. */
@@ -18,10 +19,10 @@
 
 struct fixture {
     struct arena arena;
-    struct world world;
+    struct cluster_snapshot snapshot;
     const struct settings *settings;
-    struct node_memory memory; /* kept when the fixture is loaded again */
-    struct plan *plan;
+    struct node_timers timers; /* kept when the fixture is loaded again */
+    struct packing_plan *plan;
 };
 
 void fixture_load(struct fixture *fixture, const char *text);

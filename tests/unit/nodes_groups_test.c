@@ -1,6 +1,6 @@
 #include "expect.h"
-#include "model/packing/resets.h"
-#include "nodes/memory_text.h"
+#include "model/packing/size_resets.h"
+#include "nodes/timers_json.h"
 #include "nodes_fixture.h"
 #include "settings/node_groups.h"
 
@@ -105,12 +105,12 @@ TEST(machines_and_their_nodes) {
 /* Each pass is a new leader's, and finds the group at zero again. */
 static const char *after_a_reset(struct fixture *fixture, int64_t later) {
     struct buf text = {0};
-    memory_encode(&fixture->memory, "", &text);
-    memory_release(&fixture->memory);
+    timers_encode(&fixture->timers, "", &text);
+    timers_release(&fixture->timers);
     fixture_load(fixture, "group g {}\n pod p {}");
-    memory_decode(&fixture->arena, &fixture->memory, arena_take(&fixture->arena, &text));
-    fixture->world.groups.items[0].manager = "gitops";
-    resets_review(&fixture->arena, &fixture->memory, &fixture->world, FIXTURE_NOW + later);
+    timers_decode(&fixture->arena, &fixture->timers, arena_take(&fixture->arena, &text));
+    fixture->snapshot.groups.items[0].manager = "gitops";
+    size_resets_detect(&fixture->arena, &fixture->timers, &fixture->snapshot, FIXTURE_NOW + later);
     return fixture_plan(fixture, later);
 }
 
@@ -118,7 +118,7 @@ TEST(resets_are_counted_across_leaders) {
     struct fixture fixture = {0};
     for (int64_t restores = 0; restores <= SCALE_MAX_RESTORES; restores++) {
         check_plan("written", after_a_reset(&fixture, restores * TIME_MINUTE), "g +1");
-        resets_note_write(&fixture.memory, "MachineSet/capi/g", 1, FIXTURE_NOW + restores * TIME_MINUTE);
+        size_resets_note_write(&fixture.timers, "MachineSet/capi/g", 1, FIXTURE_NOW + restores * TIME_MINUTE);
     }
     check_plan("given up", after_a_reset(&fixture, 4 * TIME_MINUTE), "g is skipped: gitops keeps resetting");
     check_plan("still", after_a_reset(&fixture, 11 * TIME_MINUTE - 1), "g +0");
@@ -139,8 +139,9 @@ TEST(what_needs_attention) {
         struct fixture fixture = {0};
         fixture_load(&fixture, cases[i].cluster);
         fixture_plan(&fixture, 0);
-        expect_contains(text_or(plan_problem(&fixture.arena, &fixture.world, fixture.plan, FIXTURE_NOW), "none"),
-                        cases[i].problem);
+        expect_contains(
+            text_or(packing_plan_problem(&fixture.arena, &fixture.snapshot, fixture.plan, FIXTURE_NOW), "none"),
+            cases[i].problem);
         fixture_release(&fixture);
     }
 }

@@ -170,10 +170,10 @@ TEST(timers_and_cool_downs) {
     check_plan("a millisecond early", fixture_plan(&fixture, 10 * TIME_MINUTE - 1), "a Unneeded");
     check_plan("across new bounds", fixture_plan(&fixture, 10 * TIME_MINUTE), "a Removable");
     check_plan("unready takes longer", fixture_plan(&fixture, 10 * TIME_MINUTE), "u Unneeded: unready for 10m");
-    fixture.memory.last_add = FIXTURE_NOW + 10 * TIME_MINUTE;
+    fixture.timers.last_add = FIXTURE_NOW + 10 * TIME_MINUTE;
     check_plan("after a scale-up", fixture_plan(&fixture, 11 * TIME_MINUTE), "cooling down for 9m after a scale-up");
     check_plan("the timer ran on", fixture_plan(&fixture, 20 * TIME_MINUTE), "u Removable: unready for 20m");
-    fixture.memory.last_failure = FIXTURE_NOW + 20 * TIME_MINUTE;
+    fixture.timers.last_failure = FIXTURE_NOW + 20 * TIME_MINUTE;
     check_plan("after a failure", fixture_plan(&fixture, 21 * TIME_MINUTE),
                "cooling down for 2m after a failed removal");
 
@@ -181,7 +181,7 @@ TEST(timers_and_cool_downs) {
     check_plan("busy", fixture_plan(&fixture, 30 * TIME_MINUTE), "a Needed");
     fixture_load(&fixture, "group g {}\n node a {group: g}");
     check_plan("starts over", fixture_plan(&fixture, 31 * TIME_MINUTE), "goes in 10m");
-    memory_shift(&fixture.memory, TIME_HOUR);
+    timers_shift(&fixture.timers, TIME_HOUR);
     check_plan("a step of the clock", fixture_plan(&fixture, TIME_HOUR + 32 * TIME_MINUTE), "goes in 9m");
     fixture_release(&fixture);
 }

@@ -1,5 +1,5 @@
 #include "expect.h"
-#include "nodes/memory_text.h"
+#include "nodes/timers_json.h"
 #include "nodes_fixture.h"
 
 #define CAPACITY "capacity." CLUSTER_AUTOSCALER_PREFIX
@@ -164,16 +164,7 @@ TEST(limits_and_health) {
         {"an unhealthy group",
          "node n {count: 4, unready: true, changed: 9, group: g}\n node r {count: 9, cpu: 0}\n group g {}\n pod p {}",
          {"g +0", "unhealthy"}},
-        {"Karpenter",
-         "Lease karpenter-leader-election {spec: {holderIdentity: k, leaseDurationSeconds: 15, renewTime: '2027-01-15T07:59:50Z'}}\n group g {}\n pod p {}",
-         {"g +0", "Karpenter (Lease"}},
-        {"a Lease that has lapsed",
-         "Lease cluster-autoscaler {spec: {holderIdentity: k, leaseDurationSeconds: 15, renewTime: '2027-01-15T07:59:00Z'}}\n group g {}\n pod p {}",
-         {"g +1"}},
-        {"Cluster Autoscaler with no Lease",
-         "ConfigMap cluster-autoscaler-status {metadata: {annotations: {" CLUSTER_AUTOSCALER_PREFIX
-         "last-updated: 2027-01-15 08:59:50.123456789 +0100 CET}}}\n group g {}\n pod p {}",
-         {"g +0", "Cluster Autoscaler (ConfigMap"}},
+        {"another autoscaler", "rival Karpenter\n group g {}\n pod p {}", {"g +0", "Karpenter is active"}},
     };
     check_scenarios(cases, COUNT(cases));
 }
@@ -217,9 +208,9 @@ TEST(backoff_doubles_and_is_forgotten) {
     } failures[] = {{1, 5}, {2, 5}, {7, 10}, {17, 20}, {37, 30}, {67, 30}, {247, 30}, {428, 5}};
     struct fixture fixture = {0};
     fixture_load(&fixture, "");
-    struct backoff backoff = {0};
+    struct group_backoff backoff = {0};
     for (size_t i = 0; i < COUNT(failures); i++) {
-        backoff_fail(&backoff, fixture.settings, failures[i].at * TIME_MINUTE);
+        group_backoff_fail(&backoff, fixture.settings, failures[i].at * TIME_MINUTE);
         assert_int_equal(backoff.until, (failures[i].at + failures[i].length) * TIME_MINUTE);
     }
     fixture_release(&fixture);
@@ -232,9 +223,9 @@ TEST(backoff_survives_new_bounds_and_a_new_leader) {
     fixture_load(&fixture, "set nodes 0:3:g\n group g {}\n pod p {}");
     check_plan("new bounds", fixture_plan(&fixture, TIME_MINUTE), "backing off for 4m");
     struct buf text = {0};
-    memory_encode(&fixture.memory, "n1", &text);
-    memory_release(&fixture.memory);
-    assert_string_equal(memory_decode(&fixture.arena, &fixture.memory, buf_text(&text)), "n1");
+    timers_encode(&fixture.timers, "n1", &text);
+    timers_release(&fixture.timers);
+    assert_string_equal(timers_decode(&fixture.arena, &fixture.timers, buf_text(&text)), "n1");
     check_plan("new leader", fixture_plan(&fixture, 2 * TIME_MINUTE), "backing off for 3m");
     check_plan("over", fixture_plan(&fixture, 5 * TIME_MINUTE), "g +1");
     buf_release(&text);

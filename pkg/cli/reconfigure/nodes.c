@@ -1,7 +1,7 @@
 #include "cli/reconfigure/nodes.h"
 
 #include "base/log.h"
-#include "nodes/provider.h"
+#include "nodes/capi/provider.h"
 #include "settings/edit.h"
 #include "settings/node_groups.h"
 

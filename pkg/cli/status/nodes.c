@@ -1,13 +1,15 @@
 #include "cli/status/nodes.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/once.h"
 #include "base/task.h"
+#include "cli/status/nodes_print.h"
 #include "cli/status/status.h"
-#include "model/packing/resets.h"
-#include "nodes/decode.h"
-#include "nodes/memory_text.h"
-#include "nodes/observer.h"
+#include "engine/caches.h"
+#include "engine/published_state.h"
+#include "model/packing/size_resets.h"
+#include "nodes/timers_json.h"
+#include "nodes/watches.h"
 #include "objects/pod.h"
 
 #define WATCH_INTERVAL TIME_SECOND
@@ -49,14 +51,14 @@ static const struct settings *settings_to_use(struct invocation *call, struct ar
 static void gather_findings(struct arena *arena, const struct controller_state *controller,
                             struct nodes_report *report) {
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
-    const struct plan *plan = report->plan;
-    VEC_EACH (gap, &report->world->gaps) *VEC_PUSH(arena, &report->notes) = *gap;
+    const struct packing_plan *plan = report->plan;
+    VEC_EACH (gap, &report->snapshot->gaps) *VEC_PUSH(arena, &report->notes) = *gap;
     if (!engine && plan->groups.len)
         *VEC_PUSH(arena, &report->notes) =
             controller->presence == CONTROLLER_UNKNOWN
                 ? "you may not read the controller's state, so its timers and settings are not shown"
                 : "the nodes engine is not running, so this is only what it would do";
-    VEC_EACH (problem, &report->world->problems) *VEC_PUSH(arena, &report->problems) = *problem;
+    VEC_EACH (problem, &report->snapshot->problems) *VEC_PUSH(arena, &report->problems) = *problem;
     if (plan->halted)
         *VEC_PUSH(arena, &report->problems) = arena_printf(arena, "nodes are not scaled: %s", plan->halted);
     else if (engine && *engine->error)
@@ -64,7 +66,7 @@ static void gather_findings(struct arena *arena, const struct controller_state *
             arena_printf(arena, "the controller's last pass failed: %s", engine->error);
 }
 
-/* Leaves out reasons, whose ages change by themselves. */
+/* Tells whether a report differs from the last. It leaves out reasons, whose ages change by themselves. */
 static uint64_t hash_of_news(const struct nodes_report *report) {
     uint64_t hash = id_mix(report->problems.len, report->notes.len);
     VEC_EACH (plan, &report->plan->groups) {
@@ -78,55 +80,54 @@ static uint64_t hash_of_news(const struct nodes_report *report) {
     return hash;
 }
 
-struct viewer {
+struct nodes_view {
     struct invocation *call;
     bool watch, needs_attention;
     struct selector wanted_nodes;
     const char *wanted_name;
-    struct cache *pods;
-    struct observer *observer;
+    struct engine_env env;
+    struct node_watches *watches;
     uint64_t shown; /* the hash of the last report printed, or 0 */
 };
 
-static bool has_node(const struct world *world, const char *name) {
-    VEC_EACH (node, &world->nodes)
+static bool has_node(const struct cluster_snapshot *snapshot, const char *name) {
+    VEC_EACH (node, &snapshot->nodes)
         if (text_equal((*node)->meta.name, name)) return true;
     return false;
 }
 
-static bool show_plan(struct viewer *viewer, struct arena *arena, const struct settings *settings,
+static bool show_plan(struct nodes_view *viewer, struct arena *arena, const struct settings *settings,
                       const struct controller_state *controller, struct nodes_report *report, struct error *err) {
-    if (!viewer->observer)
-        viewer->observer = observer_open(viewer->call->kube, viewer->pods, settings,
-                                         (struct observer_mode){viewer->watch, .reporting = true}, err);
-    struct world *world = ARENA_NEW(arena, struct world);
-    if (!viewer->observer || !observer_look(viewer->observer, arena, settings, clock_wall(), world, err)) return false;
-    if (!viewer->shown && *viewer->wanted_name && !has_node(world, viewer->wanted_name))
+    if (!viewer->watches) viewer->watches = watches_open(&viewer->env, settings, true, err);
+    struct cluster_snapshot *snapshot = ARENA_NEW(arena, struct cluster_snapshot);
+    if (!viewer->watches || !watches_snapshot(viewer->watches, arena, settings, snapshot, err)) return false;
+    if (!viewer->shown && *viewer->wanted_name && !has_node(snapshot, viewer->wanted_name))
         return error_set(err, ERROR_NOT_FOUND, "there is no node %s; `status nodes` lists them", viewer->wanted_name);
-    struct node_memory memory = {0};
+    struct node_timers timers = {0};
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
-    if (engine) world->leader_node = memory_decode(arena, &memory, controller_state_memory(controller, "nodes"));
-    const struct plan_request request = {world, settings, &memory, clock_wall(), .explain = true};
-    resets_review(arena, &memory, world, request.now);
-    report->world = world;
-    report->plan = plan_make(arena, &request);
+    if (engine) snapshot->leader_node = timers_decode(arena, &timers, controller_state_memory(controller, "nodes"));
+    const struct packing_request request = {
+        .snapshot = snapshot, .settings = settings, .timers = &timers, .now = clock_wall(), .explain = true};
+    size_resets_detect(arena, &timers, snapshot, request.now);
+    report->snapshot = snapshot;
+    report->plan = packing_plan_make(arena, &request);
     gather_findings(arena, controller, report);
     uint64_t news = hash_of_news(report);
     if (status_begin_frame(viewer->call->output, viewer->watch, &viewer->shown, news))
         status_nodes_print(viewer->call, report);
-    viewer->needs_attention = report->problems.len || plan_problem(arena, world, report->plan, request.now);
-    memory_release(&memory);
+    viewer->needs_attention = report->problems.len || packing_plan_problem(arena, snapshot, report->plan, request.now);
+    timers_release(&timers);
     return true;
 }
 
-static bool show(struct viewer *viewer, struct error *err) {
+static bool show(struct nodes_view *viewer, struct error *err) {
     struct arena arena = {0};
     struct controller_state controller;
     struct nodes_report report = {.wanted_nodes = viewer->wanted_nodes, .wanted_name = viewer->wanted_name};
     bool ok = controller_state_read(viewer->call->kube, &arena, viewer->call->shared.configmap, &controller, err);
     const struct settings *settings = ok ? settings_to_use(viewer->call, &arena, &controller, &report) : NULL;
     ok = ok && show_plan(viewer, &arena, settings, &controller, &report, err);
-    if (viewer->observer) observer_look_away(viewer->observer);
+    if (viewer->watches) watches_release_snapshot(viewer->watches);
     settings_release(settings);
     arena_release(&arena);
     return ok;
@@ -139,7 +140,7 @@ bool status_is_about_nodes(const text_list *arguments) {
 }
 
 bool status_nodes(struct invocation *call, bool watch, bool check, struct error *err) {
-    struct viewer viewer = {call, watch};
+    struct nodes_view viewer = {.call = call, .watch = watch};
     const char *slash = strchr(call->arguments.items[0], '/');
     if (call->arguments.len > (slash ? 1 : 2))
         return error_set(err, ERROR_USAGE, "status explains one node or all of them; -l chooses several");
@@ -147,18 +148,24 @@ bool status_nodes(struct invocation *call, bool watch, bool check, struct error 
     if (!selector_parse(&call->arena, str_of(call->shared.selector), &viewer.wanted_nodes, err))
         return error_set(err, ERROR_USAGE, "-l: %s", arena_text(&call->arena, err->message));
     if (!invocation_kube(call, err)) return false;
-    struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_facts_decode};
-    viewer.pods =
-        cache_open(call->kube, &(struct cache_source){{&kube_pods}, sizeof(struct pod), pod_decode, &decoders}, watch);
+    struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_scheduling_decode};
+    const struct cache_source pods = {
+        .query.resource = &kube_pods, .record_size = sizeof(struct pod), .decode = pod_decode, .context = &decoders};
+    struct caches *caches = caches_open(call->kube, watch ? CACHES_WATCH : CACHES_LIST);
+    viewer.env = (struct engine_env){.kube = call->kube,
+                                     .caches = caches,
+                                     .pods = caches_acquire(caches, &pods),
+                                     .configmap = call->shared.configmap,
+                                     .once = !watch};
     bool ok = show(&viewer, err);
-    for (uint64_t last_logged = 0; ok && watch && task_sleep(WATCH_INTERVAL);) {
+    for (struct once problem = {0}; ok && watch && task_sleep(WATCH_INTERVAL);) {
         if (show(&viewer, err))
-            last_logged = 0;
+            once_clear(&problem);
         else
-            log_once(&last_logged, "%s", err->message);
+            once_warn(&problem, "%s", err->message);
     }
     if (check && viewer.needs_attention) call->status = EXIT_FOUND;
-    if (viewer.observer) observer_close(viewer.observer);
-    cache_close(viewer.pods);
+    watches_close(viewer.watches);
+    caches_close(caches);
     return ok;
 }

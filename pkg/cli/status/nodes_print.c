@@ -1,9 +1,10 @@
+#include "cli/status/nodes_print.h"
+
 #include "base/log.h"
-#include "cli/status/nodes.h"
 #include "cli/table.h"
 #include "json/writer.h"
 
-struct printer {
+struct nodes_printer {
     struct invocation *call;
     const struct nodes_report *report;
     struct arena arena;
@@ -30,12 +31,15 @@ static const char *group_note(struct arena *arena, const struct group_plan *plan
     return group->size == group->max ? "at its maximum" : "";
 }
 
-static struct table begin_table(struct printer *printer, const struct column *columns, size_t count) {
+static struct table begin_table(struct nodes_printer *printer, const struct column *columns, size_t count) {
     if (printer->out.len) buf_add_char(&printer->out, '\n');
-    return (struct table){columns, count, printer->call->output, printer->call->shared.no_headers};
+    return (struct table){.columns = columns,
+                          .column_count = count,
+                          .format = printer->call->output,
+                          .no_headers = printer->call->shared.no_headers};
 }
 
-static void print_groups(struct printer *printer) {
+static void print_groups(struct nodes_printer *printer) {
     static const struct column columns[] = {{"GROUP"},
                                             {"SIZE", .right = true},
                                             {"MIN", .right = true},
@@ -64,7 +68,7 @@ static bool share_a_row(const struct pod_plan *a, const struct pod_plan *b) {
     return *owner && text_equal(owner, b->pod->meta->owner.uid) && text_equal(a->reason, b->reason);
 }
 
-static void print_pods(struct printer *printer) {
+static void print_pods(struct nodes_printer *printer) {
     static const struct column columns[] = {{"PENDING-POD"}, {"PODS", .right = true}, {"STATE"}, {"REASON"}};
     struct table table = begin_table(printer, columns, COUNT(columns));
     const struct pod_plan *pod = printer->report->plan->pods.items, *end = pod + printer->report->plan->pods.len;
@@ -73,14 +77,14 @@ static void print_pods(struct printer *printer) {
             alike++;
         table_add(&table, pod->pod->meta->key);
         table_printf(&table, "%zu", alike);
-        table_add_coloured(&table, pod->outcome == POD_STUCK ? COLOUR_RED : COLOUR_NONE,
-                           pod_outcome_name(pod->outcome));
+        table_add_coloured(&table, pod->outcome == PENDING_STUCK ? COLOUR_RED : COLOUR_NONE,
+                           pending_outcome_name(pod->outcome));
         table_add(&table, pod->reason);
     }
     table_render(&table, &printer->out);
 }
 
-static void print_nodes(struct printer *printer) {
+static void print_nodes(struct nodes_printer *printer) {
     static const struct column columns[] = {{"NODE"},
                                             {"GROUP"},
                                             {"CPU", .right = true},
@@ -113,7 +117,7 @@ static void print_nodes(struct printer *printer) {
     table_render(&table, &printer->out);
 }
 
-static void write_groups(struct printer *printer) {
+static void write_groups(struct nodes_printer *printer) {
     VEC_EACH (plan, &printer->report->plan->groups) {
         const struct node_group *group = plan->group;
         json_write(
@@ -126,7 +130,7 @@ static void write_groups(struct printer *printer) {
     }
 }
 
-static void write_nodes(struct printer *printer) {
+static void write_nodes(struct nodes_printer *printer) {
     struct buf *out = &printer->out;
     VEC_EACH (node, &printer->report->plan->nodes) {
         if (!is_wanted(printer->report, node)) continue;
@@ -142,7 +146,7 @@ static void write_nodes(struct printer *printer) {
     }
 }
 
-static void print_document(struct printer *printer) {
+static void print_document(struct nodes_printer *printer) {
     const struct nodes_report *report = printer->report;
     struct buf *out = &printer->out;
     json_write(out, "{'groups':[");
@@ -150,7 +154,7 @@ static void print_document(struct printer *printer) {
     json_write(out, "],'pendingPods':[");
     VEC_EACH (pod, &report->plan->pods)
         json_write(out, "{'namespace':%s,'name':%s,'state':%s,'group':%s,'reason':%s}", pod->pod->meta->namespace,
-                   pod->pod->meta->name, pod_outcome_name(pod->outcome), group_name(pod->group), pod->reason);
+                   pod->pod->meta->name, pending_outcome_name(pod->outcome), group_name(pod->group), pod->reason);
     json_write(out, "],'nodes':[");
     write_nodes(printer);
     json_write(out, "]");
@@ -160,10 +164,10 @@ static void print_document(struct printer *printer) {
     output_document(printer->call->output, buf_str(out));
 }
 
-static void print_text(struct printer *printer) {
-    const struct plan *plan = printer->report->plan;
+static void print_text(struct nodes_printer *printer) {
+    const struct packing_plan *plan = printer->report->plan;
     enum output_format format = printer->call->output;
-    bool overview = (output_is_for_people(format)) && !*printer->report->wanted_name;
+    bool overview = output_is_for_people(format) && !*printer->report->wanted_name;
     if (overview && plan->groups.len) print_groups(printer);
     if (overview && plan->pods.len) print_pods(printer);
     if (format == OUTPUT_NAME) {
@@ -179,7 +183,7 @@ static void print_text(struct printer *printer) {
 }
 
 void status_nodes_print(struct invocation *call, const struct nodes_report *report) {
-    struct printer printer = {call, report};
+    struct nodes_printer printer = {.call = call, .report = report};
     if (output_is_document(call->output))
         print_document(&printer);
     else

@@ -1,27 +1,28 @@
 #include "model/packing/drain_rules.h"
 
 #include "base/timestamp.h"
+#include "objects/workload.h"
 
-struct allowance {
-    const struct budget *budget;
+struct budget_balance {
+    const struct disruption_budget *budget;
     int64_t left;
 };
 
 /* A deletionTimestamp is the end of the grace period. As upstream does, we wait as long again. */
 enum drain_role drain_role_of(struct known_pod pod, int64_t now) {
-    if (pod.facts->mirror || pod.facts->stage == POD_INERT) return DRAIN_IGNORE;
+    if (pod.facts->mirror || pod.facts->stage == POD_STAGE_INERT) return DRAIN_IGNORE;
     if (pod.facts->daemon) return DRAIN_DAEMON;
     if (!pod.meta->deleted) return DRAIN_EVICT;
     return now > pod.meta->deleted + pod.facts->grace + TERMINATION_HEADROOM ? DRAIN_IGNORE : DRAIN_WAIT;
 }
 
-struct drain_rules drain_rules_make(struct arena *arena, const struct world *world, const struct settings *settings,
-                                    int64_t now) {
-    struct drain_rules rules = {arena, world, settings, now};
-    VEC_EACH (budget, &world->budgets) {
-        struct allowance *allowance = ARENA_NEW(arena, struct allowance);
-        *allowance = (struct allowance){*budget, (*budget)->allowed};
-        selector_index_add(arena, &rules.budgets, (*budget)->namespace, &(*budget)->pods, allowance);
+struct drain_rules drain_rules_make(struct arena *arena, const struct cluster_snapshot *snapshot,
+                                    const struct settings *settings, int64_t now) {
+    struct drain_rules rules = {.arena = arena, .snapshot = snapshot, .settings = settings, .now = now};
+    VEC_EACH (budget, &snapshot->budgets) {
+        struct budget_balance *balance = ARENA_NEW(arena, struct budget_balance);
+        *balance = (struct budget_balance){.budget = *budget, .left = (*budget)->allowed};
+        selector_index_add(arena, &rules.budgets, (*budget)->meta.namespace, &(*budget)->pods, balance);
     }
     return rules;
 }
@@ -31,7 +32,7 @@ static size_t find_budgets(struct drain_rules *rules, const struct record *pod) 
     selector_index_find(rules->arena, &rules->budgets, pod->namespace, &pod->labels, &rules->found);
     size_t kept = 0;
     VEC_EACH (item, &rules->found)
-        if (selector_matches(&((struct allowance *)*item)->budget->pods, &pod->labels))
+        if (selector_matches(&((struct budget_balance *)*item)->budget->pods, &pod->labels))
             rules->found.items[kept++] = *item;
     return rules->found.len = kept;
 }
@@ -41,22 +42,23 @@ static bool is_built_in(const struct owner *owner) {
            list_contains("ReplicaSet,ReplicationController,StatefulSet,Job", owner->kind);
 }
 
-static const char *owner_objection(struct drain_rules *rules, const struct owner *owner) {
-    const struct pod_owner *found = world_find(&rules->world->owners, "", owner->uid);
+static const char *owner_reason(struct drain_rules *rules, const struct owner *owner) {
+    const struct workload *found = id_map_find(&rules->snapshot->workloads, "", owner->uid);
     if (!found) return arena_printf(rules->arena, "has lost its %s", owner->kind);
-    if (found->replicas >= 0 && found->replicas < rules->settings->min_replica_count)
+    if (found->replicas < rules->settings->min_replica_count &&
+        list_contains("ReplicaSet,ReplicationController", owner->kind))
         return arena_printf(rules->arena, "is one of fewer than min-replica-count (%ld) replicas",
                             rules->settings->min_replica_count);
     return NULL;
 }
 
-const char *drain_objection(struct drain_rules *rules, struct known_pod pod) {
+const char *drain_blocking_reason(struct drain_rules *rules, struct known_pod pod) {
     const struct settings *settings = rules->settings;
     const struct owner *owner = &pod.meta->owner;
     bool built_in = is_built_in(owner);
-    const char *objection = built_in ? owner_objection(rules, owner) : NULL;
-    if (objection || pod.facts->safe_to_evict == CHOICE_YES) return objection;
-    if (pod.facts->safe_to_evict == CHOICE_NO) return "is annotated safe-to-evict=false";
+    const char *reason = built_in ? owner_reason(rules, owner) : NULL;
+    if (reason || pod.facts->safe_to_evict == ANNOTATED_TRUE) return reason;
+    if (pod.facts->safe_to_evict == ANNOTATED_FALSE) return "is annotated safe-to-evict=false";
     if (!*owner->kind) return "has no controller to recreate it";
     if (!built_in && settings->skip_custom_controllers)
         return arena_printf(rules->arena, "belongs to a %s (skip-nodes-with-custom-controller-pods)", owner->kind);
@@ -69,23 +71,24 @@ const char *drain_objection(struct drain_rules *rules, struct known_pod pod) {
     return NULL;
 }
 
-const char *drain_budget_objection(struct drain_rules *rules, struct known_pod pod) {
+const char *drain_budget_reason(struct drain_rules *rules, struct known_pod pod) {
     if (!find_budgets(rules, pod.meta)) return NULL;
-    const struct allowance *allowance = rules->found.items[0];
-    const char *name = allowance->budget->name;
+    const struct budget_balance *balance = rules->found.items[0];
+    const char *name = balance->budget->meta.name;
     if (rules->found.len > 1)
         return arena_printf(rules->arena, "is under both budget %s and budget %s, so it cannot be evicted", name,
-                            ((const struct allowance *)rules->found.items[1])->budget->name);
-    if (allowance->left > 0) return NULL;
+                            ((const struct budget_balance *)rules->found.items[1])->budget->meta.name);
+    if (balance->left > 0) return NULL;
     return arena_printf(rules->arena, "is under budget %s, which allows no %sdisruption", name,
-                        allowance->budget->allowed > 0 ? "further " : "");
+                        balance->budget->allowed > 0 ? "further " : "");
 }
 
 const char *drain_budget_name(struct drain_rules *rules, struct known_pod pod) {
-    return find_budgets(rules, pod.meta) ? ((const struct allowance *)rules->found.items[0])->budget->name : NULL;
+    return find_budgets(rules, pod.meta) ? ((const struct budget_balance *)rules->found.items[0])->budget->meta.name
+                                         : NULL;
 }
 
 void drain_spend_budget(struct drain_rules *rules, struct known_pod pod) {
     find_budgets(rules, pod.meta);
-    VEC_EACH (item, &rules->found) ((struct allowance *)*item)->left--;
+    VEC_EACH (item, &rules->found) ((struct budget_balance *)*item)->left--;
 }

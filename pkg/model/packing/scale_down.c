@@ -1,9 +1,10 @@
+#include "model/packing/scale_down.h"
+
 #include "base/timestamp.h"
-#include "model/packing/planner.h"
 
 static double share(int64_t part, int64_t whole) { return whole > 0 ? (double)part / (double)whole : 1; }
 
-void measure_utilization(struct planner *planner, struct node_plan *node) {
+void scale_down_measure(struct planner *planner, struct node_plan *node) {
     const struct settings *settings = planner->in.settings;
     const struct resource_list *allocatable = &node->node->allocatable;
     VEC_EACH (other, &allocatable->others) {
@@ -14,7 +15,7 @@ void measure_utilization(struct planner *planner, struct node_plan *node) {
     }
     int64_t ignored[RESOURCE_COUNT] = {0};
     VEC_EACH (pod, &node->pods) {
-        const struct pod_facts *facts = (*pod)->facts;
+        const struct pod_scheduling *facts = (*pod)->facts;
         if ((facts->daemon && settings->ignore_daemon_utilization) ||
             (facts->mirror && settings->ignore_mirror_utilization))
             RESOURCE_EACH (r) ignored[r] += facts->requests.of[r];
@@ -35,7 +36,7 @@ static double threshold_of(const struct planner *planner, const struct node_plan
     return gpu ? planner->in.settings->gpu_utilization_threshold : planner->in.settings->utilization_threshold;
 }
 
-static const char *size_objection(struct planner *planner, const struct node_plan *node) {
+static const char *size_reason(struct planner *planner, const struct node_plan *node) {
     const struct node_group *group = node->group->group;
     int64_t staying = MIN(group->size, node->group->ready + node->group->unready) - node->group->unneeded;
     if (staying <= group->min)
@@ -48,13 +49,13 @@ static const char *size_objection(struct planner *planner, const struct node_pla
     return NULL;
 }
 
-static const char *node_objection(struct planner *planner, const struct node_plan *node) {
+static const char *node_reason(struct planner *planner, const struct node_plan *node) {
     if (!planner->in.settings->scale_down) return "scale-down-enabled is false";
     if (planner->plan->halted) return planner->plan->halted;
     if (node->node->scale_down_disabled) return "it is annotated scale-down-disabled";
-    if (text_equal(node->node->meta.name, planner->in.world->leader_node)) return "the controller runs on it";
+    if (text_equal(node->node->meta.name, planner->in.snapshot->leader_node)) return "the controller runs on it";
     if (node->group->group->cannot_shrink) return node->group->group->cannot_shrink;
-    return size_objection(planner, node);
+    return size_reason(planner, node);
 }
 
 static const char *about_pod(struct planner *planner, const struct sim_pod *pod, const char *what) {
@@ -63,12 +64,12 @@ static const char *about_pod(struct planner *planner, const struct sim_pod *pod,
 
 static struct known_pod known(const struct sim_pod *pod) { return (struct known_pod){pod->meta, pod->facts}; }
 
-static const char *pod_objection(struct planner *planner, const struct sim_pod *pod) {
-    const char *objection = drain_objection(&planner->drain_rules, known(pod));
-    if (!objection) objection = drain_budget_objection(&planner->drain_rules, known(pod));
-    if (!objection && sim_unknown(pod))
-        objection = arena_printf(planner->arena, "depends on what is unknown: %s", sim_unknown(pod));
-    return objection ? about_pod(planner, pod, objection) : NULL;
+static const char *pod_reason(struct planner *planner, const struct sim_pod *pod) {
+    const char *reason = drain_blocking_reason(&planner->drain_rules, known(pod));
+    if (!reason) reason = drain_budget_reason(&planner->drain_rules, known(pod));
+    if (!reason && fit_unknown(pod))
+        reason = arena_printf(planner->arena, "depends on what is unknown: %s", fit_unknown(pod));
+    return reason ? about_pod(planner, pod, reason) : NULL;
 }
 
 /* Pods that are hard to place go first, so that a hopeless trial ends early. Those that follow others go last. */
@@ -84,14 +85,14 @@ static const char *move_pods(struct planner *planner, const sim_pod_list *pods) 
         VEC_EACH (each, pods) {
             struct sim_pod *pod = *each;
             if (rank_of(pod) != rank || pod->facts->priority < planner->in.settings->expendable_priority) continue;
-            size_t target = sim_find(planner->sim, pod, 0);
+            size_t target = search_find_node(planner->sim, pod, 0);
             if (target != NO_NODE) {
                 sim_place(planner->sim, pod, target);
                 continue;
             }
             if (!planner->in.explain) return about_pod(planner, pod, "fits no other node");
             return about_pod(planner, pod,
-                             arena_printf(planner->arena, "fits no other node (%s)", sim_explain(planner->sim, pod)));
+                             arena_printf(planner->arena, "fits no other node (%s)", fit_explain(planner->sim, pod)));
         }
     }
     return NULL;
@@ -111,14 +112,14 @@ static const char *try_to_empty(struct planner *planner, struct node_plan *node)
     moving->len = 0;
     VEC_EACH (pod, &node->pods) {
         if (drain_role_of(known(*pod), planner->in.now) != DRAIN_EVICT) continue;
-        const char *objection = pod_objection(planner, *pod);
-        if (objection) return objection;
+        const char *reason = pod_reason(planner, *pod);
+        if (reason) return reason;
         *VEC_PUSH(planner->arena, moving) = *pod;
     }
     const struct sim_pod *expected = expected_pod(planner, node);
     if (expected)
         return about_pod(planner, expected,
-                         expected->facts->stage == POD_BOUND ? "is to move here" : "is about to start here");
+                         expected->facts->stage == POD_STAGE_BOUND ? "is to move here" : "is about to start here");
 
     size_t mark = sim_mark(planner->sim);
     sim_withdraw(planner->sim, node->index);
@@ -137,15 +138,15 @@ static const char *try_to_empty(struct planner *planner, struct node_plan *node)
 /* Why no removal may start now, or NULL. */
 static const char *cool_down(struct planner *planner) {
     const struct settings *settings = planner->in.settings;
-    const struct node_memory *memory = planner->in.memory;
+    const struct node_timers *timers = planner->in.timers;
     VEC_EACH (group, &planner->plan->groups)
         if (group->increase) return "a scale-up is starting";
     const struct {
         int64_t since, length;
         const char *after;
-    } waits[] = {{memory->last_add, settings->delay_after_add, "a scale-up"},
-                 {memory->last_failure, settings->delay_after_failure, "a failed removal"},
-                 {memory->last_removal, settings->delay_after_delete, "a removal"}};
+    } waits[] = {{timers->last_add, settings->delay_after_add, "a scale-up"},
+                 {timers->last_failure, settings->delay_after_failure, "a failed removal"},
+                 {timers->last_removal, settings->delay_after_delete, "a removal"}};
     for (size_t i = 0; i < COUNT(waits); i++) {
         int64_t left = waits[i].since + waits[i].length - planner->in.now;
         if (waits[i].since && left > 0)
@@ -157,7 +158,8 @@ static const char *cool_down(struct planner *planner) {
 static void schedule_removal(struct planner *planner, struct node_plan *node, const char *cooling) {
     const struct settings *settings = planner->in.settings;
     const struct group_overrides *overrides = &node->group->group->overrides;
-    int64_t now = planner->in.now, age = now - memory_unneeded(planner->in.memory, node->node->meta.name, now)->since;
+    int64_t now = planner->in.now,
+            age = now - timers_of_unneeded(planner->in.timers, node->node->meta.name, now)->since;
     int64_t required = node->node->ready ? group_time(overrides->unneeded_time, settings->unneeded_time)
                                          : group_time(overrides->unready_time, settings->unready_time);
     const char *wait = cooling;
@@ -177,7 +179,7 @@ static void schedule_removal(struct planner *planner, struct node_plan *node, co
                                 wait ? "; " : "", wait ? wait : "");
 }
 
-static void judge(struct planner *planner, struct node_plan *node, const char *cooling) {
+static void decide_node(struct planner *planner, struct node_plan *node, const char *cooling) {
     double threshold = threshold_of(planner, node);
     if (node->node->ready && node->utilization > threshold) {
         node->reason = arena_printf(planner->arena, "%s is %.0f%% requested, above the threshold of %g%%",
@@ -185,7 +187,7 @@ static void judge(struct planner *planner, struct node_plan *node, const char *c
         return;
     }
     node->outcome = NODE_HELD;
-    node->reason = node_objection(planner, node);
+    node->reason = node_reason(planner, node);
     if (!node->reason) node->reason = try_to_empty(planner, node);
     if (!node->reason) schedule_removal(planner, node, cooling);
 }
@@ -201,13 +203,14 @@ static const char *standing_reason(struct planner *planner, const struct node_pl
                         plural(node->pods_to_move), node->budget_hold ? "; " : "", text_or(node->budget_hold, ""));
 }
 
-void plan_scale_down(struct planner *planner) {
+void scale_down_plan(struct planner *planner) {
     /* A node that does not exist yet is no place to move a running pod to. */
     for (size_t i = planner->simulated.len; i < planner->sim->nodes.len; i++) sim_withdraw(planner->sim, i);
     RESOURCE_EACH (r) planner->floors[r] = total_bounds(planner->in.settings, r).min;
     const char *cooling = cool_down(planner);
     for (size_t i = planner->simulated.len; i-- > 0;)
-        if (planner->simulated.items[i]->outcome == NODE_NEEDED) judge(planner, planner->simulated.items[i], cooling);
+        if (planner->simulated.items[i]->outcome == NODE_NEEDED)
+            decide_node(planner, planner->simulated.items[i], cooling);
     VEC_EACH (node, &planner->plan->nodes)
         if (!node->reason) node->reason = standing_reason(planner, node);
 }

@@ -1,21 +1,25 @@
+#include "model/packing/scale_up.h"
+
 #include "model/packing/expander.h"
-#include "model/packing/planner.h"
+#include "model/packing/node_template.h"
+#include "model/packing/pending_pods.h"
 
 /* Each round grows one group, and the next looks at the pods that are left. */
 enum { MAX_ROUNDS = 16, MAX_GROUPS_EXPLAINED = 8 };
 
-struct headroom {
+struct group_headroom {
     int64_t nodes;
     const char *limit; /* the one that binds */
 };
 
-static void lower(struct headroom *room, int64_t nodes, const char *limit) {
-    if (nodes < room->nodes) *room = (struct headroom){MAX(nodes, 0), limit};
+static void lower(struct group_headroom *room, int64_t nodes, const char *limit) {
+    if (nodes < room->nodes) *room = (struct group_headroom){.nodes = MAX(nodes, 0), .limit = limit};
 }
 
-static struct headroom headroom_of(const struct planner *planner, const struct group_plan *group) {
+static struct group_headroom headroom_of(const struct planner *planner, const struct group_plan *group) {
     const struct settings *settings = planner->in.settings;
-    struct headroom room = {MAX(group->group->max - group->group->size - group->increase, 0), "its maximum size"};
+    struct group_headroom room = {.nodes = MAX(group->group->max - group->group->size - group->increase, 0),
+                                  .limit = "its maximum size"};
     lower(&room, settings->max_nodes_per_scale_up - group->increase, "max-nodes-per-scaleup");
     if (settings->max_nodes_total) lower(&room, settings->max_nodes_total - planner->totals.nodes, "max-nodes-total");
     RESOURCE_EACH (r) {
@@ -45,14 +49,14 @@ static struct expansion pack(struct planner *planner, struct group_plan *group, 
     struct expansion result = {.group = group};
     int64_t room = headroom_of(planner, group).nodes;
     size_t first = sim->nodes.len;
-    sort_largest_first(pods, group->template->allocatable.of);
+    pending_pods_sort(pods, group->template->allocatable.of);
     const struct sim_pod *refused = NULL;
     VEC_EACH (each, pods) {
         struct sim_pod *pod = (*each)->pod;
-        if (refused && sim_alike(refused, pod)) continue;
-        size_t node = sim_find(sim, pod, first);
-        if (node == NO_NODE && result.nodes < room && !obstacle_on_new_node(planner, group, pod).what)
-            node = invent_node(planner, group);
+        if (refused && fit_alike(refused, pod)) continue;
+        size_t node = search_find_node(sim, pod, first);
+        if (node == NO_NODE && result.nodes < room && !node_template_check(planner, group, pod).what)
+            node = node_template_add(planner, group);
         refused = node == NO_NODE ? pod : NULL;
         if (refused) continue;
         sim_place(sim, pod, node);
@@ -86,39 +90,39 @@ static void adopt(struct planner *planner, struct group_plan *group, pod_plan_li
     pod_plan_list placed = {0};
     grow(planner, group, pack(planner, group, waiting, &placed).nodes);
     VEC_EACH (pod, &placed) {
-        (*pod)->outcome = POD_GETS_NODE;
+        (*pod)->outcome = PENDING_GETS_NODE;
         (*pod)->group = group;
     }
     /* A new node can make room elsewhere, by evening out a spread or by hosting a pod that others want to be near. */
     size_t kept = 0;
     VEC_EACH (pod, waiting) {
-        if ((*pod)->outcome == POD_GETS_NODE) continue;
+        if ((*pod)->outcome == PENDING_GETS_NODE) continue;
         const struct pod_rules *rules = (*pod)->pod->facts->rules;
-        if (!(rules->spreads.len || rules->affinity.len) || !place_on_known_node(planner, *pod))
+        if (!(rules->spreads.len || rules->affinity.len) || !pending_pod_place(planner, *pod))
             waiting->items[kept++] = *pod;
     }
     waiting->len = kept;
 }
 
 /* Why the group does not grow for the pod; NULL if it could. */
-static const char *refusal(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
+static const char *why_not_grown(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
     if (group->group->skipped) return "skipped";
     if (!group->template) return group->cannot_grow;
-    struct obstacle obstacle = obstacle_on_new_node(planner, group, pod);
-    if (obstacle.what) return obstacle_text(planner->arena, obstacle);
+    struct fit_reason reason = node_template_check(planner, group, pod);
+    if (reason.what) return fit_reason_text(planner->arena, reason);
     if (group->cannot_grow) return group->cannot_grow;
-    struct headroom room = headroom_of(planner, group);
+    struct group_headroom room = headroom_of(planner, group);
     return room.nodes ? NULL : arena_printf(planner->arena, "at %s", room.limit);
 }
 
-static void explain_refusals(struct planner *planner, struct pod_plan *pod) {
+static void explain_stuck_pod(struct planner *planner, struct pod_plan *pod) {
     struct buf text = {0};
     size_t groups = 0;
     VEC_EACH (group, &planner->plan->groups) {
-        const char *why = refusal(planner, group, pod->pod);
+        const char *why = why_not_grown(planner, group, pod->pod);
         if (!why) {
             buf_release(&text);
-            pod->outcome = POD_DEFERRED;
+            pod->outcome = PENDING_DEFERRED;
             pod->reason = "waits for the next pass";
             return;
         }
@@ -129,8 +133,8 @@ static void explain_refusals(struct planner *planner, struct pod_plan *pod) {
     if (groups > MAX_GROUPS_EXPLAINED) buf_printf(&text, "; and %zu more groups", groups - MAX_GROUPS_EXPLAINED);
     if (!groups) buf_add_text(&text, "there is no node group");
     if (!groups && planner->in.explain)
-        buf_printf(&text, ", and it fits no node (%s)", sim_explain(planner->sim, pod->pod));
-    pod->outcome = POD_STUCK;
+        buf_printf(&text, ", and it fits no node (%s)", fit_explain(planner->sim, pod->pod));
+    pod->outcome = PENDING_STUCK;
     pod->reason = arena_take(planner->arena, &text);
 }
 
@@ -138,10 +142,10 @@ static void explain_the_rest(struct planner *planner, const pod_plan_list *waiti
     const struct pod_plan *previous = NULL;
     VEC_EACH (each, waiting) {
         struct pod_plan *pod = *each;
-        if (previous && sim_alike(previous->pod, pod->pod))
-            *pod = (struct pod_plan){pod->pod, previous->outcome, .reason = previous->reason};
+        if (previous && fit_alike(previous->pod, pod->pod))
+            *pod = (struct pod_plan){.pod = pod->pod, .outcome = previous->outcome, .reason = previous->reason};
         else
-            explain_refusals(planner, pod);
+            explain_stuck_pod(planner, pod);
         previous = pod;
     }
 }
@@ -153,11 +157,11 @@ static void explain_increases(struct planner *planner) {
         const char *reason = arena_printf(planner->arena, "group %s grows from %ld to %ld", group->group->name, size,
                                           size + group->increase);
         VEC_EACH (pod, &planner->plan->pods) {
-            if (pod->outcome != POD_GETS_NODE || pod->group != group) continue;
+            if (pod->outcome != PENDING_GETS_NODE || pod->group != group) continue;
             pod->reason = reason;
             pods++;
         }
-        struct headroom room = headroom_of(planner, group);
+        struct group_headroom room = headroom_of(planner, group);
         group->increase_reason = arena_printf(planner->arena, "for %ld pending pod%s%s%s", pods, plural(pods),
                                               room.nodes ? "" : ", up to ", room.nodes ? "" : room.limit);
     }
@@ -174,9 +178,9 @@ static void enforce_minimums(struct planner *planner) {
     }
 }
 
-void plan_scale_up(struct planner *planner, pod_plan_list waiting) {
+void scale_up_plan(struct planner *planner, pod_plan_list waiting) {
     VEC_EACH (pod, &waiting) {
-        (*pod)->outcome = POD_STUCK;
+        (*pod)->outcome = PENDING_STUCK;
         (*pod)->reason = planner->plan->halted;
     }
     if (planner->plan->halted) return;

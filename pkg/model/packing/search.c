@@ -1,64 +1,65 @@
 /* Nodes are kept in blocks of 64, one bit each. A block is skipped whole if it has no open node that the pod may use,
- * or none with enough room; and each shape of pod remembers how many of the first nodes are too full for it. */
+ * or none with enough room; and each class of pod remembers how many of the first nodes are too full for it. */
 #include "model/packing/search.h"
 
 #include "model/packing/fit.h"
 
 enum { BLOCK = 64 };
 
-struct block {
+struct node_block {
     uint64_t open;
     int64_t most_free[RESOURCE_COUNT]; /* never less than any open node has */
 };
 
-struct verdicts {
-    uint64_t judged, allowed;
+struct filter_bits {
+    uint64_t checked, allowed;
 };
 
-/* What fit_target says of each node, for all pods that target the same ones. */
-struct target {
-    VEC(struct verdicts) blocks;
+/* What fit_placement says of each node, for all pods that target the same ones. */
+struct placement_filter {
+    VEC(struct filter_bits) blocks;
 };
 
-struct shape {
-    struct sim_pod *weightless; /* for a shape with host ports */
-    struct target *target;
+/* Pods with the same requests, host ports and placement. */
+struct pod_class {
+    struct sim_pod *without_requests; /* the same pod with no requests, if it has host ports */
+    struct placement_filter *target;
     size_t first, full_until; /* the nodes in this range have no room for it */
-    uint64_t era;             /* when that was learnt */
+    uint64_t generation;      /* the range holds only while this is the search's generation */
 };
 
-struct search {
-    VEC(struct block) blocks;
-    struct id_map target_by_id;
-    VEC(struct target *) targets;
-    uint64_t era;
-    size_t withdrawn;      /* the latest such node */
-    sim_pod_list searched; /* since then */
+struct node_search {
+    VEC(struct node_block) blocks;
+    struct id_map target_by_id, classes;
+    VEC(struct placement_filter *) targets;
+    uint64_t generation;
+    size_t withdrawn;      /* the node that was last withdrawn, or NO_NODE */
+    sim_pod_list searched; /* the pods searched for since it was withdrawn */
     struct {
-        const struct peers *peers;
+        const struct topology_peers *peers;
         size_t node;
     } last;
 };
 
-struct search *search_new(struct arena *arena) {
-    struct search *search = ARENA_NEW(arena, struct search);
-    *search = (struct search){.era = 1, .withdrawn = NO_NODE};
+struct node_search *search_new(struct arena *arena) {
+    struct node_search *search = ARENA_NEW(arena, struct node_search);
+    *search = (struct node_search){.generation = 1, .withdrawn = NO_NODE};
     return search;
 }
 
 static uint64_t bit_of(size_t node) { return UINT64_C(1) << node % BLOCK; }
 
-static void note_room(struct block *block, const struct sim_node *node) {
+static void note_room(struct node_block *block, const struct sim_node *node) {
     if ((int64_t)node->pods.len >= node->facts->max_pods) return;
     RESOURCE_EACH (r)
         block->most_free[r] = MAX(block->most_free[r], MAX(node->facts->allocatable.of[r] - node->requested.of[r], 0));
 }
 
 void search_room_appeared(struct sim *sim, size_t node) {
-    struct search *search = sim->search;
-    while (search->blocks.len <= node / BLOCK) *VEC_PUSH(sim->arena, &search->blocks) = (struct block){0};
+    struct node_search *search = sim->search;
+    while (search->blocks.len <= node / BLOCK) *VEC_PUSH(sim->arena, &search->blocks) = (struct node_block){0};
     if (!sim->nodes.items[node].open || sim->nodes.items[node].withdrawn) return;
-    struct block *block = &search->blocks.items[node / BLOCK];
+    struct node_block *block = &search->blocks.items[node / BLOCK];
     block->open |= bit_of(node);
     note_room(block, &sim->nodes.items[node]);
 }
@@ -71,52 +72,53 @@ void search_node_withdrawn(struct sim *sim, size_t node) {
 
 /* Searches made while the node was away passed over it, though it may have room. */
 void search_node_returned(struct sim *sim, size_t node) {
-    struct search *search = sim->search;
+    struct node_search *search = sim->search;
     search_room_appeared(sim, node);
     if (search->withdrawn != node) search_forget_full(sim);
     VEC_EACH (pod, &search->searched) {
-        struct shape *shape = (*pod)->shape;
-        if (node >= shape->first && node < shape->full_until && !fit_room(*pod, &sim->nodes.items[node]).what)
-            shape->full_until = node;
+        struct pod_class *class = (*pod)->class;
+        if (node >= class->first && node < class->full_until && !fit_room(*pod, &sim->nodes.items[node]).what)
+            class->full_until = node;
     }
     search->withdrawn = NO_NODE;
 }
 
-void search_forget_full(struct sim *sim) { sim->search->era++; }
+void search_forget_full(struct sim *sim) { sim->search->generation++; }
 
 void search_nodes_dropped(struct sim *sim) {
     search_forget_full(sim);
     VEC_EACH (target, &sim->search->targets) (*target)->blocks.len = MIN((*target)->blocks.len, sim->nodes.len / BLOCK);
 }
 
-static struct shape *shape_of(struct sim *sim, struct sim_pod *pod) {
-    if (pod->shape) return pod->shape;
-    struct search *search = sim->search;
-    uint64_t target_id = id_mix(pod->facts->targets_id, pod->volumes->id);
-    struct id_slot *shape = id_map_at(sim->arena, &sim->shapes, id_mix(target_id, pod->facts->size_id));
-    if (shape->value) return pod->shape = shape->value;
+static struct pod_class *class_of(struct sim *sim, struct sim_pod *pod) {
+    if (pod->class) return pod->class;
+    struct node_search *search = sim->search;
+    uint64_t target_id = id_mix(pod->facts->placement_id, pod->volumes->id);
+    struct id_slot *class = id_map_at(sim->arena, &search->classes, id_mix(target_id, pod->facts->size_id));
+    if (class->value) return pod->class = class->value;
     struct id_slot *target = id_map_at(sim->arena, &search->target_by_id, target_id);
-    if (!target->value) *VEC_PUSH(sim->arena, &search->targets) = target->value = ARENA_NEW(sim->arena, struct target);
-    pod->shape = shape->value = ARENA_NEW(sim->arena, struct shape);
-    pod->shape->target = target->value;
-    return pod->shape;
+    if (!target->value)
+        *VEC_PUSH(sim->arena, &search->targets) = target->value = ARENA_NEW(sim->arena, struct placement_filter);
+    pod->class = class->value = ARENA_NEW(sim->arena, struct pod_class);
+    pod->class->target = target->value;
+    return pod->class;
 }
 
 /* Those among the block's nodes that the pod may use. */
 static uint64_t allowed_among(struct sim *sim, struct sim_pod *pod, size_t block, uint64_t nodes) {
-    struct target *target = pod->shape->target;
-    while (target->blocks.len <= block) *VEC_PUSH(sim->arena, &target->blocks) = (struct verdicts){0};
-    struct verdicts *verdicts = &target->blocks.items[block];
-    for (uint64_t rest = nodes & ~verdicts->judged; rest; rest &= rest - 1) {
+    struct placement_filter *target = pod->class->target;
+    while (target->blocks.len <= block) *VEC_PUSH(sim->arena, &target->blocks) = (struct filter_bits){0};
+    struct filter_bits *bits = &target->blocks.items[block];
+    for (uint64_t rest = nodes & ~bits->checked; rest; rest &= rest - 1) {
         size_t node = block * BLOCK + (size_t)__builtin_ctzll(rest);
-        if (!fit_target(pod, sim->nodes.items[node].facts).what) verdicts->allowed |= bit_of(node);
+        if (!fit_placement(pod, sim->nodes.items[node].facts).what) bits->allowed |= bit_of(node);
     }
-    verdicts->judged |= nodes;
-    return nodes & verdicts->allowed;
+    bits->checked |= nodes;
+    return nodes & bits->allowed;
 }
 
 static void measure_room(struct sim *sim, size_t index) {
-    struct block *block = &sim->search->blocks.items[index];
+    struct node_block *block = &sim->search->blocks.items[index];
     RESOURCE_EACH (r) block->most_free[r] = -1;
     for (uint64_t rest = block->open; rest; rest &= rest - 1)
         note_room(block, &sim->nodes.items[index * BLOCK + (size_t)__builtin_ctzll(rest)]);
@@ -127,7 +129,7 @@ static size_t next_with_room(struct sim *sim, struct sim_pod *pod, size_t from, 
     const int64_t *wanted = pod->facts->requests.of;
     for (; from < end; from += BLOCK - from % BLOCK) {
         size_t index = from / BLOCK;
-        const struct block *block = &sim->search->blocks.items[index];
+        const struct node_block *block = &sim->search->blocks.items[index];
         if (wanted[RESOURCE_CPU] > block->most_free[RESOURCE_CPU] ||
             wanted[RESOURCE_MEMORY] > block->most_free[RESOURCE_MEMORY])
             continue;
@@ -143,39 +145,39 @@ static size_t next_with_room(struct sim *sim, struct sim_pod *pod, size_t from, 
 
 static size_t next_fitting(struct sim *sim, struct sim_pod *pod, size_t from, size_t end) {
     for (size_t node = from; (node = next_with_room(sim, pod, node, end)) < end; node++)
-        if (!topology_obstacle(sim->topology, pod->peers, node)) return node;
+        if (!topology_check(sim->topology, pod->peers, node)) return node;
     return NO_NODE;
 }
 
 /* The same pod with no requests. Where its host ports are taken, they are taken for pods of every size. */
-static struct sim_pod *weightless(struct sim *sim, const struct sim_pod *pod) {
-    struct pod_facts *facts = ARENA_NEW(sim->arena, struct pod_facts);
+static struct sim_pod *without_requests(struct sim *sim, const struct sim_pod *pod) {
+    struct pod_scheduling *facts = ARENA_NEW(sim->arena, struct pod_scheduling);
     *facts = *pod->facts;
     facts->requests = (struct resource_list){0};
     facts->size_id = facts->ports_id;
     struct sim_pod *copy = ARENA_NEW(sim->arena, struct sim_pod);
-    *copy = (struct sim_pod){pod->meta, facts, pod->peers, pod->volumes};
+    *copy = (struct sim_pod){.meta = pod->meta, .facts = facts, .peers = pod->peers, .volumes = pod->volumes};
     return copy;
 }
 
 /* The first node from `first` on that has room for the pod, given that none before `at_least` has. */
 static size_t first_with_room(struct sim *sim, struct sim_pod *pod, size_t first, size_t at_least) {
-    struct search *search = sim->search;
-    struct shape *shape = shape_of(sim, pod);
-    if (shape->era != search->era || shape->first != first) {
-        shape->first = shape->full_until = first;
-        shape->era = search->era;
+    struct node_search *search = sim->search;
+    struct pod_class *class = class_of(sim, pod);
+    if (class->generation != search->generation || class->first != first) {
+        class->first = class->full_until = first;
+        class->generation = search->generation;
     }
     if (search->withdrawn != NO_NODE) *VEC_PUSH(sim->arena, &search->searched) = pod;
-    return shape->full_until = next_with_room(sim, pod, MAX(shape->full_until, at_least), sim->nodes.len);
+    return class->full_until = next_with_room(sim, pod, MAX(class->full_until, at_least), sim->nodes.len);
 }
 
-size_t sim_find(struct sim *sim, struct sim_pod *pod, size_t first) {
+size_t search_find_node(struct sim *sim, struct sim_pod *pod, size_t first) {
     if (pod->volumes->impossible) return NO_NODE;
-    struct search *search = sim->search;
-    struct shape *shape = shape_of(sim, pod);
-    if (pod->facts->rules->ports.len && !shape->weightless) shape->weightless = weightless(sim, pod);
-    size_t ports_free = shape->weightless ? first_with_room(sim, shape->weightless, first, first) : first;
+    struct node_search *search = sim->search;
+    struct pod_class *class = class_of(sim, pod);
+    if (pod->facts->rules->ports.len && !class->without_requests) class->without_requests = without_requests(sim, pod);
+    size_t ports_free = class->without_requests ? first_with_room(sim, class->without_requests, first, first) : first;
     size_t end = sim->nodes.len, low = first_with_room(sim, pod, first, ports_free);
 
     /* Replicas that avoid one another resume after the last one's node, instead of meeting all the earlier ones. */

@@ -1,8 +1,12 @@
-/* The index behind sim_find, which spares it from trying every node for every pod. For the simulation's own files. */
+/* Finds a node that a pod fits, with an index that spares it from trying every node for every pod. */
 #pragma once
 #include "model/packing/sim.h"
 
-struct search *search_new(struct arena *arena);
+/* An open node, from index `first` on, that the pod fits, or NO_NODE. Earlier nodes are preferred. */
+size_t search_find_node(struct sim *sim, struct sim_pod *pod, size_t first);
+
+/* The simulation keeps the index current with these. */
+struct node_search *search_new(struct arena *arena);
 /* The node was added, or lost a pod. */
 void search_room_appeared(struct sim *sim, size_t node);
 void search_node_withdrawn(struct sim *sim, size_t node);

@@ -7,23 +7,24 @@ struct sim_change {
     uint32_t node;
 };
 
-struct sim *sim_new(struct arena *arena, const struct world *world) {
+struct sim *sim_new(struct arena *arena, const struct cluster_snapshot *snapshot) {
     struct sim *sim = ARENA_NEW(arena, struct sim);
-    *sim = (struct sim){arena, world, .topology = topology_new(arena, world), .search = search_new(arena)};
+    *sim = (struct sim){
+        .arena = arena, .snapshot = snapshot, .topology = topology_new(arena, snapshot), .search = search_new(arena)};
     return sim;
 }
 
 struct sim_pod *sim_declare(struct sim *sim, struct known_pod known) {
-    const struct pod_facts *facts = known.facts;
+    const struct pod_scheduling *facts = known.facts;
     static const struct volume_needs no_volumes = {0};
     struct sim_pod *pod = ARENA_NEW(sim->arena, struct sim_pod);
     *pod = (struct sim_pod){.meta = known.meta, .facts = facts, .volumes = &no_volumes};
     if (facts->rules->claims.len) {
         struct volume_needs *volumes = ARENA_NEW(sim->arena, struct volume_needs);
-        *volumes = volume_needs_of(sim->arena, sim->world, known);
+        *volumes = volume_needs_of(sim->arena, sim->snapshot, known);
         pod->volumes = volumes;
     }
-    uint64_t id = facts->rules->spreads.len ? id_mix(facts->peers_id, facts->targets_id) : facts->peers_id;
+    uint64_t id = facts->rules->spreads.len ? id_mix(facts->peers_id, facts->placement_id) : facts->peers_id;
     struct id_slot *peers = id_map_at(sim->arena, &sim->peers, id);
     if (!peers->value) peers->value = topology_declare(sim->topology, known);
     pod->peers = peers->value;
@@ -35,13 +36,13 @@ static void record(struct sim *sim, struct sim_change change) {
     if (sim->undoable) *VEC_PUSH(sim->arena, &sim->changes) = change;
 }
 
-size_t sim_add_node(struct sim *sim, const struct node *node, const struct attach_limits *limits, bool open) {
+size_t sim_add_node(struct sim *sim, const struct node *node, const struct csi_node *limits, bool open) {
     size_t index = sim->nodes.len;
     *VEC_PUSH(sim->arena, &sim->nodes) = (struct sim_node){.facts = node, .attach_limits = limits, .open = open};
     topology_set_node(sim->topology, index, node);
     topology_count_node(sim->topology, index, 1);
     search_room_appeared(sim, index);
-    record(sim, (struct sim_change){NODE_ADDED, (uint32_t)index});
+    record(sim, (struct sim_change){.kind = NODE_ADDED, .node = (uint32_t)index});
     return index;
 }
 
@@ -59,7 +60,7 @@ void sim_node_add(struct arena *arena, struct sim_node *node, struct sim_pod *po
 void sim_place(struct sim *sim, struct sim_pod *pod, size_t index) {
     sim_node_add(sim->arena, &sim->nodes.items[index], pod);
     topology_count_pod(sim->topology, pod->peers, index, 1);
-    record(sim, (struct sim_change){POD_PLACED, (uint32_t)index});
+    record(sim, (struct sim_change){.kind = POD_PLACED, .node = (uint32_t)index});
 }
 
 static void unplace_last(struct sim *sim, size_t index) {
@@ -86,7 +87,7 @@ static void set_withdrawn(struct sim *sim, size_t index, bool withdrawn) {
 
 void sim_withdraw(struct sim *sim, size_t index) {
     set_withdrawn(sim, index, true);
-    record(sim, (struct sim_change){NODE_WITHDRAWN, (uint32_t)index});
+    record(sim, (struct sim_change){.kind = NODE_WITHDRAWN, .node = (uint32_t)index});
 }
 
 size_t sim_mark(struct sim *sim) {

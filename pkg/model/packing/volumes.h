@@ -1,6 +1,6 @@
 /* What a pod's claims demand of its node. */
 #pragma once
-#include "model/packing/world.h"
+#include "model/packing/cluster_snapshot.h"
 
 struct volume_needs {
     VEC(const node_affinity *) affinities;
@@ -10,4 +10,4 @@ struct volume_needs {
     uint64_t id;
 };
 
-struct volume_needs volume_needs_of(struct arena *arena, const struct world *world, struct known_pod pod);
+struct volume_needs volume_needs_of(struct arena *arena, const struct cluster_snapshot *snapshot, struct known_pod pod);

@@ -1,6 +1,6 @@
+#include "nodes/capi/annotations.h"
+
 #include "base/timestamp.h"
-#include "nodes/capi/capi.h"
-#include "nodes/decode.h"
 
 #define SIZE_PREFIX CAPI_PREFIX "cluster-api-autoscaler-node-group-"
 #define OPTION_PREFIX CAPI_PREFIX "autoscaling-options-"
@@ -120,8 +120,8 @@ static bool read_taints(struct arena *arena, const struct capi_scalable *object,
         if (str_is(effect, "PreferNoSchedule")) continue;
         if (!key.len || !(str_is(effect, "NoSchedule") || str_is(effect, "NoExecute")))
             return refuse(object, CAPACITY_PREFIX "taints", "KEY=VALUE:EFFECT,...", err);
-        *VEC_PUSH(arena, &node->taints) =
-            (struct taint){arena_str(arena, key), arena_str(arena, value), arena_str(arena, effect)};
+        *VEC_PUSH(arena, &node->taints) = (struct taint){
+            .key = arena_str(arena, key), .value = arena_str(arena, value), .effect = arena_str(arena, effect)};
     }
     return true;
 }

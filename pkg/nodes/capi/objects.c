@@ -1,6 +1,6 @@
+#include "nodes/capi/objects.h"
+
 #include "kube/scale.h"
-#include "nodes/capi/capi.h"
-#include "nodes/decode.h"
 
 const char *capi_kind_name(enum capi_kind kind) {
     static const char *const names[CAPI_KIND_COUNT] = {"MachineDeployment", "MachineSet", "MachinePool", "Machine"};
@@ -19,9 +19,11 @@ static const char *cluster_of(struct arena *arena, const struct json *object, co
 
 static struct owner infrastructure_of(struct arena *arena, const struct json *reference) {
     const char *version = json_text(reference, "apiVersion"); /* v1beta2 has only the group */
-    return (struct owner){*version ? arena_text(arena, version)
-                                   : arena_printf(arena, "%s/", json_text(reference, "apiGroup")),
-                          json_copy(arena, reference, "kind"), json_copy(arena, reference, "name"), ""};
+    return (struct owner){.api_version = *version ? arena_text(arena, version)
+                                                  : arena_printf(arena, "%s/", json_text(reference, "apiGroup")),
+                          .kind = json_copy(arena, reference, "kind"),
+                          .name = json_copy(arena, reference, "name"),
+                          .uid = ""};
 }
 
 bool capi_scalable_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
@@ -57,10 +59,6 @@ bool capi_machine_decode(struct arena *arena, const struct json *object, void *r
     return true;
 }
 
-static struct capi_group *find_group(const struct id_map *groups, const char *namespace, const char *name) {
-    return id_map_get(groups, world_key(namespace, name)).value;
-}
-
 capi_group_list capi_assemble(struct arena *arena, const struct snapshot *objects) {
     capi_group_list groups = {0};
     struct id_map by_name[CAPI_MACHINE] = {0}; /* a MachineDeployment's sets lead to the deployment */
@@ -68,18 +66,18 @@ capi_group_list capi_assemble(struct arena *arena, const struct snapshot *object
         SNAPSHOT_EACH (struct capi_scalable, object, &objects[kind]) {
             struct capi_group *group;
             if (kind == CAPI_SET && *object->deployment) {
-                group = find_group(&by_name[CAPI_DEPLOYMENT], object->meta.namespace, object->deployment);
+                group = id_map_find(&by_name[CAPI_DEPLOYMENT], object->meta.namespace, object->deployment);
                 if (group) *VEC_PUSH(arena, &group->sets) = object;
             } else {
                 group = *VEC_PUSH(arena, &groups) = ARENA_NEW(arena, struct capi_group);
-                *group = (struct capi_group){kind, object};
+                *group = (struct capi_group){.kind = kind, .object = object};
             }
-            id_map_at(arena, &by_name[kind], world_key(object->meta.namespace, object->meta.name))->value = group;
+            id_map_at(arena, &by_name[kind], id_of_name(object->meta.namespace, object->meta.name))->value = group;
         }
     }
     SNAPSHOT_EACH (struct capi_machine, machine, &objects[CAPI_MACHINE]) {
-        struct capi_group *group = find_group(&by_name[CAPI_SET], machine->meta.namespace, machine->set);
-        if (!group) group = find_group(&by_name[CAPI_POOL], machine->meta.namespace, machine->pool);
+        struct capi_group *group = id_map_find(&by_name[CAPI_SET], machine->meta.namespace, machine->set);
+        if (!group) group = id_map_find(&by_name[CAPI_POOL], machine->meta.namespace, machine->pool);
         if (group) *VEC_PUSH(arena, &group->machines) = machine;
     }
     return groups;
@@ -114,7 +112,7 @@ static bool is_rolling_out(const struct capi_group *group) {
     return false;
 }
 
-const char *capi_shrink_objection(struct arena *arena, const struct capi_group *group) {
+const char *capi_why_cannot_shrink(struct arena *arena, const struct capi_group *group) {
     if (group->object->paused) return "its group is paused";
     if (is_rolling_out(group)) return "its group is in a rollout";
     if (group->kind == CAPI_POOL && group->machines.len < MAX(group->object->provider_ids.len, (size_t)1))

@@ -1,0 +1,147 @@
+#include "nodes/watches.h"
+
+#include "engine/caches.h"
+#include "engine/rival.h"
+#include "engine/workloads.h"
+#include "nodes/priority_expander.h"
+
+struct node_watches {
+    const struct engine_env *env;
+    bool reporting;
+    struct provider *provider;
+    struct rival_watch *rival;
+    struct workloads *workloads; /* the env's, or our own if those cover only one namespace */
+    struct cache *caches[WATCHED_COUNT];
+    struct snapshot pods, records[WATCHED_COUNT];
+};
+
+struct cache_source watched_source(enum watched collection) {
+    const struct cache_source sources[WATCHED_COUNT] = {
+        [WATCHED_REPLICA_SETS] = {.query.resource = &kube_replica_sets},
+        [WATCHED_REPLICATION_CONTROLLERS] = {.query.resource = &kube_replication_controllers},
+        [WATCHED_STATEFUL_SETS] = {.query.resource = &kube_stateful_sets},
+        [WATCHED_JOBS] = {.query.resource = &kube_jobs},
+        [WATCHED_DAEMON_SETS] = {.query.resource = &kube_daemon_sets},
+        [WATCHED_NODES] = node_source,
+        [WATCHED_BUDGETS] = disruption_budget_source,
+        [WATCHED_NAMESPACES] = {.query.resource = &kube_namespaces, .record_size = sizeof(struct record)},
+        [WATCHED_CLAIMS] = volume_claim_source,
+        [WATCHED_VOLUMES] = persistent_volume_source,
+        [WATCHED_STORAGE_CLASSES] = storage_class_source,
+        [WATCHED_CSI_NODES] = csi_node_source,
+        [WATCHED_PRIORITIES] = priorities_source,
+    };
+    return sources[collection];
+}
+
+void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched collection, const void *record) {
+    const struct record *meta = record;
+    struct id_map *const by_name[WATCHED_COUNT] = {[WATCHED_NAMESPACES] = &snapshot->namespaces,
+                                                   [WATCHED_CLAIMS] = &snapshot->claims,
+                                                   [WATCHED_VOLUMES] = &snapshot->volumes,
+                                                   [WATCHED_STORAGE_CLASSES] = &snapshot->storage_classes,
+                                                   [WATCHED_CSI_NODES] = &snapshot->csi_nodes};
+    if (by_name[collection]) {
+        id_map_at(arena, by_name[collection], id_of_name(meta->namespace, meta->name))->value = (void *)record;
+    } else if (collection == WATCHED_NODES) {
+        *VEC_PUSH(arena, &snapshot->nodes) = record;
+    } else if (collection == WATCHED_BUDGETS) {
+        *VEC_PUSH(arena, &snapshot->budgets) = record;
+    } else if (collection == WATCHED_PRIORITIES) {
+        snapshot->priorities = ((const struct priorities_record *)record)->text;
+    } else if (collection == WATCHED_DAEMON_SETS) {
+        const struct known_pod *pod = ((const struct workload *)record)->detail;
+        if (pod) *VEC_PUSH(arena, &snapshot->daemon_sets) = *pod;
+    } else {
+        id_map_at(arena, &snapshot->workloads, id_of_name("", meta->uid))->value = (void *)record;
+    }
+}
+
+struct node_watches *watches_open(const struct engine_env *env, const struct settings *settings, bool reporting,
+                                  struct error *err) {
+    struct provider *provider = provider_open(env->kube, settings, !env->once, err);
+    if (!provider) return NULL;
+    struct node_watches *watches = HEAP_NEW(struct node_watches);
+    *watches = (struct node_watches){.env = env,
+                                     .reporting = reporting,
+                                     .provider = provider,
+                                     .rival = rival_watch_open(env, RIVAL_NODE_AUTOSCALER)};
+    watches->workloads = env->workloads && !env->namespace
+                             ? env->workloads
+                             : workloads_open(env->kube, NULL, env->once ? WORKLOADS_LIST : WORKLOADS_WATCH);
+    workloads_detail_daemon_sets(watches->workloads, daemon_pod_decode);
+    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+        struct cache_source source = watched_source(i);
+        watches->caches[i] = i < WATCHED_NODES ? workloads_cache(watches->workloads, source.query.resource)
+                                               : caches_acquire(env->caches, &source);
+    }
+    return watches;
+}
+
+void watches_release_snapshot(struct node_watches *watches) {
+    snapshot_release(&watches->pods);
+    for (size_t i = 0; i < WATCHED_COUNT; i++) snapshot_release(&watches->records[i]);
+}
+
+void watches_close(struct node_watches *watches) {
+    if (!watches) return;
+    watches_release_snapshot(watches);
+    for (size_t i = WATCHED_NODES; i < WATCHED_COUNT; i++) caches_release(watches->env->caches, watches->caches[i]);
+    if (watches->workloads != watches->env->workloads) workloads_close(watches->workloads);
+    rival_watch_close(watches->rival);
+    provider_close(watches->provider);
+    free(watches);
+}
+
+struct provider *watches_provider(const struct node_watches *watches) {
+    return watches->provider;
+}
+struct cache *watches_nodes(const struct node_watches *watches) {
+    return watches->caches[WATCHED_NODES];
+}
+
+static bool can_do_without(const struct node_watches *watches, const struct error *err) {
+    return watches->reporting && (err->kind == ERROR_FORBIDDEN || err->kind == ERROR_NOT_FOUND);
+}
+
+static bool await_caches(struct node_watches *watches, struct arena *arena, struct cluster_snapshot *snapshot,
+                         struct error *err) {
+    const char *unread = NULL;
+    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+        if (cache_ready(watches->caches[i], err)) continue;
+        if (i < WATCHED_NAMESPACES || !can_do_without(watches, err)) return false;
+        const char *plural_name = watched_source(i).query.resource->plural;
+        unread = unread ? arena_printf(arena, "%s, %s", unread, plural_name) : plural_name;
+    }
+    if (unread)
+        *VEC_PUSH(arena, &snapshot->gaps) =
+            arena_printf(arena, "you may not list %s, so some reasons may be wrong", unread);
+    return cache_ready(watches->env->pods, err);
+}
+
+bool watches_snapshot(struct node_watches *watches, struct arena *arena, const struct settings *settings,
+                      struct cluster_snapshot *snapshot, struct error *err) {
+    if (!await_caches(watches, arena, snapshot, err)) return false;
+    struct rival rival;
+    if (!rival_find(watches->rival, settings, arena, &rival, err)) {
+        if (!can_do_without(watches, err)) return false;
+        *VEC_PUSH(arena, &snapshot->gaps) = "you may not check whether another node autoscaler is active";
+    }
+    if (rival.program) snapshot->rival = arena_printf(arena, "%s (%s)", rival.program, rival.evidence);
+    /* Pods come first: the node and the owner of any pod that we see exist by then. */
+    watches->pods = cache_snapshot(watches->env->pods, NULL);
+    snapshot->pods.items = ARENA_ARRAY(arena, struct known_pod, watches->pods.len);
+    SNAPSHOT_EACH (struct pod, pod, &watches->pods)
+        snapshot->pods.items[snapshot->pods.len++] =
+            (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
+    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+        watches->records[i] = cache_snapshot(watches->caches[i], NULL);
+        SNAPSHOT_EACH (struct record, record, &watches->records[i]) watched_add(arena, snapshot, i, record);
+    }
+    if (!provider_observe(watches->provider, arena, settings, snapshot, err)) {
+        if (!can_do_without(watches, err)) return false;
+        *VEC_PUSH(arena, &snapshot->gaps) = arena_text(arena, err->message);
+    }
+    if (list_contains(settings->expander, "priority")) priorities_apply(arena, snapshot);
+    return true;
+}
