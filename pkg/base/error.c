@@ -17,6 +17,8 @@ bool error_fill(struct error *err, enum error_kind kind, const char *format, ...
     struct buf text = {0};
     BUF_ADD_FORMATTED(&text, format);
     err->kind = kind;
+    err->http_status = 0;
+    err->api_missing = false;
     return store(err, &text);
 }
 

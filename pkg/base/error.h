@@ -12,7 +12,7 @@ enum error_kind {
     ERROR_CONFLICT,     /* HTTP 409 Conflict */
     ERROR_UNAUTHORIZED, /* HTTP 401 */
     ERROR_FORBIDDEN,    /* HTTP 403 */
-    ERROR_GONE,         /* HTTP 410: list again */
+    ERROR_GONE,         /* HTTP 410, or a version that the server has not reached: list again */
     ERROR_BUSY,         /* HTTP 429 */
     ERROR_UNAVAILABLE,  /* HTTP 5xx */
     ERROR_NETWORK,      /* no connection, or a broken one: a write may or may not have happened */
@@ -22,6 +22,8 @@ enum error_kind {
 
 struct error {
     enum error_kind kind;
+    short http_status; /* Of the reply that refused the request, or 0. */
+    bool api_missing;  /* With ERROR_NOT_FOUND: the server lacks the resource or subresource, not just one object. */
     char message[768];
 };
 

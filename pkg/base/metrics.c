@@ -7,7 +7,7 @@
 
 static const double bounds[] = {0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300};
 
-struct series {
+struct metric_series {
     const struct metric *metric;
     char *key; /* the name, a space, then the rendered labels */
     double value;
@@ -33,10 +33,10 @@ static void record(const struct metric *metric, double value, bool replace, va_l
     struct buf key = {0};
     render_key(&key, metric, labels);
     pthread_mutex_lock(&lock);
-    struct series *series = map_get(&all_series, key.ptr);
+    struct metric_series *series = map_get(&all_series, key.ptr);
     if (!series) {
-        series = HEAP_NEW(struct series);
-        *series = (struct series){.metric = metric, .key = heap_copy(key.ptr)};
+        series = HEAP_NEW(struct metric_series);
+        *series = (struct metric_series){.metric = metric, .key = heap_copy(key.ptr)};
         map_put(&all_series, series->key, series);
     }
     series->value = replace ? value : series->value + value;
@@ -73,14 +73,14 @@ void metric_forget(const struct metric *metric, ...) {
     render_key(&key, metric, labels);
     va_end(labels);
     pthread_mutex_lock(&lock);
-    struct series *series = map_remove(&all_series, key.ptr);
+    struct metric_series *series = map_remove(&all_series, key.ptr);
     pthread_mutex_unlock(&lock);
     if (series) free(series->key);
     free(series);
     buf_release(&key);
 }
 
-static void render_line(struct buf *out, const struct series *series, const char *suffix, const char *bound,
+static void render_line(struct buf *out, const struct metric_series *series, const char *suffix, const char *bound,
                         double value) {
     const char *labels = series->key + strlen(series->metric->name) + 1;
     buf_printf(out, "kubectl_autoscale_%s%s", series->metric->name, suffix);
@@ -91,7 +91,7 @@ static void render_line(struct buf *out, const struct series *series, const char
     buf_printf(out, " %.15g\n", value);
 }
 
-static void render_series(struct buf *out, const struct series *series) {
+static void render_series(struct buf *out, const struct metric_series *series) {
     if (series->metric->type != METRIC_HISTOGRAM) {
         render_line(out, series, "", NULL, series->value);
         return;
@@ -116,7 +116,7 @@ void metrics_render(struct buf *out) {
     VEC_SORT(&sorted, by_key);
     const char *family = "";
     VEC_EACH (entry, &sorted) {
-        const struct series *series = entry->value;
+        const struct metric_series *series = entry->value;
         const struct metric *metric = series->metric;
         if (!text_equal(family, metric->name))
             buf_printf(out, "# HELP kubectl_autoscale_%s %s\n# TYPE kubectl_autoscale_%s %s\n", metric->name,

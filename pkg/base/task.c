@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "os/os.h"
 
 enum { STACK_SIZE = 256 * 1024, MAX_WORKERS = 32 };
 
@@ -32,10 +32,15 @@ static void require(bool ok, int cause, const char *what) {
     _Exit(1);
 }
 
+int task_event_open(void) {
+    int event = os_event_open();
+    require(event >= 0, errno, "create an event descriptor");
+    return event;
+}
+
 static void open_events(struct task *task) {
-    task->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    task->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    require(task->stop_fd >= 0 && task->wake_fd >= 0, errno, "create an event descriptor");
+    task->stop_fd = task_event_open();
+    task->wake_fd = task_event_open();
 }
 
 static pthread_t spawn(void *(*body)(void *), void *argument) {
@@ -69,7 +74,7 @@ struct task *task_start(const char *name, void (*run)(void *context), void *cont
 
 void task_stop(struct task *task) {
     task->stopped = true;
-    eventfd_write(task->stop_fd, 1);
+    os_event_set(task->stop_fd);
 }
 
 void task_finish(struct task *task) {
@@ -81,7 +86,7 @@ void task_finish(struct task *task) {
     free(task);
 }
 
-void task_wake(struct task *task) { eventfd_write(task->wake_fd, 1); }
+void task_wake(struct task *task) { os_event_set(task->wake_fd); }
 
 struct task *task_current(void) {
     static _Thread_local struct task own = {.name = "main"};
@@ -109,8 +114,7 @@ enum wait_result task_poll(struct pollfd *fds, size_t count, int64_t deadline, b
         int64_t left = (granted_until ? MIN(deadline, granted_until) : deadline) - clock_now();
         int ready = poll(fds, count + TASK_POLL_SPARE, (int)MAX(0, MIN(left, TIME_DAY)));
         if (task_stopping()) break;
-        eventfd_t wakes;
-        if (ready > 0 && fds[count + 1].revents && eventfd_read(task->wake_fd, &wakes) == 0) return WAIT_WOKEN;
+        if (ready > 0 && fds[count + 1].revents && os_event_clear(task->wake_fd)) return WAIT_WOKEN;
         if (ready > (fds[count + 1].revents != 0)) return WAIT_READY;
         if (clock_now() >= deadline) return WAIT_TIMEOUT;
     }

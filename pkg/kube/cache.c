@@ -1,14 +1,21 @@
 #include "kube/cache.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/task.h"
+#include "kube/client_state.h"
 #include "kube/listeners.h"
 #include "kube/record_set.h"
+#include "os/os.h"
 
 #define FIRST_RETRY (TIME_SECOND / 4)
 #define LONGEST_RETRY (8 * TIME_SECOND)
-#define AWAIT_STEP 2
+/* Load balancers cut watches and servers expire them as a matter of routine, so one break has this long to mend. */
+#define ROUTINE_BREAK (2 * TIME_SECOND)
+/* A brief watch that brings this many events may have ended before its backlog did. */
+enum { BACKLOG_EVENTS = 1000 };
 
 struct cache {
     struct kube *kube;
@@ -24,7 +31,9 @@ struct cache {
     struct record_set records;
     int64_t position; /* the resourceVersion that the records have reached */
     bool attempted, listed;
+    int attempted_event; /* Set along with `attempted`, or -1 while there is no task. */
     struct error failure;
+    int64_t trusted_until; /* The failure counts from then on. */
 };
 
 static int64_t version_number(const char *version) {
@@ -37,16 +46,19 @@ static void announce(struct cache *cache, const void *before, const void *after)
     listeners_announce(&cache->listeners, before, after);
 }
 
-static void set_failure(struct cache *cache, const struct error *failure) {
+/* A failure of ERROR_NONE says that the records are current. */
+static void set_failure(struct cache *cache, const struct error *failure, int64_t trusted_until) {
     pthread_mutex_lock(&cache->lock);
-    bool changed = !cache->attempted || cache->failure.kind != failure->kind;
+    bool changed = !failure->kind || cache->failure.kind != failure->kind || cache->trusted_until || !cache->attempted;
+    if (!cache->attempted && cache->attempted_event >= 0) os_event_set(cache->attempted_event);
     cache->attempted = true;
     cache->failure = *failure;
+    cache->trusted_until = trusted_until;
     pthread_mutex_unlock(&cache->lock);
-    if (changed) announce(cache, NULL, NULL);
+    if (changed && !trusted_until) announce(cache, NULL, NULL);
 }
 
-struct listing {
+struct cache_listing {
     struct cache *cache;
     struct snapshot known; /* the records before this list */
     bool reuse;            /* those of them that have not changed, so that a relist does not double our memory */
@@ -54,7 +66,7 @@ struct listing {
 };
 
 static bool take_listed(void *context, const struct json *object, UNUSED struct error *err) {
-    struct listing *listing = context;
+    struct cache_listing *listing = context;
     const struct json *metadata = json_get(object, "metadata");
     const struct record *record =
         snapshot_find(&listing->known, json_text(metadata, "namespace"), json_text(metadata, "name"));
@@ -74,24 +86,32 @@ static void announce_differences(struct cache *cache, const struct snapshot *bef
     }
 }
 
+/* A server that was restored from a backup takes a watch from a version in its future, and stays silent. Only a list
+ * shows that, so the caches for which a list costs no more than a watch never resume, and tell the others. */
+static bool is_of_one_object(const struct cache *cache) {
+    return text_starts(cache->source.query.field_selector, "metadata.name=");
+}
+
 static bool list(struct cache *cache, bool reuse, struct buf *version, struct error *err) {
-    struct listing listing = {.cache = cache, .known = cache_snapshot(cache, NULL), .reuse = reuse};
+    struct cache_listing listing = {.cache = cache, .known = cache_snapshot(cache, NULL), .reuse = reuse};
     bool ok = kube_list(cache->kube, &cache->source.query, take_listed, &listing, version, err);
     if (ok) {
         pthread_mutex_lock(&cache->lock);
         struct record_set replaced = cache->records;
         bool is_relist = cache->listed;
         cache->records = listing.records;
-        cache->position = version_number(buf_text(version));
+        int64_t position = version_number(buf_text(version));
+        if (position < cache->position && is_of_one_object(cache)) cache->kube->restores++;
+        cache->position = position;
         cache->failure.kind = ERROR_NONE;
-        cache->attempted = cache->listed = true;
+        cache->listed = true;
         pthread_mutex_unlock(&cache->lock);
         listing.records = replaced;
 
         struct snapshot present = is_relist ? cache_snapshot(cache, NULL) : (struct snapshot){0};
         announce_differences(cache, &listing.known, &present);
         snapshot_release(&present);
-        announce(cache, NULL, NULL);
+        set_failure(cache, &(struct error){0}, 0);
     }
     snapshot_release(&listing.records.all);
     snapshot_release(&listing.known);
@@ -120,45 +140,81 @@ static void store(struct cache *cache, const struct json *object, bool deleted, 
     record_release(after);
 }
 
-static void take_watched(void *context, bool deleted, const struct json *object) {
-    store(context, object, deleted, true);
-}
-
 void cache_note_write(struct cache *cache, const struct json *object) {
     if (*json_text(object, "metadata.uid")) store(cache, object, false, false);
 }
 
-/* Watches until that fails. Returns whether it worked for a while first. */
-static bool follow(struct cache *cache, struct buf *version, struct error *err) {
-    int64_t began = clock_now();
-    for (int64_t asked = began; kube_watch(cache->kube, &cache->source.query, take_watched, cache, version, err);) {
+/* The state of a cache's own task, which client-go calls a reflector. */
+struct reflector {
+    struct cache *cache;
+    struct buf version; /* Where the next watch starts. */
+    int restores;       /* The client's count before the last list. */
+    int failures;       /* Since a watch last worked. */
+    size_t events;      /* Of the present watch. */
+};
+
+static void take_watched(void *context, bool deleted, const struct json *object) {
+    struct reflector *reflector = context;
+    reflector->events++;
+    store(reflector->cache, object, deleted, true);
+}
+
+/* Watches until that fails. No event marks the end of a backlog, so a cache that is `behind` makes brief watches, and
+ * has caught up when the server ends one that had time to spare. */
+static void follow(struct reflector *reflector, bool behind, struct error *err) {
+    struct cache *cache = reflector->cache;
+    for (;;) {
+        int64_t began = clock_now();
+        reflector->events = 0;
+        bool ok =
+            kube_watch(cache->kube, &cache->source.query, behind, take_watched, reflector, &reflector->version, err);
+        if (ok || (!behind && clock_now() - began > LONGEST_RETRY)) reflector->failures = 0;
+        if (reflector->restores != cache->kube->restores && !is_of_one_object(cache))
+            ok = error_set(err, ERROR_GONE, "the API server has gone back to an earlier state");
+        if (!ok) return;
+        if (behind && reflector->events < BACKLOG_EVENTS) {
+            behind = false;
+            set_failure(cache, &(struct error){0}, 0);
+        }
         /* A server that ends each watch at once must not make us spin. */
-        task_sleep(asked + FIRST_RETRY - clock_now());
-        asked = clock_now();
+        task_sleep(began + FIRST_RETRY - clock_now());
     }
-    return clock_now() - began > LONGEST_RETRY;
+}
+
+/* The failures after which the same watch would fail again, or could pass over changes. */
+static bool calls_for_list(enum error_kind kind) {
+    return kind == ERROR_GONE || kind == ERROR_NOT_FOUND || kind == ERROR_FORBIDDEN || kind == ERROR_INVALID;
 }
 
 static void keep_current(void *context) {
     struct cache *cache = context;
-    struct buf version = {0};
-    bool reuse = false;
-    for (int failures = 0;;) {
+    struct reflector reflector = {.cache = cache};
+    for (bool resumes = false, reuse = false;; reflector.failures++) {
         struct error err = {0};
-        buf_truncate(&version, 0);
-        bool listed = list(cache, reuse, &version, &err);
+        if (!resumes) reflector.restores = cache->kube->restores;
+        bool listed = resumes || list(cache, reuse, &reflector.version, &err);
         reuse |= listed;
         if (listed && !cache->watch) break;
-        if (listed && follow(cache, &version, &err)) failures = 0;
+        if (listed) follow(&reflector, resumes, &err);
         if (task_stopping()) break;
         log_debug("%s: %s", cache->source.query.resource->plural, err.message);
-        /* One expired or broken watch is routine, and the list that follows it at once tells if more is wrong. */
-        if (!listed || (failures && err.kind != ERROR_GONE)) set_failure(cache, &err);
+        resumes = listed && !calls_for_list(err.kind) && !is_of_one_object(cache);
+        bool is_first = listed && !reflector.failures;
+        bool is_routine = is_first && (err.kind == ERROR_NETWORK || err.kind == ERROR_GONE);
+        set_failure(cache, &err, is_routine ? clock_now() + ROUTINE_BREAK : 0);
         if (!cache->watch) break;
-        if ((!listed || failures) && !task_sleep(backoff_delay(failures, FIRST_RETRY, LONGEST_RETRY))) break;
-        failures++;
+        if (!is_first && !task_sleep(backoff_delay(reflector.failures, FIRST_RETRY, LONGEST_RETRY))) break;
     }
-    buf_release(&version);
+    buf_release(&reflector.version);
+}
+
+static void start_task(struct cache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    if (cache->attempted_event < 0) cache->attempted_event = task_event_open();
+    os_event_clear(cache->attempted_event);
+    cache->attempted = false;
+    pthread_mutex_unlock(&cache->lock);
+    cache->task = task_start(cache->source.query.resource->plural, keep_current, cache);
 }
 
 static struct cache *cache_new(struct kube *kube, const struct cache_source *source, bool watch) {
@@ -166,6 +222,7 @@ static struct cache *cache_new(struct kube *kube, const struct cache_source *sou
     *cache = (struct cache){.kube = kube,
                             .source = *source,
                             .watch = watch,
+                            .attempted_event = -1,
                             .reload_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .listeners = LISTENERS_INIT};
@@ -178,7 +235,7 @@ static struct cache *cache_new(struct kube *kube, const struct cache_source *sou
 
 struct cache *cache_open(struct kube *kube, const struct cache_source *source, bool watch) {
     struct cache *cache = cache_new(kube, source, watch);
-    cache->task = task_start(source->query.resource->plural, keep_current, cache);
+    start_task(cache);
     return cache;
 }
 
@@ -191,6 +248,7 @@ struct cache *cache_list(struct kube *kube, const struct cache_source *source) {
 void cache_close(struct cache *cache) {
     if (!cache) return;
     task_finish(cache->task);
+    if (cache->attempted_event >= 0) close(cache->attempted_event);
     snapshot_release(&cache->records.all);
     listeners_release(&cache->listeners);
     arena_release(&cache->arena);
@@ -198,24 +256,22 @@ void cache_close(struct cache *cache) {
 }
 
 bool cache_ready(struct cache *cache, struct error *err) {
-    do {
+    for (;;) {
         pthread_mutex_lock(&cache->lock);
-        bool attempted = cache->attempted, failed = cache->failure.kind != ERROR_NONE;
+        bool attempted = cache->attempted, failed = cache->failure.kind && clock_now() >= cache->trusted_until;
+        int event = cache->attempted_event;
         if (failed) *err = cache->failure;
         pthread_mutex_unlock(&cache->lock);
         if (attempted) return !failed;
-    } while (task_sleep(AWAIT_STEP));
-    return error_set(err, ERROR_STOPPED, "stopped");
+        if (!task_wait_fd(event, POLLIN, TIME_NEVER, err)) return false;
+    }
 }
 
 void cache_reload(struct cache *cache, const char *namespace) {
     pthread_mutex_lock(&cache->reload_lock);
     task_finish(cache->task);
     cache->source.query.namespace = arena_text(&cache->arena, namespace);
-    pthread_mutex_lock(&cache->lock);
-    cache->attempted = false;
-    pthread_mutex_unlock(&cache->lock);
-    cache->task = task_start(cache->source.query.resource->plural, keep_current, cache);
+    start_task(cache);
     pthread_mutex_unlock(&cache->reload_lock);
 }
 

@@ -24,7 +24,8 @@ struct cache *cache_list(struct kube *kube, const struct cache_source *source);
 /* Ignores NULL. Records still held stay valid. */
 void cache_close(struct cache *cache);
 /* Waits for the first attempt to list, then tells whether the records can be trusted. If not, err says why
- * (ERROR_NOT_FOUND: the server has no such API), and the records are the last ones known. */
+ * (ERROR_NOT_FOUND: the server has no such API), and the records are the last ones known. After a watch breaks they
+ * are not trusted until it has caught up, except for two seconds after a single cut or expiry. */
 bool cache_ready(struct cache *cache, struct error *err);
 /* Lists again, in this namespace (NULL for all), for when the decoder has changed. cache_ready waits for that list. */
 void cache_reload(struct cache *cache, const char *namespace);
@@ -32,8 +33,8 @@ void cache_reload(struct cache *cache, const char *namespace);
 void cache_note_write(struct cache *cache, const struct json *object);
 
 /* Called on the cache's thread, or on that of a cache_note_write, with no lock that a reader needs; keep it short, such
- * as a task_wake. `before` is NULL for a new object and `after` for a deleted one. Both are NULL when a list has been
- * taken in or has failed; objects of the first list are not announced singly. */
+ * as a task_wake. `before` is NULL for a new object and `after` for a deleted one. Both are NULL when the cache has
+ * listed, caught up or failed; objects of the first list are not announced singly. */
 typedef void cache_listener(void *context, const void *before, const void *after);
 void cache_subscribe(struct cache *cache, cache_listener *listener, void *context);
 /* A listener whose context is the task to wake. */

@@ -1,4 +1,4 @@
-/* Opening and configuring a client. */
+/* Opening and closing a client. */
 #include "kube/client_state.h"
 
 #define DEFAULT_TIMEOUT (30 * TIME_SECOND)
@@ -49,18 +49,3 @@ void kube_close(struct kube *kube) {
 }
 
 const char *kube_namespace(const struct kube *kube) { return kube->connection.namespace; }
-
-const char *kube_server(const struct kube *kube) { return http_url(kube->http); }
-
-void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst) {
-    pthread_mutex_lock(&kube->lock);
-    kube->rate = per_second;
-    kube->burst = (double)MAX(burst, 1);
-    if (kube->refilled_at == 0) kube->tokens = kube->burst;
-    pthread_mutex_unlock(&kube->lock);
-}
-
-void kube_fence_writes(struct kube *kube, int64_t deadline) { kube->fence = deadline; }
-int64_t kube_fence(const struct kube *kube) { return kube->fence; }
-
-void kube_set_dry_run(struct kube *kube, enum dry_run mode) { kube->dry_run = mode; }

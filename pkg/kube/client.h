@@ -1,17 +1,8 @@
 /* Requests to the API server. One client serves all threads. */
 #pragma once
+#include "kube/config/options.h"
 #include "kube/resource.h"
 #include "json/splitter.h"
-
-/* kubectl's connection flags. NULL and 0 mean not given. */
-struct kube_options {
-    const char *kubeconfig, *context, *cluster, *user, *server, *token, *namespace;
-    const char *certificate_authority, *client_certificate, *client_key, *tls_server_name;
-    const char *as, *as_uid;
-    text_list as_groups;
-    bool insecure_skip_tls_verify;
-    int64_t request_timeout; /* 30 s if 0 */
-};
 
 struct kube;
 
@@ -74,8 +65,8 @@ bool kube_stream(struct kube *kube, const struct kube_request *request, kube_sin
 bool kube_list(struct kube *kube, const struct kube_query *query, json_visitor *visit, void *context,
                struct buf *version, struct error *err);
 
-/* One watch request, of 2 to 4 request timeouts, from `version`, which it moves along (bookmarks too). It returns true
- * when the server ends it normally. ERROR_GONE means list again. */
+/* One watch request from `version`, which it moves along (bookmarks too). It lasts a second if `brief`, and else 2 to 4
+ * request timeouts. It returns true when the server ends it normally. ERROR_GONE means list again. */
 typedef void kube_watcher(void *context, bool deleted, const struct json *object);
-bool kube_watch(struct kube *kube, const struct kube_query *query, kube_watcher *changed, void *context,
+bool kube_watch(struct kube *kube, const struct kube_query *query, bool brief, kube_watcher *changed, void *context,
                 struct buf *version, struct error *err);

@@ -16,6 +16,7 @@ struct kube {
     _Atomic int64_t fence;
     _Atomic enum dry_run dry_run;
     struct discovery *discovery;
+    atomic_int restores; /* How often a list has shown that the server went back to an earlier version. */
 
     pthread_mutex_t lock;                    /* guards the rest */
     double rate, burst, tokens, refilled_at; /* the rate limit's bucket; the time is in seconds */

@@ -7,7 +7,7 @@
 #define CATALOG_LIFETIME (10 * TIME_MINUTE)
 #define AGGREGATED(version) "application/json;g=apidiscovery.k8s.io;v=" version ";as=APIGroupDiscoveryList,"
 
-struct entry {
+struct catalog_entry {
     struct kube_api api;
     const char *short_names; /* separated by commas */
 };
@@ -15,7 +15,7 @@ struct entry {
 /* In the server's order of preference: the core group first, and each group's preferred version first. */
 struct catalog {
     struct arena arena;
-    VEC(struct entry) entries;
+    VEC(struct catalog_entry) entries;
 };
 
 struct discovery {
@@ -26,7 +26,7 @@ struct discovery {
     VEC(const struct kube_api *) results;
 };
 
-static const struct entry built_in[] = {
+static const struct catalog_entry built_in[] = {
     {{{"apps/v1", "deployments", "Deployment"}, true, true}, "deploy"},
     {{{"apps/v1", "statefulsets", "StatefulSet"}, true, true}, "sts"},
     {{{"apps/v1", "replicasets", "ReplicaSet"}, true, true}, "rs"},
@@ -58,7 +58,7 @@ static void add_entry(struct catalog *catalog, struct kube_api api, const struct
     }
     api.resource.plural = arena_text(&catalog->arena, api.resource.plural);
     api.resource.kind = arena_text(&catalog->arena, api.resource.kind);
-    *VEC_PUSH(&catalog->arena, &catalog->entries) = (struct entry){api, arena_take(&catalog->arena, &names)};
+    *VEC_PUSH(&catalog->arena, &catalog->entries) = (struct catalog_entry){api, arena_take(&catalog->arena, &names)};
 }
 
 static bool add_group(void *context, const struct json *group, UNUSED struct error *err) {
@@ -147,12 +147,12 @@ static const struct kube_api *keep(struct discovery *discovery, const struct kub
 }
 
 /* Either a type as people write it, or a reference's fields. */
-struct wanted {
+struct api_query {
     const char *type, *api_version, *kind;
 };
 enum match { MATCH_NONE, MATCH_LOOSE, MATCH_EXACT };
 
-static enum match match_type(const struct entry *entry, const char *type) {
+static enum match match_type(const struct catalog_entry *entry, const char *type) {
     const struct kube_resource *resource = &entry->api.resource;
     struct str name, qualifier, group, version, rest = str_of(entry->short_names), short_name, typed_version,
                                                 typed_group;
@@ -168,7 +168,7 @@ static enum match match_type(const struct entry *entry, const char *type) {
     return MATCH_NONE;
 }
 
-static enum match match(const struct entry *entry, const struct wanted *wanted) {
+static enum match match(const struct catalog_entry *entry, const struct api_query *wanted) {
     const struct kube_resource *resource = &entry->api.resource;
     if (wanted->type) return match_type(entry, wanted->type);
     if (!text_equal(resource->kind, wanted->kind)) return MATCH_NONE;
@@ -176,8 +176,9 @@ static enum match match(const struct entry *entry, const struct wanted *wanted) 
     return str_equal(kube_group(resource->api_version), kube_group(wanted->api_version)) ? MATCH_LOOSE : MATCH_NONE;
 }
 
-static const struct entry *best_match(const struct entry *entries, size_t count, const struct wanted *wanted) {
-    const struct entry *loose = NULL;
+static const struct catalog_entry *best_match(const struct catalog_entry *entries, size_t count,
+                                              const struct api_query *wanted) {
+    const struct catalog_entry *loose = NULL;
     for (size_t i = 0; i < count; i++) {
         enum match quality = match(&entries[i], wanted);
         if (quality == MATCH_EXACT) return &entries[i];
@@ -186,7 +187,7 @@ static const struct entry *best_match(const struct entry *entries, size_t count,
     return loose;
 }
 
-static void explain_miss(const struct catalog *catalog, const struct wanted *wanted, struct error *err) {
+static void explain_miss(const struct catalog *catalog, const struct api_query *wanted, struct error *err) {
     if (!wanted->type) {
         error_set(err, ERROR_NOT_FOUND, "the server has no kind %s%s%s", wanted->kind,
                   text_empty(wanted->api_version) ? "" : " in ", text_or(wanted->api_version, ""));
@@ -201,11 +202,11 @@ static void explain_miss(const struct catalog *catalog, const struct wanted *wan
 }
 
 /* *age is the catalog's. */
-static const struct kube_api *search(struct discovery *discovery, const struct wanted *wanted, int64_t *age,
+static const struct kube_api *search(struct discovery *discovery, const struct api_query *wanted, int64_t *age,
                                      struct error *err) {
     pthread_mutex_lock(&discovery->lock);
     const struct catalog *catalog = &discovery->catalog;
-    const struct entry *entry = best_match(catalog->entries.items, catalog->entries.len, wanted);
+    const struct catalog_entry *entry = best_match(catalog->entries.items, catalog->entries.len, wanted);
     const struct kube_api *api = entry ? keep(discovery, &entry->api) : NULL;
     if (!api) explain_miss(catalog, wanted, err);
     *age = discovery->fetched_at ? clock_now() - discovery->fetched_at : TIME_NEVER;
@@ -213,8 +214,8 @@ static const struct kube_api *search(struct discovery *discovery, const struct w
     return api;
 }
 
-static const struct kube_api *find(struct kube *kube, const struct wanted *wanted, struct error *err) {
-    const struct entry *known = best_match(built_in, COUNT(built_in), wanted);
+static const struct kube_api *find(struct kube *kube, const struct api_query *wanted, struct error *err) {
+    const struct catalog_entry *known = best_match(built_in, COUNT(built_in), wanted);
     if (known) return &known->api;
     int64_t age;
     const struct kube_api *api = search(kube->discovery, wanted, &age, err);
@@ -223,9 +224,9 @@ static const struct kube_api *find(struct kube *kube, const struct wanted *wante
 }
 
 const struct kube_api *kube_find_type(struct kube *kube, const char *type, struct error *err) {
-    return find(kube, &(struct wanted){.type = text_or(type, "")}, err);
+    return find(kube, &(struct api_query){.type = text_or(type, "")}, err);
 }
 
 const struct kube_api *kube_find_kind(struct kube *kube, const char *api_version, const char *kind, struct error *err) {
-    return find(kube, &(struct wanted){.api_version = api_version, .kind = text_or(kind, "")}, err);
+    return find(kube, &(struct api_query){.api_version = api_version, .kind = text_or(kind, "")}, err);
 }

@@ -1,7 +1,6 @@
 #include "kube/failure.h"
 
 #include "base/timestamp.h"
-#include "json/json.h"
 
 enum { MAX_QUOTED_BYTES = 200, MAX_SEGMENTS = 8 };
 
@@ -58,14 +57,22 @@ static const char *quote(struct arena *arena, struct str body) {
     return arena_take(arena, &text);
 }
 
+enum error_kind kube_failure_kind(int code, const struct json *status) {
+    if (json_find(json_at(status, "details.causes"), "reason", "ResourceVersionTooLarge")) return ERROR_GONE;
+    return text_equal(json_text(status, "reason"), "AlreadyExists") ? ERROR_EXISTS : http_error_kind(code);
+}
+
 static bool explain(struct arena *arena, const struct kube_failure *failure, struct error *err) {
     if (failure->status == HTTP_UNAUTHORIZED) return explain_unauthorized(failure, err);
     const struct json *status = json_parse(arena, failure->body, err);
     const char *message = json_text(status, "message"), *action = describe(arena, failure->method, failure->path);
-    enum error_kind kind = http_error_kind(failure->status);
-    if (kind == ERROR_CONFLICT && text_equal(json_text(status, "reason"), "AlreadyExists")) kind = ERROR_EXISTS;
-    if (kind == ERROR_NOT_FOUND && (!*message || strstr(message, "could not find the requested resource")))
-        return error_set(err, kind, "cannot %s: the server does not have that resource", action);
+    enum error_kind kind = kube_failure_kind(failure->status, status);
+    if (kind == ERROR_NOT_FOUND && !*json_text(status, "details.name")) {
+        error_fill(err, kind, "cannot %s: the server does not have that resource", action);
+        err->api_missing = true;
+        return false;
+    }
+    /* RBAC and admission refuse with the same reason. Their words choose only the hint. */
     if (kind == ERROR_FORBIDDEN && strstr(message, "User \"") && strstr(message, "\" cannot "))
         return error_set(err, kind, "%s; ask an administrator for a role that allows it", message);
     if (!*message) {
@@ -83,6 +90,7 @@ static bool explain(struct arena *arena, const struct kube_failure *failure, str
 bool kube_explain_failure(const struct kube_failure *failure, struct error *err) {
     struct arena arena = {0};
     explain(&arena, failure, err);
+    err->http_status = (short)failure->status;
     arena_release(&arena);
     return false;
 }

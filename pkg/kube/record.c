@@ -5,7 +5,7 @@
 #include "kube/cache.h"
 
 /* A record and all that it points to are one heap block, after this header. */
-struct block {
+struct record_block {
     _Atomic int64_t references;
     char record[];
 };
@@ -57,7 +57,7 @@ const void *record_make(const struct cache_source *source, const struct json *ob
         arena_release(&trial);
         if (!wanted) return NULL;
 
-        struct block *block = heap_resize(NULL, sizeof *block + size);
+        struct record_block *block = heap_resize(NULL, sizeof *block + size);
         struct arena exact = arena_over(block->record, size);
         if (record_decode_whole(&exact, source, object) && !exact.blocks) {
             atomic_init(&block->references, 1);
@@ -68,8 +68,8 @@ const void *record_make(const struct cache_source *source, const struct json *ob
     }
 }
 
-static struct block *block_of(const void *record) {
-    return (struct block *)((const char *)record - offsetof(struct block, record));
+static struct record_block *block_of(const void *record) {
+    return (struct record_block *)((const char *)record - offsetof(struct record_block, record));
 }
 
 const void *record_retain(const void *record) {

@@ -31,6 +31,21 @@ struct call {
     struct http_response response;
 };
 
+const char *kube_server(const struct kube *kube) { return http_url(kube->http); }
+
+void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst) {
+    pthread_mutex_lock(&kube->lock);
+    kube->rate = per_second;
+    kube->burst = (double)MAX(burst, 1);
+    if (kube->refilled_at == 0) kube->tokens = kube->burst;
+    pthread_mutex_unlock(&kube->lock);
+}
+
+void kube_fence_writes(struct kube *kube, int64_t deadline) { kube->fence = deadline; }
+int64_t kube_fence(const struct kube *kube) { return kube->fence; }
+
+void kube_set_dry_run(struct kube *kube, enum dry_run mode) { kube->dry_run = mode; }
+
 /* Takes a token from the bucket, going into debt if need be, and waits until the debt is paid. */
 static bool wait_for_turn(struct kube *kube, int64_t deadline, struct error *err) {
     pthread_mutex_lock(&kube->lock);

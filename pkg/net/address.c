@@ -6,11 +6,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/task.h"
 #include "net/socket.h"
+#include "os/os.h"
 
 void address_unmap(struct address *address) {
     if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->v6.sin6_addr)) return;
@@ -82,7 +82,7 @@ static void *look_up(void *argument) {
         memcpy(&lookup->found.items[lookup->found.len++], one->ai_addr, MIN(one->ai_addrlen, sizeof(struct address)));
     if (results) freeaddrinfo(results);
     lookup->done = true;
-    eventfd_write(lookup->done_fd, 1);
+    os_event_set(lookup->done_fd);
     let_go(lookup);
     return NULL;
 }
@@ -105,7 +105,7 @@ bool socket_resolve(const char *host, int port, int64_t deadline, struct address
     found->len = 1;
     if (address_parse(str_of(host), port, &found->items[0])) return true;
     struct lookup *lookup = HEAP_NEW(struct lookup);
-    *lookup = (struct lookup){.holders = 1, .done_fd = eventfd(0, EFD_CLOEXEC), .port = port, .host = heap_copy(host)};
+    *lookup = (struct lookup){.holders = 1, .done_fd = os_event_open(), .port = port, .host = heap_copy(host)};
     bool ok = start_lookup(lookup, err) && task_wait_fd(lookup->done_fd, POLLIN, deadline, err) && lookup->done;
     if (ok && lookup->failure) ok = error_set(err, ERROR_NETWORK, "%s", gai_strerror(lookup->failure));
     if (ok) *found = lookup->found;

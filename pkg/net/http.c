@@ -214,3 +214,9 @@ bool http_send(struct http_client *client, const struct http_request *request, s
     if (err->kind == ERROR_TIMEOUT) close_idle_since(client, TIME_NEVER);
     return error_wrap(err, connected ? "request to %s" : "cannot connect to %s", client->route);
 }
+
+void http_response_release(struct http_response *response) {
+    buf_release(&response->head);
+    buf_release(&response->body);
+    response->status = 0;
+}

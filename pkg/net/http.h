@@ -1,7 +1,6 @@
 /* An HTTP/1.1 client for one origin, with kept-alive connections that all threads share. It follows no redirect. */
 #pragma once
-#include "net/http_parser.h"
-#include "net/tls.h"
+#include "net/http_message.h"
 #include "net/url.h"
 
 struct http_options {
@@ -17,12 +16,6 @@ struct http_client *http_open(const struct http_options *options, struct error *
 void http_close(struct http_client *client);
 /* Fit to show. */
 const char *http_url(const struct http_client *client);
-
-/* Append a line to a block of headers. They refuse what could break out of it, and never repeat a value in an error. */
-bool http_add_header(struct buf *headers, struct str name, struct str value, struct error *err);
-bool http_add_bearer(struct buf *headers, struct str token, struct error *err); /* trims the token */
-/* `name` is Authorization or Proxy-Authorization, and `userinfo` is "user:password". */
-void http_add_basic(struct buf *headers, const char *name, struct str userinfo);
 
 enum { HTTP_MAX_BODY_BYTES = 32 << 20, HTTP_MAX_ERROR_BYTES = 64 << 10 };
 
@@ -51,9 +44,3 @@ struct http_response {
 bool http_send(struct http_client *client, const struct http_request *request, struct http_response *response,
                struct error *err);
 void http_response_release(struct http_response *response);
-static inline bool http_succeeded(int status) { return status >= HTTP_OK && status < HTTP_FIRST_REDIRECT; }
-/* The kind of error that a failed status stands for. */
-enum error_kind http_error_kind(int status);
-/* Waits for the next bytes of a stream, or its end, and gives them to the parser. */
-bool http_receive(struct stream *stream, struct http_parser *parser, http_sink *sink, void *context, int64_t deadline,
-                  struct error *err);

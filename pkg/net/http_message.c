@@ -1,8 +1,8 @@
-/* The parts of the HTTP client that need no connection pool. */
+#include "net/http_message.h"
+
 #include <ctype.h>
 
 #include "base/base64.h"
-#include "net/http.h"
 
 static bool is_header_name(struct str name) {
     for (size_t i = 0; i < name.len; i++)
@@ -54,12 +54,6 @@ bool http_receive(struct stream *stream, struct http_parser *parser, http_sink *
     bool ok = http_parser_feed(parser, &rest, sink, context, err);
     stream_consume(stream, bytes.len - rest.len);
     return ok;
-}
-
-void http_response_release(struct http_response *response) {
-    buf_release(&response->head);
-    buf_release(&response->body);
-    response->status = 0;
 }
 
 enum error_kind http_error_kind(int status) {

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "net/http.h"
+#include "net/http_message.h"
 #include "net/socket.h"
 
 static bool in_network(const struct address *address, struct str network, struct str prefix) {

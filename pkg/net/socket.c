@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/task.h"
+#include "os/os.h"
 
 /* A peer that vanishes under a quiet watch is noticed within a minute. */
 enum { KEEPALIVE_IDLE_SECONDS = 30, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 3 };
@@ -17,14 +17,7 @@ static void set_option(int fd, int level, int name, int value) { setsockopt(fd, 
 
 static void tune(int fd) {
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
-}
-
-static int open_socket(const struct address *address) {
-    return socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    os_keep_alive(fd, KEEPALIVE_IDLE_SECONDS, KEEPALIVE_INTERVAL_SECONDS, KEEPALIVE_PROBES);
 }
 
 static socklen_t address_size(const struct address *address) {
@@ -39,7 +32,7 @@ static int give_up(int fd, struct error *err) {
 }
 
 int socket_connect_start(const struct address *address, struct error *err) {
-    int fd = open_socket(address);
+    int fd = os_tcp_socket(address->any.sa_family);
     if (fd < 0) return give_up(fd, err);
     tune(fd);
     return connect(fd, &address->any, address_size(address)) == 0 || errno == EINPROGRESS ? fd : give_up(fd, err);
@@ -67,7 +60,7 @@ int socket_connect(const char *host, int port, int64_t deadline, struct error *e
 }
 
 static int listen_on(const struct address *address, struct error *err) {
-    int fd = open_socket(address);
+    int fd = os_tcp_socket(address->any.sa_family);
     if (fd < 0) return give_up(fd, err);
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     if (address->any.sa_family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
@@ -91,7 +84,7 @@ int socket_listen(const char *host, int port, struct error *err) {
 int socket_accept(int listener, struct address *peer) {
     struct address from = {0};
     socklen_t size = sizeof from;
-    int fd = accept4(listener, &from.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int fd = os_accept(listener, &from.any, &size);
     address_unmap(&from);
     if (peer) *peer = from;
     return fd;
@@ -113,7 +106,7 @@ static ptrdiff_t outcome(ssize_t count, struct error *err) {
 }
 
 ptrdiff_t socket_try_send(int fd, struct str bytes, struct error *err) {
-    return outcome(send(fd, bytes.ptr, bytes.len, MSG_NOSIGNAL), err);
+    return outcome(os_send(fd, bytes.ptr, bytes.len), err);
 }
 
 ptrdiff_t socket_try_receive(int fd, void *into, size_t room, struct error *err) {

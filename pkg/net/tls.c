@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "net/identity.h"
 #include "net/socket.h"
 #include "net/verify.h"
+#include "os/os.h"
 
 enum { PLAIN_BUFFER_BYTES = 16 << 10, SEED_BYTES = 32 };
 
@@ -43,14 +43,14 @@ void stream_close(struct stream *stream) {
     free(stream);
 }
 
-enum progress { PROGRESS_FAILED, PROGRESS_CLOSED, PROGRESS_READY };
+enum tls_progress { PROGRESS_FAILED, PROGRESS_CLOSED, PROGRESS_READY };
 
 static bool send_through(int fd, struct layer *layer, struct str bytes, int64_t deadline, struct error *err);
 static ptrdiff_t receive_through(int fd, struct layer *layer, void *into, size_t room, int64_t deadline,
                                  struct error *err);
 
 /* Moves records until the engine has nothing left to send and is in the wanted state. */
-static enum progress run_until(int fd, struct layer *layer, unsigned wanted, int64_t deadline, struct error *err) {
+static enum tls_progress run_until(int fd, struct layer *layer, unsigned wanted, int64_t deadline, struct error *err) {
     br_ssl_engine_context *engine = &layer->client.eng;
     for (;;) {
         unsigned state = br_ssl_engine_current_state(engine);
@@ -76,7 +76,7 @@ static enum progress run_until(int fd, struct layer *layer, unsigned wanted, int
 }
 
 static bool run_until_writable(int fd, struct layer *layer, int64_t deadline, struct error *err) {
-    enum progress progress = run_until(fd, layer, BR_SSL_SENDAPP, deadline, err);
+    enum tls_progress progress = run_until(fd, layer, BR_SSL_SENDAPP, deadline, err);
     return progress == PROGRESS_CLOSED ? error_set(err, ERROR_NETWORK, "the connection closed")
                                        : progress == PROGRESS_READY;
 }
@@ -97,7 +97,7 @@ static bool send_through(int fd, struct layer *layer, struct str bytes, int64_t 
 }
 
 static bool peek_layer(int fd, struct layer *layer, struct str *bytes, int64_t deadline, struct error *err) {
-    enum progress progress = run_until(fd, layer, BR_SSL_RECVAPP, deadline, err);
+    enum tls_progress progress = run_until(fd, layer, BR_SSL_RECVAPP, deadline, err);
     *bytes = str_of("");
     if (progress == PROGRESS_READY)
         bytes->ptr = (const char *)br_ssl_engine_recvapp_buf(&layer->client.eng, &bytes->len);
@@ -168,7 +168,7 @@ static void choose_algorithms(br_ssl_engine_context *engine) {
 static bool start_engine(struct layer *layer, const char *name, struct error *err) {
     /* BearSSL 0.6 would trust RDRAND alone. */
     unsigned char seed[SEED_BYTES];
-    if (getrandom(seed, sizeof seed, 0) != sizeof seed)
+    if (!os_random(seed, sizeof seed))
         return error_set(err, ERROR_FAILED, "cannot get random bytes: %s", strerror(errno));
     br_ssl_engine_inject_entropy(&layer->client.eng, seed, sizeof seed);
     /* Servers refuse an IP address or a final dot as the name indicated. */

@@ -187,6 +187,7 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
     }
     error_fill(err, http_error_kind(response->status), "Prometheus at %s answered HTTP %d%s%.*s", prometheus->address,
                response->status, reason.len ? ": " : "", STR_ARG(reason));
+    err->http_status = (short)response->status;
     arena_release(&arena);
     if (response->status == HTTP_NOT_FOUND) return error_hint(err, "give the address up to, but without, /api/v1");
     if (response->status < HTTP_BAD_REQUEST)

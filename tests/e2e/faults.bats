@@ -25,10 +25,8 @@ teardown_file() { stop_controller; }
 
 # bats test_tags=tsan
 @test "watches expire, break in mid-line, and fall silent without closing" {
-  for interrupt in expire_watches cut_watches; do
-    eventually all_relist_after "$interrupt"
-    : >"$LAB/proxied"
-  done
+  eventually all_ask_after limit expire_watches
+  eventually all_ask_after watch cut_watches
   mute_watches
   ask_for_change
   recovers
@@ -39,10 +37,11 @@ teardown_file() { stop_controller; }
     : >"$LAB/proxied"
     add_fault "$action"
     cut_watches
-    eventually all_lists_fail
+    eventually all_watches_fail
     eventually not controller_get /readyz
     controller_get /healthz
     clear_faults
+    for plural in "${WATCHED[@]}"; do not grep -a "/$plural?limit" "$LAB/proxied"; done
   done
   ask_for_change
   recovers
@@ -73,7 +72,7 @@ teardown_file() { stop_controller; }
   saved=$(field "$bindings" '.items[] | select(.metadata.name | startswith("kubectl-autoscale")) | .metadata |= {name}')
   for name in $(jq -r .metadata.name <<<"$saved"); do delete "$bindings/$name"; done
   ask_for_change
-  eventually all_relist_after cut_watches
+  eventually all_ask_after limit cut_watches
   eventually controller_logged 'cannot list resource "scalepolicies"'
   controller_get /healthz
   set_rules .
@@ -92,7 +91,7 @@ teardown_file() { stop_controller; }
   eventually replicas_are batch "$(wanted_step)"
   add_fault 500 'match=^GET .*/scalepolicies\?'
   cut_watches
-  eventually fault_met 'scalepolicies\?limit'
+  eventually fault_met 'scalepolicies\?watch'
   set_pod_metrics stale 'busy 0'
   eventually condition_is scalepolicy/api LoadKnown False
   eventually field_is scalepolicy/stale .status.desiredReplicas 1

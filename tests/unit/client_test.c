@@ -59,6 +59,8 @@ TEST(refusals_get_a_kind_and_name_the_verb_and_resource) {
         {"=403 <html>no", ERROR_FORBIDDEN, "cannot patch deployments.apps/scale in the namespace shop"},
         {"=403 {'message':'quota exceeded'}", ERROR_FORBIDDEN, "in the namespace shop: quota exceeded"},
         {"=404 404 page not found", ERROR_NOT_FOUND, "the server does not have that resource"},
+        {"=404 {'message':'not here','details':{}}", ERROR_NOT_FOUND, "the server does not have that resource"},
+        {"=404 {'message':'no web','details':{'name':'web'}}", ERROR_NOT_FOUND, "no web"},
         {"=409 {'reason':'AlreadyExists','message':'taken'}", ERROR_EXISTS, "taken"},
         {"=409 {'reason':'Conflict','message':'stale'}", ERROR_CONFLICT, "stale"},
         {"=401 ", ERROR_UNAUTHORIZED, "wants credentials"},
@@ -74,6 +76,7 @@ TEST(refusals_get_a_kind_and_name_the_verb_and_resource) {
         end(1);
         expect_contains(err.message, cases[i].message);
         assert_int_equal(err.kind, cases[i].kind);
+        assert_int_equal(err.api_missing, text_starts(cases[i].message, "the server does not have"));
     }
 }
 
@@ -150,9 +153,9 @@ TEST(a_watch_splits_on_lines_and_moves_its_version) {
         "=200 {'type':'DELETED','object':{'id':'b'}}\n{'type':'BOOKMARK','object':{'metadata':{'resourceVersion':'9'}}}\n",
         "=200 {'type':'ERROR','object':{'code':410,'message':'too old'}}\n");
     buf_add_text(&version, "7");
-    assert_true(kube_watch(kube, &pods, note_event, NULL, &version, &err));
-    assert_true(kube_watch(kube, &pods, note_event, NULL, &version, &err));
-    assert_false(kube_watch(kube, &pods, note_event, NULL, &version, &err));
+    assert_true(kube_watch(kube, &pods, false, note_event, NULL, &version, &err));
+    assert_true(kube_watch(kube, &pods, false, note_event, NULL, &version, &err));
+    assert_false(kube_watch(kube, &pods, false, note_event, NULL, &version, &err));
     assert_int_equal(err.kind, ERROR_GONE);
     end(3);
     assert_string_equal(seen.ptr, "+a-b");

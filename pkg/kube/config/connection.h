@@ -1,7 +1,7 @@
 /* Works out where to connect and as whom, from the flags, the kubeconfig and the pod's own credentials. */
 #pragma once
-#include "kube/client.h"
 #include "kube/config/credentials.h"
+#include "kube/config/options.h"
 
 struct kube_connection {
     const char *server, *proxy, *tls_server_name, *namespace;

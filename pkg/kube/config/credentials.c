@@ -1,5 +1,7 @@
 #include "kube/config/credentials.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -7,11 +9,12 @@
 #include "base/task.h"
 #include "net/certificate.h"
 #include "net/http.h"
+#include "os/os.h"
 
 #define FILE_LIFETIME TIME_MINUTE
 /* Keeps a burst of 401s from running a plugin for each. */
 #define REJECTION_INTERVAL TIME_SECOND
-enum { MAX_TOKEN_BYTES = 64 << 10, RENEWAL_POLL_MS = 10 };
+enum { MAX_TOKEN_BYTES = 64 << 10 };
 
 bool pem_source_read(struct arena *arena, const struct pem_source *source, struct str *pem, struct error *err) {
     *pem = source->data;
@@ -83,10 +86,12 @@ static bool renew(struct credentials *credentials, int64_t deadline, struct erro
     struct credential fresh = {0};
     int64_t renew_at;
     credentials->renewing = true;
+    os_event_clear(credentials->renewed);
     pthread_mutex_unlock(&credentials->lock);
     bool ok = load(&credentials->sources, &fresh, &renew_at, deadline, err);
     pthread_mutex_lock(&credentials->lock);
     credentials->renewing = false;
+    os_event_set(credentials->renewed);
     /* Connections belong to an identity, so an unchanged one is kept. */
     if (ok && fresh.fingerprint != credentials->current.fingerprint) {
         struct credential outdated = credentials->current;
@@ -107,7 +112,8 @@ bool credentials_get(struct credentials *credentials, struct credential *credent
     pthread_mutex_lock(&credentials->lock);
     while (credentials->renewing) {
         pthread_mutex_unlock(&credentials->lock);
-        if (!task_pause(RENEWAL_POLL_MS, deadline, err)) return error_wrap(err, "wait for fresh credentials");
+        if (!task_wait_fd(credentials->renewed, POLLIN, deadline, err))
+            return error_wrap(err, "wait for fresh credentials");
         pthread_mutex_lock(&credentials->lock);
     }
     bool ok = clock_wall() < credentials->renew_at || renew(credentials, deadline, err);
@@ -131,10 +137,14 @@ void credentials_reject(struct credentials *credentials, const struct credential
 }
 
 bool credentials_open(struct credentials *credentials, const struct credential_sources *sources, struct error *err) {
-    *credentials = (struct credentials){.sources = *sources, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *credentials =
+        (struct credentials){.sources = *sources, .lock = PTHREAD_MUTEX_INITIALIZER, .renewed = task_event_open()};
     credentials->loaded =
         !sources->plugin && load(sources, &credentials->current, &credentials->renew_at, TIME_NEVER, err);
     return credentials->loaded || sources->plugin;
 }
 
-void credentials_close(struct credentials *credentials) { credential_release(&credentials->current); }
+void credentials_close(struct credentials *credentials) {
+    credential_release(&credentials->current);
+    if (credentials->renewed) close(credentials->renewed);
+}

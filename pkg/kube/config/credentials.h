@@ -39,6 +39,7 @@ struct credentials {
     int64_t renew_at;    /* by the wall clock, which goes on while a laptop sleeps */
     int64_t rejected_at; /* by the monotonic one */
     bool loaded, renewing;
+    int renewed; /* An event that is set when a renewal ends. */
 };
 
 /* Reads every source but a plugin, so that a broken one is reported at once. The sources' texts are borrowed. */

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/task.h"
+#include "os/os.h"
 #include "json/writer.h"
 
 #define EXEC_V1 "client.authentication.k8s.io/v1"
@@ -122,7 +123,7 @@ static bool run_program(struct arena *arena, const struct exec_plugin *plugin, s
     if (!interactive && text_equal(plugin->interactive_mode, "Always"))
         return error_set(err, ERROR_FAILED, "it needs a terminal (interactiveMode: Always); run this from one");
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return error_set(err, ERROR_FAILED, "%s", strerror(errno));
+    if (!os_pipe(ends)) return error_set(err, ERROR_FAILED, "%s", strerror(errno));
     pid_t child;
     int failure = spawn(arena, plugin, interactive, ends[1], &child);
     close(ends[1]);

@@ -5,7 +5,7 @@
 #include "json/yaml.h"
 
 /* The fields that are read. Unknown ones are tolerated, as kubectl tolerates them. */
-static const struct section {
+static const struct section_names {
     const char *list, *member;
     const char *texts, *flags, *lists, *mappings;
 } sections[KUBECONFIG_SECTIONS] = {
@@ -37,7 +37,7 @@ static bool expect_fields(const struct json *fields, const char *paths, enum jso
     return true;
 }
 
-static bool check_item(const struct section *section, const struct json *item, struct error *err) {
+static bool check_item(const struct section_names *section, const struct json *item, struct error *err) {
     const struct json *fields = json_get(item, section->member);
     return expect(item, short_printf("each item of %s", section->list).text, JSON_OBJECT, err) &&
            expect(json_get(item, "name"), "name", JSON_STRING, err) &&
@@ -50,7 +50,7 @@ static bool check_item(const struct section *section, const struct json *item, s
 
 static bool add_section(struct arena *arena, struct kubeconfig *config, enum kubeconfig_section which, const char *file,
                         const struct json *document, struct error *err) {
-    const struct section *section = &sections[which];
+    const struct section_names *section = &sections[which];
     const struct json *list = json_get(document, section->list);
     struct map earlier = {0}, here = {0};
     VEC_EACH (entry, &config->sections[which]) map_put(&earlier, entry->name, config);

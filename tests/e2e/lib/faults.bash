@@ -126,16 +126,18 @@ fault_met() { grep -aqE -- "$1.* !" "$LAB/proxied" || fail "no fault met $1"; }
 # Collections that each engine depends on.
 WATCHED=(v1/pods verticalpodautoscalers scalepolicies machines)
 
-all_lists_fail() {
+all_watches_fail() {
   local plural
-  for plural in "${WATCHED[@]}"; do fault_met "GET .*/$plural\?limit"; done
+  for plural in "${WATCHED[@]}"; do fault_met "GET .*/$plural\?watch"; done
 }
 
-# A watch that was just being renewed misses an interruption, so this repeats it until each has had to list again.
-all_relist_after() { # COMMAND
-  local plural
+# all_ask_after limit|watch COMMAND: a watch that was just being renewed misses an interruption, so this repeats it
+# until each has had to list again, or to resume with a brief watch.
+all_ask_after() {
+  local plural pattern=limit
+  [[ $1 == limit ]] || pattern='watch.*timeoutSeconds=1&'
   for plural in "${WATCHED[@]}"; do
-    grep -aq "/$plural?limit" "$LAB/proxied" || { "$1" && fail "$plural has not been listed again"; }
+    grep -aq "/$plural?$pattern" "$LAB/proxied" || { "$2" && fail "$plural has not asked again"; }
   done
 }
 
