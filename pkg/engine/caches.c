@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "base/task.h"
 
 struct shared_cache {
     struct cache *cache;
@@ -64,4 +65,11 @@ void caches_release(struct caches *caches, struct cache *cache) {
     pthread_mutex_unlock(&caches->lock);
     /* Closing waits for the cache's thread, whose listeners may want the lock. */
     if (unused) close_shared(unused);
+}
+
+struct cache *caches_wake_on_change(struct kube *kube, struct kube_query query) {
+    struct cache *cache =
+        cache_open(kube, &(struct cache_source){.query = query, .record_size = sizeof(struct record)}, true);
+    cache_subscribe(cache, cache_wake_task, task_current());
+    return cache;
 }

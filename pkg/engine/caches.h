@@ -17,3 +17,6 @@ void caches_close(struct caches *caches);
 struct cache *caches_acquire(struct caches *caches, const struct cache_source *source);
 /* Unsubscribe first: the cache lives until its last user releases it. Ignores a NULL cache. */
 void caches_release(struct caches *caches, struct cache *cache);
+
+/* Wakes the calling task whenever one of these objects changes, until cache_close. For a command that waits. */
+struct cache *caches_wake_on_change(struct kube *kube, struct kube_query query);

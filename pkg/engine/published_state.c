@@ -30,6 +30,12 @@ const char *controller_settings_path(struct arena *arena, const struct controlle
     return kube_path(arena, &kube_config_maps, home->namespace, home->name, NULL);
 }
 
+struct kube_query controller_home_query(struct arena *arena, const struct controller_home *home, const char *name) {
+    return (struct kube_query){.resource = &kube_config_maps,
+                               .namespace = home->namespace,
+                               .field_selector = arena_printf(arena, "metadata.name=%s", name)};
+}
+
 static void decode_state(struct arena *arena, const struct json *stored, struct controller_state *state) {
     state->leader = json_text(stored, "leader");
     state->version = json_text(stored, "version");
@@ -155,18 +161,24 @@ static assignments portable(struct arena *arena, const assignments *list, const 
     return kept;
 }
 
-/* The ConfigMap's data that the controller runs with, or would start with. */
-static assignments data_in_force(struct arena *arena, const struct controller_state *state, const struct json *object) {
-    assignments data = assignments_decode(arena, json_get(object, "data")),
-                flags = portable(arena, &state->flags, NULL);
-    struct error bad;
-    const struct settings *trial = object ? settings_build(&flags, &data, &bad) : NULL;
-    if (object && !trial && !state->has_last_good) log_warning("ignoring the controller's ConfigMap: %s", bad.message);
-    if (!trial) data = assignments_copy(arena, &state->last_good);
-    settings_release(trial);
+const struct settings *controller_settings_resolve(const struct controller_state *state, const struct json *object,
+                                                   const assignments *own_flags, struct error *problem) {
+    struct arena arena = {0};
+    assignments data = assignments_decode(&arena, json_get(object, "data")),
+                flags = portable(&arena, &state->flags, NULL);
+    *problem = (struct error){0};
+    const struct settings *settings = object ? settings_build(&flags, &data, problem) : NULL;
+    if (!settings) data = assignments_copy(&arena, &state->last_good);
+    settings_release(settings);
     VEC_EACH (held, &state->held_back)
-        if (state->presence == CONTROLLER_RUNNING) assignments_put(arena, &data, held->name, held->value);
-    return data;
+        if (state->presence == CONTROLLER_RUNNING) assignments_put(&arena, &data, held->name, held->value);
+
+    data = portable(&arena, &data, own_flags);
+    flags = portable(&arena, &flags, own_flags);
+    for (size_t i = 0; own_flags && i < own_flags->len; i++) *VEC_PUSH(&arena, &flags) = own_flags->items[i];
+    settings = settings_build(&flags, &data, problem);
+    arena_release(&arena);
+    return settings;
 }
 
 const struct settings *controller_settings_read(struct kube *kube, const char *configmap, const assignments *own_flags,
@@ -174,22 +186,17 @@ const struct settings *controller_settings_read(struct kube *kube, const char *c
     struct arena arena = {0};
     struct controller_home home;
     if (!controller_home_parse(&arena, configmap, &home, err)) return NULL;
-    struct error unread = {0};
+    struct error unread = {0}, problem;
     struct controller_state state;
     controller_state_decode(&arena, peek(kube, &arena, home.namespace, home.status_name, &unread), clock_wall(),
                             &state);
-    assignments data = data_in_force(&arena, &state, peek(kube, &arena, home.namespace, home.name, &unread));
+    const struct json *object = peek(kube, &arena, home.namespace, home.name, &unread);
     if (unread.kind) log_debug("the controller's settings: %s", unread.message);
-
-    assignments flags = portable(&arena, &state.flags, own_flags);
-    for (size_t i = 0; own_flags && i < own_flags->len; i++) *VEC_PUSH(&arena, &flags) = own_flags->items[i];
-    data = portable(&arena, &data, own_flags);
-    const struct settings *settings = settings_build(&flags, &data, err);
-    if (!settings) {
-        log_warning("ignoring the controller's settings: %s", err->message);
-        settings = settings_build(own_flags, NULL, err);
-    }
-    if (!settings) err->kind = ERROR_USAGE;
+    const struct settings *settings = controller_settings_resolve(&state, object, own_flags, &problem);
+    if (!settings)
+        error_fill(err, ERROR_USAGE, "with the controller's settings, %s; override that one too", problem.message);
+    else if (problem.kind && !state.has_last_good)
+        log_warning("ignoring the ConfigMap %s/%s, which is bad: %s", home.namespace, home.name, problem.message);
     arena_release(&arena);
     return settings;
 }

@@ -13,6 +13,8 @@ struct controller_home {
 bool controller_home_parse(struct arena *arena, const char *configmap, struct controller_home *home, struct error *err);
 /* The path of the ConfigMap that holds its settings. */
 const char *controller_settings_path(struct arena *arena, const struct controller_home *home);
+/* The query for one ConfigMap of that namespace: home->name or home->status_name. */
+struct kube_query controller_home_query(struct arena *arena, const struct controller_home *home, const char *name);
 
 struct engine_state {
     const char *name, *summary, *error, *problem; /* "" if none */
@@ -57,8 +59,13 @@ const struct engine_state *controller_state_engine(const struct controller_state
 const char *controller_state_memory(const struct controller_state *state, const char *engine);
 /* The settings that a command should decide with, to be released: the controller's, with the command's own flags laid
  * over them. What cannot be read in a few seconds is left at its default. The controller's credentials, paths and
- * addresses are never taken. It fails only if the flags or `configmap` are wrong, with ERROR_USAGE. */
+ * addresses are never taken. It fails only if `configmap` is wrong or the flags contradict the rest, with ERROR_USAGE.
+ */
 const struct settings *controller_settings_read(struct kube *kube, const char *configmap, const assignments *own_flags,
                                                 struct error *err);
+/* The same from the state and the settings ConfigMap, which may be NULL. On success `problem` says what was wrong with
+ * the controller's settings, if anything was. */
+const struct settings *controller_settings_resolve(const struct controller_state *state, const struct json *object,
+                                                   const assignments *own_flags, struct error *problem);
 /* The settings in force, to be released; the defaults if no controller has published any. */
 const struct settings *controller_state_settings(const struct controller_state *state, struct error *err);

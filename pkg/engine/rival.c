@@ -74,6 +74,7 @@ struct rival_watch {
     enum rival_kind kind;
     struct cache *signs[COUNT(signs)];
     struct cache *bindings; /* NULL until a namespace needs to be vouched for */
+    struct buf trusted;
 };
 
 /* Cluster Autoscaler rewrites its status even with no leader election, so the ConfigMap is read as if it were a Lease.
@@ -120,10 +121,16 @@ struct rival_watch *rival_watch_open(const struct engine_env *env, enum rival_ki
     return watch;
 }
 
+void rival_watch_trust(struct rival_watch *watch, const char *namespaces) {
+    buf_truncate(&watch->trusted, 0);
+    buf_add_text(&watch->trusted, namespaces);
+}
+
 void rival_watch_close(struct rival_watch *watch) {
     if (!watch) return;
     for (size_t i = 0; i < COUNT(signs); i++) caches_release(watch->env->caches, watch->signs[i]);
     caches_release(watch->env->caches, watch->bindings);
+    buf_release(&watch->trusted);
     free(watch);
 }
 
@@ -154,14 +161,22 @@ static bool is_empowered(struct search *search, const char *user, struct error *
     return false;
 }
 
+static bool is_trusted(const struct search *search, const char *namespace) {
+    const struct rival_watch *watch = search->watch;
+    const struct engine_env *env = watch->env;
+    bool is_whole_scope = watch->kind != RIVAL_NODE_AUTOSCALER &&
+                          text_equal(namespace, text_or(env->namespace, search->settings->vpa_namespace));
+    return is_whole_scope || text_equal(namespace, "kube-system") || text_equal(namespace, env->pod_namespace) ||
+           text_starts(text_or(env->configmap, DEFAULT_CONFIGMAP), arena_printf(search->arena, "%s/", namespace)) ||
+           list_contains(search->settings->rival_namespaces, namespace) ||
+           list_contains(buf_text(&watch->trusted), namespace);
+}
+
 /* It fills err only if it cannot tell. */
 static bool is_vouched_for(struct search *search, const char *namespace, struct error *err) {
     struct rival_watch *watch = search->watch;
     const struct engine_env *env = watch->env;
-    if (text_equal(namespace, "kube-system") || text_equal(namespace, env->pod_namespace) ||
-        text_starts(text_or(env->configmap, DEFAULT_CONFIGMAP), arena_printf(search->arena, "%s/", namespace)) ||
-        list_contains(search->settings->rival_namespaces, namespace))
-        return true;
+    if (is_trusted(search, namespace)) return true;
     struct cache_source source = {
         .query.resource = &cluster_role_bindings, .record_size = sizeof(struct binding), .decode = decode_binding};
     if (!watch->bindings) watch->bindings = caches_acquire(env->caches, &source);

@@ -1,6 +1,7 @@
 /* Whether another controller is doing an engine's work. A Lease, ConfigMap or pod counts as evidence only in a
- * namespace that no mere tenant can write to: kube-system, our own, one of the setting rival-namespaces, or one with a
- * service account that a ClusterRoleBinding lets do the rival's work everywhere. */
+ * namespace that an administrator stands behind: kube-system, our own, the one that the engine is confined to, one of
+ * the setting rival-namespaces, or one with a service account that a ClusterRoleBinding lets do the rival's work
+ * everywhere. */
 #pragma once
 #include "engine/engine.h"
 
@@ -14,6 +15,8 @@ struct rival {
 struct rival_watch;
 /* It needs the env's kube and caches, and pods for RIVAL_UPDATER; the texts may be NULL. The env must outlive it. */
 struct rival_watch *rival_watch_open(const struct engine_env *env, enum rival_kind kind);
+/* Until the next call, evidence also counts in these comma-separated namespaces. */
+void rival_watch_trust(struct rival_watch *watch, const char *namespaces);
 void rival_watch_close(struct rival_watch *watch);
 /* Makes no request unless there is evidence. Fails if it cannot tell, and then the engine must not write either. */
 bool rival_find(struct rival_watch *watch, const struct settings *settings, struct arena *arena, struct rival *found,

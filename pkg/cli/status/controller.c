@@ -20,11 +20,11 @@ static void add_settings(const struct controller_state *state, struct buf *out) 
     struct buf text = {0};
     if (*state->rejection) buf_printf(&text, "the ConfigMap was rejected (%s); ", state->rejection);
     if (state->configmap_deleted) buf_add_text(&text, "the ConfigMap was deleted; ");
-    bool troubled = text.len > 0;
+    bool has_problem = text.len > 0;
     buf_printf(&text, "%s%zu from the ConfigMap, %zu from flags",
-               troubled ? "still in force: " : "in force: ", state->last_good.len, state->flags.len);
+               has_problem ? "still in force: " : "in force: ", state->last_good.len, state->flags.len);
     VEC_EACH (held, &state->held_back) buf_printf(&text, "; %s changes at the next start", held->name);
-    add_line(out, "Settings:", troubled ? COLOUR_RED : COLOUR_NONE, &text);
+    add_line(out, "Settings:", has_problem ? COLOUR_RED : COLOUR_NONE, &text);
 }
 
 static void add_engine(const struct engine_state *engine, struct buf *out) {
@@ -54,35 +54,45 @@ void status_render_controller(const struct status_report *report, struct buf *ou
         buf_printf(&text, "leader %s, version %s, up %s, heard from %s ago", state->leader, state->version,
                    ago(state->started).text, ago(state->heartbeat).text);
     }
-    if (report->obstacle) buf_printf(&text, "; %s", report->obstacle);
-    add_line(out, "Controller:", report->obstacle ? COLOUR_RED : COLOUR_NONE, &text);
+    if (report->absence_reason) buf_printf(&text, "; %s", report->absence_reason);
+    add_line(out, "Controller:", report->absence_reason ? COLOUR_RED : COLOUR_NONE, &text);
     if (state->presence != CONTROLLER_RUNNING) return;
     add_settings(state, out);
     VEC_EACH (engine, &state->engines) add_engine(engine, out);
 }
 
-const char *status_find_obstacle(const struct status_report *report) {
+static const char *absence_reason(const struct status_report *report, const struct controller_home *home,
+                                  const struct error *bad_settings) {
     struct arena *arena = report->arena;
-    struct controller_home home;
-    struct error err;
-    if (report->controller->presence != CONTROLLER_ABSENT ||
-        !controller_home_parse(arena, report->call->shared.configmap, &home, &err))
-        return NULL;
-    const struct json *map =
-        kube_get(report->kube, arena, kube_path(arena, &kube_config_maps, home.namespace, home.name, NULL), &err);
-    assignments data = assignments_decode(arena, json_get(map, "data"));
-    const struct settings *settings = settings_build(&report->controller->flags, &data, &err);
-    settings_release(settings);
-    if (!settings) return arena_printf(arena, "the ConfigMap %s/%s is bad: %s", home.namespace, home.name, err.message);
-    if (!kube_get(report->kube, arena, kube_path(arena, &kube_deployments, home.namespace, home.name, NULL), &err))
+    if (bad_settings->kind)
+        return arena_printf(arena, "the ConfigMap %s/%s is bad: %s", home->namespace, home->name,
+                            bad_settings->message);
+    if (!kube_get(report->kube, arena, kube_path(arena, &kube_deployments, home->namespace, home->name, NULL),
+                  &(struct error){0}))
         return NULL;
     return arena_printf(arena, "it is installed, but no pod of it leads; see `kubectl -n %s describe pods`",
-                        home.namespace);
+                        home->namespace);
+}
+
+bool status_read_controller(struct status_report *report, struct error *err) {
+    struct arena *arena = report->arena;
+    const char *configmap = report->call->shared.configmap;
+    struct controller_home home;
+    struct controller_state *state = ARENA_NEW(arena, struct controller_state);
+    if (!controller_home_parse(arena, configmap, &home, err) ||
+        !controller_state_read(report->kube, arena, configmap, state, err))
+        return false;
+    const struct json *object = kube_get(report->kube, arena, controller_settings_path(arena, &home), err);
+    report->controller = state;
+    report->settings = controller_settings_resolve(state, object, &report->call->setting_flags, err);
+    if (report->settings && state->presence == CONTROLLER_ABSENT)
+        report->absence_reason = absence_reason(report, &home, err);
+    return report->settings != NULL;
 }
 
 const char *status_controller_problem(const struct status_report *report) {
     const struct controller_state *state = report->controller;
-    if (report->obstacle) return report->obstacle;
+    if (report->absence_reason) return report->absence_reason;
     /* A cluster that never had a controller needs none; objects that do need one say so themselves. */
     if (state->presence != CONTROLLER_RUNNING) return state->heartbeat ? "no controller is running" : NULL;
     if (*state->rejection) return arena_printf(report->arena, "the ConfigMap was rejected: %s", state->rejection);

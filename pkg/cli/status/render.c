@@ -1,9 +1,13 @@
 /* The report, in each output format. */
 #include "cli/status/status.h"
 
+#include <unistd.h>
+
 #include "cli/table.h"
 #include "cli/targets.h"
 #include "json/writer.h"
+
+#define CLEAR_SCREEN "\033[H\033[J"
 
 static const char *short_name(struct arena *arena, const struct status_item *item) {
     const char *kind = text_equal(item->kind, kube_vpas.kind)   ? "vpa"
@@ -59,7 +63,7 @@ static void add_text(const struct status_report *report, struct buf *out) {
     if (report->items.len) {
         add_table(report, out);
         if (!bare) add_notes(report, out);
-    } else if (!bare && !report->refusal.kind) {
+    } else if (!bare && !report->forbidden.kind) {
         buf_printf(out, "No autoscalers %s%s.\n",
                    report->target_kind ? "for "
                    : report->namespace ? "in the namespace "
@@ -115,4 +119,15 @@ bool status_needs_attention(const struct status_report *report) {
     VEC_EACH (item, &report->items)
         if (item->problem) return true;
     return status_controller_problem(report) != NULL;
+}
+
+bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news) {
+    bool redraws = watch && output_is_lively(STDOUT_FILENO) && output_is_for_people(format);
+    if (news == *shown && !redraws) return false;
+    if (redraws)
+        output_printf(CLEAR_SCREEN);
+    else if (*shown && format != OUTPUT_JSON)
+        output_printf(format == OUTPUT_YAML ? "---\n" : "\n");
+    *shown = news;
+    return true;
 }

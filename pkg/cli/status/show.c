@@ -1,18 +1,44 @@
-/* Prints the report, once or each time that it changes. */
+/* Gathers the report from its sections and prints it, once or each time that it changes. */
 #include "cli/status/status.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/map.h"
+#include "base/once.h"
 #include "base/task.h"
-#include "kube/cache.h"
+#include "engine/caches.h"
+#include "kube/namespace.h"
+#include "horizontal/policy.h"
 
 /* Changes come in bursts, and a silent controller causes none at all. */
 #define SETTLE_TIME (TIME_SECOND / 5)
 #define LONGEST_SILENCE (30 * TIME_SECOND)
-#define CLEAR_SCREEN "\033[H\033[J"
+
+static const struct {
+    status_section *add;
+    const struct kube_resource *resource;
+} sections[] = {
+    {.add = status_add_vpas, .resource = &kube_vpas},
+    {.add = status_add_hpas, .resource = &kube_hpas},
+    {.add = status_add_policies, .resource = &kube_scale_policies},
+};
+
+static int by_target(const void *a, const void *b) {
+    const struct status_item *first = a, *second = b;
+    int order = strcmp(first->namespace, second->namespace);
+    if (!order) order = strcmp(first->target_name, second->target_name);
+    if (!order) order = strcmp(first->kind, second->kind);
+    return order ? order : strcmp(first->name, second->name);
+}
+
+static bool gather(struct status_report *report, struct error *err) {
+    for (size_t i = 0; i < COUNT(sections); i++) {
+        if (sections[i].add(report, err) || err->kind == ERROR_NOT_FOUND) continue;
+        if (err->kind != ERROR_FORBIDDEN) return false;
+        /* What we may read is still worth showing. */
+        if (!report->forbidden.kind) report->forbidden = *err;
+    }
+    VEC_SORT(&report->items, by_target);
+    return report->items.len || kube_check_namespace(report->kube, report->call->shared.kube.namespace, err);
+}
 
 /* Leaves out ages, which change by themselves. */
 static uint64_t hash_of_news(const struct status_report *report) {
@@ -37,17 +63,6 @@ struct display {
     bool needs_attention;
 };
 
-bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news) {
-    bool redraws = watch && output_is_lively(STDOUT_FILENO) && output_is_for_people(format);
-    if (news == *shown && !redraws) return false;
-    if (redraws)
-        output_printf(CLEAR_SCREEN);
-    else if (*shown && format != OUTPUT_JSON)
-        output_printf(format == OUTPUT_YAML ? "---\n" : "\n");
-    *shown = news;
-    return true;
-}
-
 static void print_if_news(const struct status_report *report, struct display *display) {
     if (!status_begin_frame(report->call->output, display->watch, &display->shown, hash_of_news(report))) return;
     struct buf text = {0};
@@ -58,22 +73,14 @@ static void print_if_news(const struct status_report *report, struct display *di
 
 static bool show_once(const struct status_report *scope, struct display *display, struct error *err) {
     struct arena arena = {0};
-    struct controller_state controller;
     struct status_report report = *scope;
     report.arena = &arena;
-    report.controller = &controller;
-    bool gathered = controller_state_read(report.kube, &arena, report.call->shared.configmap, &controller, err) &&
-                    status_gather(&report, err);
-    if (gathered && (report.items.len || !report.refusal.kind)) print_if_news(&report, display);
-    if (gathered) *err = report.refusal;
+    bool gathered = status_read_controller(&report, err) && gather(&report, err);
+    if (gathered && (report.items.len || !report.forbidden.kind)) print_if_news(&report, display);
+    if (gathered) *err = report.forbidden;
+    settings_release(report.settings);
     arena_release(&arena);
     return err->kind == ERROR_NONE;
-}
-
-static struct cache *wake_on_change(struct kube *kube, struct kube_query query) {
-    struct cache *cache = cache_open(kube, &(struct cache_source){query, sizeof(struct record)}, true);
-    cache_subscribe(cache, cache_wake_task, task_current());
-    return cache;
 }
 
 /* It ends only with the process. */
@@ -81,24 +88,21 @@ static bool follow(const struct status_report *scope, struct display *display, s
     struct arena *arena = &scope->call->arena;
     struct controller_home home;
     if (!controller_home_parse(arena, scope->call->shared.configmap, &home, err)) return false;
-    wake_on_change(scope->kube,
-                   (struct kube_query){&kube_config_maps, home.namespace,
-                                       .field_selector = arena_printf(arena, "metadata.name=%s", home.status_name)});
-    for (size_t i = 0; status_watched_resource(i); i++)
-        wake_on_change(scope->kube, status_query(scope, status_watched_resource(i)));
+    caches_wake_on_change(scope->kube, controller_home_query(arena, &home, home.status_name));
+    for (size_t i = 0; i < COUNT(sections); i++)
+        caches_wake_on_change(scope->kube, status_query(scope, sections[i].resource));
 
-    for (uint64_t last_logged = 0; task_sleep(SETTLE_TIME);) {
+    for (struct once failure = {0}; task_sleep(SETTLE_TIME); task_idle(clock_now() + LONGEST_SILENCE)) {
         if (show_once(scope, display, err))
-            last_logged = 0;
+            once_clear(&failure);
         else
-            log_once(&last_logged, "%s", err->message);
-        task_idle(clock_now() + LONGEST_SILENCE);
+            once_warn(&failure, "%s", err->message);
     }
     return true;
 }
 
 bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err) {
-    struct display display = {watch};
+    struct display display = {.watch = watch};
     bool shown = show_once(scope, &display, err) && (!watch || follow(scope, &display, err));
     *needs_attention = display.needs_attention;
     return shown;

@@ -21,10 +21,11 @@ struct status_report {
     const char *namespace;                 /* NULL for all */
     const char *target_kind, *target_name; /* of the named workload, or NULL */
     const struct controller_state *controller;
-    const char *obstacle; /* see status_find_obstacle */
+    const struct settings *settings; /* the controller's, under the flags on the line */
+    const char *absence_reason;      /* why no controller runs though one should, or NULL */
     VEC(struct status_item) items;
     bool has_in_place_vpas;
-    struct error refusal; /* the first section that we may not read */
+    struct error forbidden; /* the first section that we may not read */
 };
 
 /* Whether an object with this target belongs in the report. */
@@ -44,10 +45,6 @@ status_section status_add_vpas, status_add_hpas, status_add_policies;
 void status_note_update_mode(struct status_report *report, struct status_item *item, const char *mode);
 status_section status_add_resizes;
 
-/* Runs every section, and sorts the items by target. */
-bool status_gather(struct status_report *report, struct error *err);
-/* The kinds whose changes alter the report; NULL past the last. */
-const struct kube_resource *status_watched_resource(size_t index);
 /* Appends the report in the command's output format. */
 void status_render(const struct status_report *report, struct buf *out);
 bool status_needs_attention(const struct status_report *report);
@@ -55,12 +52,12 @@ bool status_needs_attention(const struct status_report *report);
 /* The opening lines, about the controller, and what is wrong with it (NULL if nothing). */
 void status_render_controller(const struct status_report *report, struct buf *out);
 const char *status_controller_problem(const struct status_report *report);
-/* What keeps an absent controller from running, or NULL. It makes requests. */
-const char *status_find_obstacle(const struct status_report *report);
+/* Reads the controller's state and settings into the report. The settings are to be released. */
+bool status_read_controller(struct status_report *report, struct error *err);
 
 /* Whether a report with this hash is to be printed, after the one in *shown (0 at first). If so, prints what goes
  * between them, or clears a terminal. */
 bool status_begin_frame(enum output_format format, bool watch, uint64_t *shown, uint64_t news);
-/* Prints the report once, or with `watch` again whenever it changes. The report has all but its arena, controller and
- * items filled in. */
+/* Prints the report once, or with `watch` again whenever it changes. `scope` has the call, the client, the namespace
+ * and the target filled in. */
 bool status_show(const struct status_report *scope, bool watch, bool *needs_attention, struct error *err);
