@@ -35,8 +35,10 @@ static bool offer_name(void *context, const struct json *object, UNUSED struct e
 static bool offer_names(struct candidates *candidates, struct kube *kube, const struct kube_resource *resource,
                         const char *prefix) {
     struct error err = {0};
-    struct kube_query query = {resource, resource == &kube_namespaces ? NULL : kube_namespace(kube)};
-    return kube_list(kube, &query, offer_name, &(struct listing){candidates, prefix}, NULL, &err) ||
+    struct kube_query query = {.resource = resource,
+                               .namespace = resource == &kube_namespaces ? NULL : kube_namespace(kube)};
+    return kube_list(kube, &query, offer_name, &(struct listing){.candidates = candidates, .prefix = prefix}, NULL,
+                     &err) ||
            err.kind == ERROR_FORBIDDEN;
 }
 

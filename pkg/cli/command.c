@@ -100,7 +100,7 @@ static bool take_flag(struct parser *parser, const struct offered_flag *entry, c
         return error_set(err, ERROR_USAGE, "--%s is given twice, and takes one file; join them into one", flag->name);
     *VEC_PUSH(&call->arena, &call->given) = flag->name;
     if (!entry->setting) return flag_store(flag, value, options_of(call, entry), &call->arena, err);
-    *VEC_PUSH(&call->arena, &call->setting_flags) = (struct assignment){flag->name, value};
+    *VEC_PUSH(&call->arena, &call->setting_flags) = (struct assignment){.name = flag->name, .value = value};
     return true;
 }
 
@@ -186,7 +186,8 @@ bool invocation_parse(struct invocation *call, const struct command *const *comm
         if (!call->command) return refuse_command(commands, words[index], err);
         call->options = arena_alloc(&call->arena, call->command->options_size);
     }
-    struct parser parser = {call, command_flags(call->command, &call->arena), words, count};
+    struct parser parser = {
+        .call = call, .offered = command_flags(call->command, &call->arena), .words = words, .count = count};
     if (!take_words(&parser, index, err)) return false;
     if (!call->command) call->shared.help = true;
     return !call->command || call->shared.help || (store_fallbacks(&parser, err) && interpret(call, err));

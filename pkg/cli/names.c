@@ -15,7 +15,7 @@
 
 static struct words words_from(struct words words, size_t first) {
     first = MIN(first, words.len);
-    return (struct words){words.items + first, words.len - first};
+    return (struct words){.items = words.items + first, .len = words.len - first};
 }
 
 /* The first word from `at` on that is neither a flag nor a flag's value; words.len if there is none. */
@@ -90,7 +90,7 @@ static struct words dispatch_kubectl(const struct command *const *commands, stru
 }
 
 struct words names_dispatch(const struct command *const *commands, int argc, char **argv) {
-    struct words words = words_from((struct words){argv, (size_t)argc}, 1);
+    struct words words = words_from((struct words){.items = argv, .len = (size_t)argc}, 1);
     const char *name = argc > 0 ? basename(argv[0]) : NAME_OWN;
     if (text_equal(name, NAME_KUBECTL)) return dispatch_kubectl(commands, words, argv);
     if (text_equal(name, NAME_COMPLETER)) complete_and_exit(commands, words, true);

@@ -16,7 +16,8 @@
 
 #define SIGN_OFF_GRANT (TIME_SECOND / 2)
 
-static const struct metric build_info = {"build_info", "Always 1.", METRIC_GAUGE, {"version"}};
+static const struct metric build_info = {
+    .name = "build_info", .help = "Always 1.", .type = METRIC_GAUGE, .labels = {"version"}};
 
 struct controller {
     const struct controller_options *options;

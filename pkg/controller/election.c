@@ -3,17 +3,20 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/once.h"
 #include "base/task.h"
 #include "base/timestamp.h"
-#include "controller/ballot.h"
+#include "controller/candidate.h"
 #include "kube/cache.h"
 #include "kube/namespace.h"
+#include "kube/update.h"
 #include "json/writer.h"
 
 #define RELEASE_GRANT TIME_SECOND
 #define CLOSED_FENCE 1
 
-static const struct metric is_leader = {"leader", "1 while this replica holds the Lease.", METRIC_GAUGE};
+static const struct metric is_leader = {
+    .name = "leader", .help = "1 while this replica holds the Lease.", .type = METRIC_GAUGE};
 
 struct election {
     struct kube *kube;
@@ -24,10 +27,9 @@ struct election {
 
     /* For the election's own task. */
     struct cache *cache;
-    struct ballot ballot;
+    struct candidate candidate;
     int64_t terms_served;
-    uint64_t last_logged;
-    bool said_standby;
+    struct once logged, standing_by;
 };
 
 /* The resourceVersion makes it fail if another replica has written since we looked. */
@@ -63,20 +65,26 @@ static bool write_lease(struct election *election, const struct lease *lease, co
         request.content_type = NULL;
         reply = kube_create_with_namespace(election->kube, &arena, election->namespace, &request, err);
     }
-    bool written = reply != NULL;
-    if (!written && (err->kind == ERROR_CONFLICT || err->kind == ERROR_EXISTS)) {
-        /* Our watch is behind. */
-        struct error ignored;
-        request = (struct kube_request){.path = path, .timeout = request.timeout, .urgent = true};
-        reply = kube_call(election->kube, &arena, &request, &ignored);
-    }
     if (reply) cache_note_write(election->cache, reply);
     arena_release(&arena);
-    return written;
+    return reply != NULL;
+}
+
+/* For when a write has shown that our watch is behind. */
+static bool read_lease(void *context, struct error *err) {
+    struct election *election = context;
+    struct arena arena = {0};
+    struct kube_request request = {.path = kube_path(&arena, &kube_leases, election->namespace, election->name, NULL),
+                                   .timeout = election->settings->lease_renew_deadline / 2,
+                                   .urgent = true};
+    const struct json *reply = kube_call(election->kube, &arena, &request, err);
+    if (reply) cache_note_write(election->cache, reply);
+    arena_release(&arena);
+    return reply != NULL;
 }
 
 static void set_leading(struct election *election, bool leading) {
-    election->ballot.leading = leading;
+    election->candidate.leading = leading;
     election->term = leading ? ++election->terms_served : 0;
     metric_set(&is_leader, leading);
     task_wake(election->owner);
@@ -86,68 +94,74 @@ static void claim_or_renew(struct election *election, const struct lease *lease)
     /* The fence counts from before the request, as others count from after it. */
     int64_t began = clock_now();
     struct error err = {0};
-    election->ballot.renew_at = began + election->settings->lease_retry_period;
+    election->candidate.renew_at = began + election->settings->lease_retry_period;
     if (write_lease(election, lease, election->identity, &err)) {
-        election->last_logged = 0;
+        once_clear(&election->logged);
         kube_fence_writes(election->kube, began + election->settings->lease_renew_deadline);
-        if (election->ballot.leading) return;
+        if (election->candidate.leading) return;
         log_info("became the leader");
         set_leading(election, true);
-    } else if (err.kind != ERROR_CONFLICT && err.kind != ERROR_EXISTS && err.kind != ERROR_STOPPED) {
-        log_once(&election->last_logged, "cannot %s the Lease %s/%s: %s", election->ballot.leading ? "renew" : "take",
-                 election->namespace, election->name, err.message);
+    } else if (err.kind == ERROR_CONFLICT || err.kind == ERROR_EXISTS) {
+        read_lease(election, &err);
+    } else if (err.kind != ERROR_STOPPED) {
+        once_warn(&election->logged, "cannot %s the Lease %s/%s: %s", election->candidate.leading ? "renew" : "take",
+                  election->namespace, election->name, err.message);
     }
 }
 
 /* Returns when to look again. */
-static int64_t take_turn(struct election *election) {
+static int64_t reconcile_lease(struct election *election) {
     struct error err;
     int64_t until = 0;
-    if (!election->ballot.leading && !cache_ready(election->cache, &err)) {
-        if (err.kind != ERROR_STOPPED) log_once(&election->last_logged, "cannot follow the Lease: %s", err.message);
+    if (!election->candidate.leading && !cache_ready(election->cache, &err)) {
+        if (err.kind != ERROR_STOPPED) once_warn(&election->logged, "cannot follow the Lease: %s", err.message);
         return TIME_NEVER;
     }
     const struct lease *lease = cache_get(election->cache, election->namespace, election->name);
-    enum ballot_move move = ballot_decide(&election->ballot, lease, election->identity, clock_now(), &until);
-    if (move == BALLOT_STEP_DOWN) {
+    enum lease_action action = candidate_decide(&election->candidate, lease, election->identity, clock_now(), &until);
+    if (action == LEASE_STEP_DOWN) {
         kube_fence_writes(election->kube, CLOSED_FENCE);
         log_warning("lost the Lease to %s", text_or(lease->holder, "another replica"));
         set_leading(election, false);
-    } else if (move != BALLOT_WAIT) {
+    } else if (action != LEASE_WAIT) {
         claim_or_renew(election, lease);
-    } else if (!election->ballot.leading && !election->said_standby && lease && *lease->holder) {
+    } else if (!election->candidate.leading && lease && once_is_news(&election->standing_by, lease->holder)) {
         log_info("standing by: %s is the leader", lease->holder);
-        election->said_standby = true;
     }
     record_release(lease);
-    return move == BALLOT_WAIT ? until : 0;
+    return action == LEASE_WAIT ? until : 0;
+}
+
+static bool give_up_lease(void *context, struct error *err) {
+    struct election *election = context;
+    const struct lease *lease = cache_get(election->cache, election->namespace, election->name);
+    bool ours = lease && text_equal(lease->holder, election->identity);
+    bool released = ours && write_lease(election, lease, "", err);
+    if (released) log_info("released the Lease");
+    record_release(lease);
+    return released || !ours;
 }
 
 static void release(struct election *election) {
     kube_fence_writes(election->kube, CLOSED_FENCE);
     task_grant_until(clock_now() + RELEASE_GRANT);
     /* A renewal that the stop cut short may have landed, and then the first attempt conflicts. */
-    for (bool again = true; again;) {
-        const struct lease *lease = cache_get(election->cache, election->namespace, election->name);
-        struct error err = {0};
-        bool ours = lease && text_equal(lease->holder, election->identity);
-        if (ours && write_lease(election, lease, "", &err)) log_info("released the Lease");
-        again = err.kind == ERROR_CONFLICT;
-        record_release(lease);
-    }
+    kube_update(&(struct kube_update){.read = read_lease, .write = give_up_lease, .context = election},
+                &(struct error){0});
 }
 
 static void run_election(void *context) {
     struct election *election = context;
     struct buf selector = {0};
     buf_printf(&selector, "metadata.name=%s", election->name);
-    struct cache_source source = {.query = {&kube_leases, election->namespace, .field_selector = buf_text(&selector)},
-                                  .record_size = sizeof(struct lease),
-                                  .decode = lease_decode};
+    struct cache_source source = {
+        .query = {.resource = &kube_leases, .namespace = election->namespace, .field_selector = buf_text(&selector)},
+        .record_size = sizeof(struct lease),
+        .decode = lease_decode};
     election->cache = cache_open(election->kube, &source, true);
     buf_release(&selector);
     cache_subscribe(election->cache, cache_wake_task, task_current());
-    while (task_idle(take_turn(election))) continue;
+    while (task_idle(reconcile_lease(election))) continue;
     release(election);
     cache_close(election->cache);
 }

@@ -6,7 +6,7 @@
 struct election;
 struct election *election_start(struct kube *kube, const struct controller_home *home, const char *identity,
                                 const struct settings *settings);
-/* Counts our spells as leader, and is 0 between them. A spell outlasts an outage unless another replica takes over. */
+/* Counts our terms as leader, and is 0 between them. A term outlasts an outage unless another replica takes over. */
 int64_t election_term(const struct election *election);
 /* Releases the Lease if it is ours. Ignores NULL. */
 void election_finish(struct election *election);

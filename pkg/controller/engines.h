@@ -3,5 +3,5 @@
 #include "engine/engine.h"
 
 enum { MAX_ENGINES = 4 };
-/* Ends with NULL. */
+/* The table ends with NULL. */
 extern const struct engine *const engine_table[MAX_ENGINES + 1];

@@ -2,11 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/task.h"
 #include "base/timestamp.h"
 #include "controller/engines.h"
+#include "engine/wait.h"
 
-#define POLL_INTERVAL (TIME_SECOND / 10)
 #define ESTABLISH_TIMEOUT (30 * TIME_SECOND)
 
 static const char *path_of(const struct installer *installer, const struct manifest *manifest) {
@@ -63,13 +62,19 @@ static bool apply_one(const struct installer *installer, const struct manifest *
 }
 
 static bool await_established(const struct installer *installer, const struct manifest *crd, struct error *err) {
-    for (int64_t deadline = clock_now() + ESTABLISH_TIMEOUT; clock_now() < deadline; task_sleep(POLL_INTERVAL)) {
-        const struct json *object;
-        if (!look_up(installer, crd, &object, err)) return false;
-        if (condition_of(object, "Established").status == CONDITION_TRUE) return true;
-    }
-    return error_set(err, ERROR_TIMEOUT, "the server has not accepted the CRD %s; see `kubectl describe crd %s`",
-                     crd->name, crd->name);
+    struct kube_query query = {.resource = &kube_crds,
+                               .field_selector = arena_printf(installer->arena, "metadata.name=%s", crd->name)};
+    struct wait wait = {.kube = installer->kube, .query = query, .deadline = clock_now() + ESTABLISH_TIMEOUT};
+    const struct json *object;
+    bool read, established;
+    do {
+        read = look_up(installer, crd, &object, err);
+        established = condition_of(object, "Established").status == CONDITION_TRUE;
+    } while (read && !established && wait_for_change(&wait));
+    wait_finish(&wait);
+    return established || (read && error_set(err, ERROR_TIMEOUT,
+                                             "the server has not accepted the CRD %s; see `kubectl describe crd %s`",
+                                             crd->name, crd->name));
 }
 
 bool install_apply(const struct installer *installer, const manifests *list, struct error *err) {
@@ -109,19 +114,22 @@ static bool count_pod(void *context, const struct json *pod, UNUSED struct error
 /* They need their permissions until the end, to save state and undo their marks. */
 static bool await_pods_gone(const struct installer *installer, const struct controller_home *home, int64_t timeout,
                             struct error *err) {
-    struct kube_query query = {&kube_pods, home->namespace,
-                               arena_printf(installer->arena,
-                                            "app.kubernetes.io/name=kubectl-autoscale,app.kubernetes.io/instance=%s",
-                                            home->name)};
-    for (int64_t deadline = clock_now() + timeout;; task_sleep(POLL_INTERVAL)) {
-        size_t running = 0;
-        if (!kube_list(installer->kube, &query, count_pod, &running, NULL, err)) return false;
-        if (!running) return true;
-        if (clock_now() >= deadline)
-            return error_set(err, ERROR_TIMEOUT,
-                             "the controller still has %zu pod%s after %s; run this again when they are gone", running,
-                             plural((int64_t)running), duration_text(timeout).text);
-    }
+    const char *ours = arena_printf(
+        installer->arena, "app.kubernetes.io/name=kubectl-autoscale,app.kubernetes.io/instance=%s", home->name);
+    struct wait wait = {.kube = installer->kube,
+                        .query = {.resource = &kube_pods, .namespace = home->namespace, .label_selector = ours},
+                        .deadline = clock_now() + timeout};
+    size_t running;
+    bool listed;
+    do {
+        running = 0;
+        listed = kube_list(installer->kube, &wait.query, count_pod, &running, NULL, err);
+    } while (listed && running && wait_for_change(&wait));
+    wait_finish(&wait);
+    return listed &&
+           (!running || error_set(err, ERROR_TIMEOUT,
+                                  "the controller still has %zu pod%s after %s; run this again when they are gone",
+                                  running, plural((int64_t)running), duration_text(timeout).text));
 }
 
 static bool undo_engines(const struct installer *installer, struct error *err) {
@@ -136,8 +144,11 @@ bool install_remove(const struct installer *installer, const struct installation
     const struct controller_home *home = &installation->home;
     manifests list = manifests_build(installer->arena, installation);
     *VEC_PUSH(installer->arena, &list) =
-        (struct manifest){&kube_leases, home->namespace, text_or(installation->settings->lease_name, home->name)};
-    *VEC_PUSH(installer->arena, &list) = (struct manifest){&kube_config_maps, home->namespace, home->status_name};
+        (struct manifest){.resource = &kube_leases,
+                          .namespace = home->namespace,
+                          .name = text_or(installation->settings->lease_name, home->name)};
+    *VEC_PUSH(installer->arena, &list) =
+        (struct manifest){.resource = &kube_config_maps, .namespace = home->namespace, .name = home->status_name};
 
     VEC_EACH (manifest, &list)
         if (manifest->resource == &kube_deployments && !remove_one(installer, manifest, err)) return false;

@@ -1,15 +1,33 @@
 #include "controller/manifests.h"
 
 #include "controller/engines.h"
+#include "controller/rbac.h"
 #include "json/writer.h"
 
 enum { HTTP_PORT = 8942, NON_ROOT_USER = 65532, SHUTDOWN_ALLOWANCE_SECONDS = 5 };
 
-static const struct kube_resource service_accounts = {"v1", "serviceaccounts", "ServiceAccount"};
-static const struct kube_resource disruption_budgets = {"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget"};
+#define RBAC_GROUP "rbac.authorization.k8s.io"
+static const struct kube_resource roles = {.api_version = RBAC_GROUP "/v1", .plural = "roles", .kind = "Role"};
+static const struct kube_resource role_bindings = {
+    .api_version = RBAC_GROUP "/v1", .plural = "rolebindings", .kind = "RoleBinding"};
+static const struct kube_resource cluster_roles = {
+    .api_version = RBAC_GROUP "/v1", .plural = "clusterroles", .kind = "ClusterRole"};
+static const struct kube_resource cluster_role_bindings = {
+    .api_version = RBAC_GROUP "/v1", .plural = "clusterrolebindings", .kind = "ClusterRoleBinding"};
+static const struct kube_resource service_accounts = {
+    .api_version = "v1", .plural = "serviceaccounts", .kind = "ServiceAccount"};
+static const struct kube_resource disruption_budgets = {
+    .api_version = "policy/v1", .plural = "poddisruptionbudgets", .kind = "PodDisruptionBudget"};
 
-struct manifest *manifest_add(struct manifest_builder *builder, const struct kube_resource *resource,
-                              const char *namespace, const char *name, const char *labels, const char *members) {
+struct manifest_builder {
+    struct arena *arena;
+    const struct installation *installation;
+    manifests list;
+};
+
+/* `members` is JSON for what follows the metadata, and `labels` for any further labels; both may be "". */
+static struct manifest *manifest_add(struct manifest_builder *builder, const struct kube_resource *resource,
+                                     const char *namespace, const char *name, const char *labels, const char *members) {
     struct buf out = {0};
     json_write(&out, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s", resource->api_version, resource->kind, name);
     json_write_nonempty(&out, "namespace", namespace);
@@ -19,7 +37,8 @@ struct manifest *manifest_add(struct manifest_builder *builder, const struct kub
     json_write_raw(&out, members);
     json_write(&out, "}");
     struct manifest *manifest = VEC_PUSH(builder->arena, &builder->list);
-    *manifest = (struct manifest){resource, namespace, name, arena_take(builder->arena, &out)};
+    *manifest = (struct manifest){
+        .resource = resource, .namespace = namespace, .name = name, .json = arena_take(builder->arena, &out)};
     return manifest;
 }
 
@@ -35,6 +54,35 @@ static void add_crds(struct manifest_builder *builder) {
                                                                  .only_if_absent = (*engine)->crds_are_foreign,
                                                                  .outlives_removal = true};
     }
+}
+
+/* With no namespace it is a ClusterRole. */
+static struct manifest *add_role(struct manifest_builder *builder, const char *namespace, const char *name,
+                                 const char *labels, const char *rules) {
+    return manifest_add(builder, namespace ? &roles : &cluster_roles, namespace, name, labels,
+                        arena_printf(builder->arena, "\"rules\":%s", rules));
+}
+
+static void add_bound_role(struct manifest_builder *builder, const char *namespace, const char *name,
+                           const char *rules) {
+    const struct controller_home *home = &builder->installation->home;
+    const char *kind = add_role(builder, namespace, name, "", rules)->resource->kind;
+    manifest_add(builder, namespace ? &role_bindings : &cluster_role_bindings, namespace, name, "",
+                 json_format(builder->arena,
+                             "'roleRef':{'apiGroup':%s,'kind':%s,'name':%s},"
+                             "'subjects':[{'kind':'ServiceAccount','namespace':%s,'name':%s}]",
+                             RBAC_GROUP, kind, name, home->namespace, home->name));
+}
+
+static void add_aggregated_role(struct manifest_builder *builder, const char *into, const char *verbs) {
+    struct arena *arena = builder->arena;
+    text_list crds = {0};
+    VEC_EACH (manifest, &builder->list)
+        if (manifest->resource == &kube_crds) *VEC_PUSH(arena, &crds) = manifest->name;
+    const char *label = json_format(arena, "%s:'true'", arena_printf(arena, RBAC_GROUP "/aggregate-to-%s", into));
+    add_role(builder, NULL, arena_printf(arena, "kubectl-autoscale:%s", into), label,
+             rbac_crd_rules(arena, &crds, verbs))
+        ->outlives_removal = true;
 }
 
 static void write_arguments(struct buf *out, struct arena *arena, const struct installation *installation) {
@@ -113,9 +161,10 @@ static void add_deployment(struct manifest_builder *builder) {
 }
 
 manifests manifests_build(struct arena *arena, const struct installation *installation) {
-    struct manifest_builder builder = {arena, installation};
+    struct manifest_builder builder = {.arena = arena, .installation = installation};
     add_crds(&builder);
-    manifests_add_user_roles(&builder);
+    add_aggregated_role(&builder, "view", "get,list,watch");
+    add_aggregated_role(&builder, "edit", "create,update,patch,delete,deletecollection");
     if (!installation->image) return builder.list;
 
     const struct controller_home *home = &installation->home;
@@ -123,7 +172,9 @@ manifests manifests_build(struct arena *arena, const struct installation *instal
                                               "\"pod-security.kubernetes.io/enforce\":\"restricted\"", "");
     namespace->only_if_absent = namespace->outlives_removal = true;
     manifest_add(&builder, &service_accounts, home->namespace, home->name, "", "");
-    manifests_add_controller_roles(&builder);
+    add_bound_role(&builder, NULL, arena_printf(arena, "kubectl-autoscale:%s:%s", home->namespace, home->name),
+                   rbac_cluster_rules(arena, installation->settings));
+    add_bound_role(&builder, home->namespace, home->name, rbac_home_rules(arena, home, installation->settings));
     add_deployment(&builder);
     return builder.list;
 }

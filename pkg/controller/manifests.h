@@ -21,15 +21,3 @@ typedef VEC(struct manifest) manifests;
 
 /* In the order in which to apply them. */
 manifests manifests_build(struct arena *arena, const struct installation *installation);
-
-/* For the parts of the above. */
-struct manifest_builder {
-    struct arena *arena;
-    const struct installation *installation;
-    manifests list;
-};
-/* `members` is JSON for what follows the metadata, and `labels` for any further labels; both may be "". */
-struct manifest *manifest_add(struct manifest_builder *builder, const struct kube_resource *resource,
-                              const char *namespace, const char *name, const char *labels, const char *members);
-void manifests_add_user_roles(struct manifest_builder *builder);
-void manifests_add_controller_roles(struct manifest_builder *builder);

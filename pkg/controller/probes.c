@@ -9,8 +9,10 @@
 
 enum { SERVICE_UNAVAILABLE = 503 };
 
-static const struct metric cpu_time = {"cpu_seconds_total", "Processor time used.", METRIC_COUNTER};
-static const struct metric peak_memory = {"peak_resident_memory_bytes", "Most memory ever resident.", METRIC_GAUGE};
+static const struct metric cpu_time = {
+    .name = "cpu_seconds_total", .help = "Processor time used.", .type = METRIC_COUNTER};
+static const struct metric peak_memory = {
+    .name = "peak_resident_memory_bytes", .help = "Most memory ever resident.", .type = METRIC_GAUGE};
 
 static int answer_health(const struct probes *probes, struct buf *body) {
     const char *engine = "";

@@ -1,7 +1,6 @@
 #include "controller/publisher.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/map.h"
 #include "kube/namespace.h"
 #include "json/writer.h"
@@ -54,9 +53,9 @@ static bool write_state(struct publisher *publisher, const struct controller_sta
         written = kube_create_with_namespace(publisher->kube, &arena, home->namespace, &request, &err) != NULL;
     }
     if (written)
-        publisher->last_logged = 0;
+        once_clear(&publisher->logged);
     else if (err.kind != ERROR_STOPPED)
-        log_once(&publisher->last_logged, "cannot publish our state, so `status` will not see us: %s", err.message);
+        once_warn(&publisher->logged, "cannot publish our state, so `status` will not see us: %s", err.message);
     if (!written)
         publisher->not_before = clock_now() + (err.kind == ERROR_FORBIDDEN ? HEARTBEAT_INTERVAL : RETRY_INTERVAL);
     buf_release(&body);

@@ -1,5 +1,6 @@
 /* Keeps the status ConfigMap current: at once when something happens, and otherwise with a heartbeat. */
 #pragma once
+#include "base/once.h"
 #include "engine/published_state.h"
 
 /* Set the first two, and leave the rest zero. */
@@ -8,7 +9,7 @@ struct publisher {
     const struct controller_home *home;
     uint64_t published, counts; /* hashes of what was last written */
     int64_t written_at, not_before;
-    uint64_t last_logged;
+    struct once logged;
 };
 
 /* Sets the state's heartbeat. Returns the clock_now() at which to offer the state again. */

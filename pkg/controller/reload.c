@@ -7,9 +7,12 @@
 #include "base/task.h"
 #include "engine/engine.h"
 
-static const struct metric reloads = {
-    "reconfigurations_total", "Edits of the ConfigMap, by what became of them.", METRIC_COUNTER, {"result"}};
-static const struct metric rejected = {"settings_rejected", "1 while the ConfigMap holds a bad edit.", METRIC_GAUGE};
+static const struct metric reloads = {.name = "reconfigurations_total",
+                                      .help = "Edits of the ConfigMap, by what became of them.",
+                                      .type = METRIC_COUNTER,
+                                      .labels = {"result"}};
+static const struct metric rejected = {
+    .name = "settings_rejected", .help = "1 while the ConfigMap holds a bad edit.", .type = METRIC_GAUGE};
 
 struct config_map {
     struct record meta;
@@ -51,7 +54,7 @@ static void warn_of_overridden_flags(const struct config *config) {
     settings_release(flagged);
 }
 
-static void tell(const struct reload *reload, enum config_outcome outcome) {
+static void report_outcome(const struct reload *reload, enum config_outcome outcome) {
     const struct controller_home *home = &reload->home;
     metric_add(&reloads, outcome == CONFIG_CHANGED, "accepted");
     metric_add(&reloads, outcome == CONFIG_REJECTED, "rejected");
@@ -69,7 +72,7 @@ static bool start_config(struct reload *reload, struct arena *arena, const struc
     if (!object && !goes_without) return false;
     struct controller_state stored;
     if (!controller_state_read(reload->kube, arena, options->configmap, &stored, err)) return false;
-    if (*stored.rejection) reload->reported_digest = short_printf("%s", stored.seen_digest);
+    if (*stored.rejection) once_is_news(&reload->rejection_event, stored.seen_digest);
 
     assignments data = assignments_decode(arena, json_get(object, "data"));
     if (config_start(&reload->config, options->flags, object ? &data : NULL,
@@ -91,17 +94,17 @@ bool reload_open(struct reload *reload, struct kube *kube, struct arena *arena, 
 
     const struct config *config = &reload->config;
     apply_process_settings(reload);
-    tell(reload, config->rejection.kind ? CONFIG_REJECTED : config->deleted ? CONFIG_DELETED : CONFIG_UNCHANGED);
+    report_outcome(reload, config->rejection.kind ? CONFIG_REJECTED
+                           : config->deleted      ? CONFIG_DELETED
+                                                  : CONFIG_UNCHANGED);
     if (config->rejection.kind)
         log_warning("starting with the last good settings, since the ConfigMap is bad: %s", config->rejection.message);
     warn_of_overridden_flags(config);
     if (!options->watch) return true;
 
-    struct cache_source source = {
-        .query = {&kube_config_maps, reload->home.namespace,
-                  .field_selector = arena_printf(arena, "metadata.name=%s", reload->home.name)},
-        .record_size = sizeof(struct config_map),
-        .decode = decode_config_map};
+    struct cache_source source = {.query = controller_home_query(arena, &reload->home, reload->home.name),
+                                  .record_size = sizeof(struct config_map),
+                                  .decode = decode_config_map};
     reload->cache = cache_open(kube, &source, true);
     cache_subscribe(reload->cache, cache_wake_task, task_current());
     return true;
@@ -109,21 +112,19 @@ bool reload_open(struct reload *reload, struct kube *kube, struct arena *arena, 
 
 static void report_rejection(struct reload *reload, const struct config_map *map, struct events *events) {
     const struct config *config = &reload->config;
-    struct short_text digest = config->rejection.kind ? config->seen_digest : (struct short_text){0};
-    if (map && *digest.text && !text_equal(digest.text, reload->reported_digest.text))
+    if (once_is_news(&reload->rejection_event, config->rejection.kind ? config->seen_digest.text : NULL) && map)
         events_post(events, &kube_config_maps, &map->meta, EVENT_WARNING, "FailedToBeLoaded",
                     "%s; the last good settings stay in force", config->rejection.message);
-    reload->reported_digest = digest;
 }
 
 bool reload_step(struct reload *reload, struct events *events) {
     struct error err = {0};
     if (!cache_ready(reload->cache, &err)) {
         if (err.kind != ERROR_STOPPED)
-            log_once(&reload->last_logged, "the settings in force stay as they are: %s", err.message);
+            once_warn(&reload->logged, "the settings in force stay as they are: %s", err.message);
         return err.kind == ERROR_FORBIDDEN;
     }
-    reload->last_logged = 0;
+    once_clear(&reload->logged);
     double began = clock_seconds();
     const struct config_map *map = cache_get(reload->cache, reload->home.namespace, reload->home.name);
     const struct settings *before = settings_retain(reload->config.settings);
@@ -133,7 +134,7 @@ bool reload_step(struct reload *reload, struct events *events) {
         apply_process_settings(reload);
         log_changes(before, reload->config.settings);
     }
-    tell(reload, outcome);
+    report_outcome(reload, outcome);
     if (events) report_rejection(reload, map, events);
     settings_release(before);
     record_release(map);

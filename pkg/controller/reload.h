@@ -1,6 +1,7 @@
 /* Follows the controller's ConfigMap, and tells of what becomes of each edit. For the controller's own task, which is
  * woken when there is something to take in. */
 #pragma once
+#include "base/once.h"
 #include "controller/config.h"
 #include "engine/events.h"
 #include "kube/cache.h"
@@ -9,8 +10,7 @@ struct reload {
     struct config config;
     struct controller_home home;
     struct cache *cache;
-    struct short_text reported_digest; /* of the last bad data that an event was raised for */
-    uint64_t last_logged;
+    struct once logged, rejection_event;
     bool verbose; /* -v overrides log-level */
     struct kube *kube;
 };

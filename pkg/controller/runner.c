@@ -6,13 +6,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
+#include "base/once.h"
 #include "base/task.h"
 #include "controller/engines.h"
 
 #define FIRST_RESTART TIME_SECOND
 #define LONGEST_RESTART TIME_MINUTE
 
-static const struct metric failures = {"errors_total", "Passes that ended in an error.", METRIC_COUNTER, {"engine"}};
+static const struct metric failures = {
+    .name = "errors_total", .help = "Passes that ended in an error.", .type = METRIC_COUNTER, .labels = {"engine"}};
 
 /* When each engine of the table began its present pass, or 0. Probes read this without touching a runner. */
 static _Atomic int64_t busy_since[MAX_ENGINES];
@@ -24,7 +26,7 @@ struct runner {
     _Atomic enum runner_stage stage;
     _Atomic enum engine_stop why;
     _Atomic bool may_finish;
-    uint64_t last_logged;
+    struct once logged;
 
     pthread_mutex_t lock; /* guards the rest */
     const struct settings *settings;
@@ -70,10 +72,10 @@ static void record_outcome(struct runner *runner, const struct pass *pass, const
     const char *message = failure ? failure->message : "";
     metric_add(&failures, failure ? 1 : 0, runner->engine->name);
     if (failure) {
-        log_once(&runner->last_logged, "%s", message);
-    } else if (runner->last_logged) {
+        once_warn(&runner->logged, "%s", message);
+    } else if (runner->logged.said) {
         log_info("working again");
-        runner->last_logged = 0;
+        once_clear(&runner->logged);
     }
 
     pthread_mutex_lock(&runner->lock);

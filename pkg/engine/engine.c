@@ -3,12 +3,18 @@
 #include "base/clock.h"
 #include "base/metrics.h"
 
-static const struct metric last_activity = {
-    "last_activity_timestamp_seconds", "When each step last ended.", METRIC_GAUGE, {"engine", "step"}};
-static const struct metric step_duration = {
-    "step_duration_seconds", "How long each step takes.", METRIC_HISTOGRAM, {"engine", "step"}};
-static const struct metric decisions = {
-    "decisions_total", "Decisions that the engines acted on.", METRIC_COUNTER, {"engine", "decision"}};
+static const struct metric last_activity = {.name = "last_activity_timestamp_seconds",
+                                            .help = "When each step last ended.",
+                                            .type = METRIC_GAUGE,
+                                            .labels = {"engine", "step"}};
+static const struct metric step_duration = {.name = "step_duration_seconds",
+                                            .help = "How long each step takes.",
+                                            .type = METRIC_HISTOGRAM,
+                                            .labels = {"engine", "step"}};
+static const struct metric decisions = {.name = "decisions_total",
+                                        .help = "Decisions that the engines acted on.",
+                                        .type = METRIC_COUNTER,
+                                        .labels = {"engine", "decision"}};
 
 double engine_step_done(const char *engine, const char *step, double began) {
     double now = clock_seconds();

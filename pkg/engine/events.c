@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "base/once.h"
 #include "base/task.h"
 #include "base/timestamp.h"
 #include "json/writer.h"
@@ -26,8 +27,9 @@ struct event {
 struct events {
     struct kube *kube;
     char *identity;
-    uint64_t last_failure;
-    _Atomic int unsent; /* queued, or on the way */
+    struct once logged;
+    _Atomic int unsent;          /* queued, or on the way */
+    struct task *_Atomic closer; /* the task that waits in events_close */
 
     pthread_mutex_t lock; /* guards the rest */
     struct task *task;    /* started by the first event */
@@ -93,10 +95,10 @@ static void send_queued(struct events *events) {
     for (struct event event; take_queued(events, &arena, &event); arena_release(&arena)) {
         struct error err = {0};
         if (send_event(events, &arena, &event, &err))
-            events->last_failure = 0;
+            once_clear(&events->logged);
         else if (err.kind != ERROR_STOPPED)
-            log_once(&events->last_failure, "cannot record events: %s", err.message);
-        events->unsent--;
+            once_warn(&events->logged, "cannot record events: %s", err.message);
+        if (--events->unsent == 0 && events->closer) task_wake(events->closer);
     }
 }
 
@@ -174,7 +176,10 @@ void events_post(struct events *events, const struct kube_resource *resource, co
 
 void events_close(struct events *events) {
     if (!events) return;
-    for (int64_t deadline = clock_now() + CLOSING_GRANT; events->unsent && clock_now() < deadline;) poll(NULL, 0, 1);
+    events->closer = task_current();
+    task_grant_until(clock_now() + CLOSING_GRANT);
+    while (events->unsent && task_idle(TIME_NEVER)) continue;
+    task_grant_until(0);
     task_finish(events->task);
     forget_before(events, TIME_NEVER);
     map_release(&events->remembered);

@@ -45,12 +45,15 @@ static const struct power {
     enum rival_kind kind;
     const char *verb, *group, *resource, *subresource;
 } powers[] = {
-    {RIVAL_RECOMMENDER, .verb = "patch", .group = "autoscaling.k8s.io", .resource = "verticalpodautoscalers",
+    {.kind = RIVAL_RECOMMENDER,
+     .verb = "patch",
+     .group = "autoscaling.k8s.io",
+     .resource = "verticalpodautoscalers",
      .subresource = "status"},
-    {RIVAL_UPDATER, .verb = "create", .resource = "pods", .subresource = "eviction"},
-    {RIVAL_UPDATER, .verb = "patch", .resource = "pods", .subresource = "resize"},
-    {RIVAL_NODE_AUTOSCALER, .verb = "update", .resource = "nodes"},
-    {RIVAL_NODE_AUTOSCALER, .verb = "patch", .resource = "nodes"},
+    {.kind = RIVAL_UPDATER, .verb = "create", .resource = "pods", .subresource = "eviction"},
+    {.kind = RIVAL_UPDATER, .verb = "patch", .resource = "pods", .subresource = "resize"},
+    {.kind = RIVAL_NODE_AUTOSCALER, .verb = "update", .resource = "nodes"},
+    {.kind = RIVAL_NODE_AUTOSCALER, .verb = "patch", .resource = "nodes"},
 };
 
 const struct permission rival_permissions[] = {

@@ -1,7 +1,7 @@
 /* Which settings are in force, and who leads. */
 #include "fixtures.h"
 
-#include "controller/ballot.h"
+#include "controller/candidate.h"
 #include "controller/config.h"
 
 static const assignments no_flags;
@@ -108,31 +108,31 @@ TEST(a_lease_is_taken_only_when_its_holder_must_have_stopped) {
         int64_t now;
         const char *holder, *version; /* no Lease if the holder is NULL */
         bool leading;
-        enum ballot_move move;
+        enum lease_action action;
     } steps[] = {
-        {"there is none", 1, NULL, "", false, BALLOT_CLAIM},
-        {"another holds it", 1000, "other", "1", false, BALLOT_WAIT},
-        {"and renews it", 10000, "other", "2", false, BALLOT_WAIT},
-        {"a millisecond before it lapses", 24999, "other", "2", false, BALLOT_WAIT},
-        {"it has lapsed", 25000, "other", "2", false, BALLOT_CLAIM},
-        {"renewed late", 26000, "other", "3", false, BALLOT_WAIT},
-        {"deleted under its holder", 27000, NULL, "", false, BALLOT_WAIT},
-        {"released", 28000, "", "4", false, BALLOT_CLAIM},
-        {"our claim landed, though its answer was lost", 29000, "us", "5", false, BALLOT_CLAIM},
-        {"ours", 30000, "us", "6", true, BALLOT_RENEW},
-        {"deleted under us", 31000, NULL, "", true, BALLOT_RENEW},
-        {"taken from us", 32000, "other", "7", true, BALLOT_STEP_DOWN},
-        {"taken and released while we were away", 33000, "", "8", true, BALLOT_STEP_DOWN},
+        {"there is none", 1, NULL, "", false, LEASE_CLAIM},
+        {"another holds it", 1000, "other", "1", false, LEASE_WAIT},
+        {"and renews it", 10000, "other", "2", false, LEASE_WAIT},
+        {"a millisecond before it lapses", 24999, "other", "2", false, LEASE_WAIT},
+        {"it has lapsed", 25000, "other", "2", false, LEASE_CLAIM},
+        {"renewed late", 26000, "other", "3", false, LEASE_WAIT},
+        {"deleted under its holder", 27000, NULL, "", false, LEASE_WAIT},
+        {"released", 28000, "", "4", false, LEASE_CLAIM},
+        {"our claim landed, though its answer was lost", 29000, "us", "5", false, LEASE_CLAIM},
+        {"ours", 30000, "us", "6", true, LEASE_RENEW},
+        {"deleted under us", 31000, NULL, "", true, LEASE_RENEW},
+        {"taken from us", 32000, "other", "7", true, LEASE_STEP_DOWN},
+        {"taken and released while we were away", 33000, "", "8", true, LEASE_STEP_DOWN},
     };
-    struct ballot ballot = {0};
+    struct candidate candidate = {0};
     for (size_t i = 0; i < COUNT(steps); i++) {
         struct lease lease = {
             .meta.version = steps[i].version, .holder = steps[i].holder, .duration = 15 * TIME_SECOND};
         int64_t until = 0;
-        ballot.leading = steps[i].leading;
-        expect_row(steps[i].row,
-                   ballot_decide(&ballot, lease.holder ? &lease : NULL, "us", steps[i].now, &until) == steps[i].move);
-        expect_row(steps[i].row, steps[i].move != BALLOT_WAIT || until > steps[i].now);
+        candidate.leading = steps[i].leading;
+        expect_row(steps[i].row, candidate_decide(&candidate, lease.holder ? &lease : NULL, "us", steps[i].now,
+                                                  &until) == steps[i].action);
+        expect_row(steps[i].row, steps[i].action != LEASE_WAIT || until > steps[i].now);
     }
 }
 

@@ -14,11 +14,30 @@ struct install_options {
 #define AT(member) offsetof(struct install_options, member)
 
 static const struct flag flags[] = {
-    {"image", 0, FLAG_TEXT, AT(image), "IMAGE", .help = "the controller's container image"},
-    {"crds-only", 0, FLAG_BOOL, AT(crds_only), .help = "only the CRDs, and the roles that let users at them"},
-    {"replicas", 0, FLAG_INT, AT(replicas), "N", .fallback = "2", .help = "one leads, and the others stand by"},
-    {"remove", 0, FLAG_BOOL, AT(remove), .help = "take the controller away; keep CRDs, objects, history and settings"},
-    {"timeout", 0, FLAG_DURATION, AT(timeout), "DURATION", .fallback = "2m",
+    {.name = "image",
+     .type = FLAG_TEXT,
+     .at = AT(image),
+     .value_name = "IMAGE",
+     .help = "the controller's container image"},
+    {.name = "crds-only",
+     .type = FLAG_BOOL,
+     .at = AT(crds_only),
+     .help = "only the CRDs, and the roles that let users at them"},
+    {.name = "replicas",
+     .type = FLAG_INT,
+     .at = AT(replicas),
+     .value_name = "N",
+     .fallback = "2",
+     .help = "one leads, and the others stand by"},
+    {.name = "remove",
+     .type = FLAG_BOOL,
+     .at = AT(remove),
+     .help = "take the controller away; keep CRDs, objects, history and settings"},
+    {.name = "timeout",
+     .type = FLAG_DURATION,
+     .at = AT(timeout),
+     .value_name = "DURATION",
+     .fallback = "2m",
      .help = "how long --remove waits for the controller's pods to end"},
     {0},
 };
@@ -127,7 +146,11 @@ static bool run(struct invocation *call, struct error *err) {
                          call->shared.kube.namespace, installation.home.name);
     drop_own_flags(call);
     /* Printing needs no cluster. */
-    struct installer installer = {invocation_kube(call, err), &call->arena, call->dry_run, report, call};
+    struct installer installer = {.kube = invocation_kube(call, err),
+                                  .arena = &call->arena,
+                                  .dry_run = call->dry_run,
+                                  .report = report,
+                                  .context = call};
     if (!installer.kube && (call->dry_run != DRY_RUN_CLIENT || options->remove)) return false;
     installation.settings = settings_to_expect(call, &installer, &installation.home);
     bool done = carry_out(call, &installer, &installation, err);

@@ -28,7 +28,7 @@ bool reconfigure_nodes(const struct configuration *configuration, const text_lis
     group_bounds_list list = {0};
     if (!present_list(configuration, data, &list, err)) return false;
     if (!node_group_list_edit(arena, &list, edits, err)) return error_wrap(err, "--nodes");
-    struct assignment change = {"settings", node_group_list_text(arena, &list)};
+    struct assignment change = {.name = "settings", .value = node_group_list_text(arena, &list)};
     *data = changes_apply(arena, data, &(assignments){&change, 1});
     return true;
 }

@@ -60,11 +60,18 @@ static bool is_asked_for(const struct settings *settings, enum setting_id id, co
 
 static void print_settings(const struct configuration *configuration, const struct settings *settings,
                            const text_list *names) {
-    static const struct column columns[] = {
-        {"SETTING"}, {"VALUE"}, {"SOURCE"}, {"NOTE"}, {"DEFAULT", .wide_only = true}, {"MEANING", .wide_only = true}};
+    static const struct column columns[] = {{.title = "SETTING"},
+                                            {.title = "VALUE"},
+                                            {.title = "SOURCE"},
+                                            {.title = "NOTE"},
+                                            {.title = "DEFAULT", .wide_only = true},
+                                            {.title = "MEANING", .wide_only = true}};
     struct invocation *call = configuration->call;
     bool as_items = output_is_document(call->output);
-    struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
+    struct table table = {.columns = columns,
+                          .column_count = COUNT(columns),
+                          .format = call->output,
+                          .no_headers = call->shared.no_headers};
     struct item_printer printer = {.format = call->output};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         if (!is_asked_for(settings, id, names)) continue;

@@ -1,27 +1,32 @@
-/* Writes a controller's ConfigMap, and waits for the verdict. */
+/* Writes a controller's ConfigMap, and waits for its answer. */
 #include "cli/reconfigure/reconfigure.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/program.h"
-#include "base/task.h"
 #include "base/timestamp.h"
+#include "engine/wait.h"
 #include "kube/namespace.h"
+#include "kube/update.h"
 #include "settings/edit.h"
 #include "json/writer.h"
 
-enum { MAX_ATTEMPTS = 8 };
-#define POLL_INTERVAL (TIME_SECOND / 20)
 /* Covers a controller that is starting, and a change of leader. */
 #define ABSENCE_PATIENCE (5 * TIME_SECOND)
 
-static bool validate(const struct configuration *configuration, const assignments *data, struct error *err) {
+static bool is_valid(const struct configuration *configuration, const assignments *data, struct error *err) {
     const struct settings *settings = settings_build(&configuration->controller.flags, data, err);
     settings_release(settings);
-    if (settings) return true;
-    struct error before = {0};
-    settings_release(settings_build(&configuration->controller.flags, &configuration->data, &before));
-    if (text_equal(before.message, err->message))
+    return settings != NULL;
+}
+
+static bool validate(const struct configuration *configuration, const assignments *data, struct error *err) {
+    if (is_valid(configuration, data, err)) return true;
+    /* The fault is the ConfigMap's own if it is bad without this edit, and the edit is good by itself. */
+    struct error ignored;
+    assignments changes = changes_between(&configuration->call->arena, &configuration->data, data);
+    assignments edit_alone = changes_apply(&configuration->call->arena, &(assignments){0}, &changes);
+    if (!is_valid(configuration, &configuration->data, &ignored) && is_valid(configuration, &edit_alone, &ignored))
         return error_hint(err,
                           "the ConfigMap holds that already, so correct it or remove it (KEY-) in the same command");
     return error_hint(err, "nothing was changed");
@@ -42,21 +47,38 @@ static const struct json *send_data(const struct configuration *configuration, c
     const char *body = arena_take(arena, &text);
     if (configuration->version)
         return kube_patch(call->kube, arena, controller_settings_path(arena, home), KUBE_MERGE_PATCH, body, err);
-    struct kube_request request = {"POST", kube_path(arena, &kube_config_maps, home->namespace, NULL, NULL), body};
+    struct kube_request request = {
+        .method = "POST", .path = kube_path(arena, &kube_config_maps, home->namespace, NULL, NULL), .body = body};
     return kube_create_with_namespace(call->kube, arena, home->namespace, &request, err);
 }
 
+struct edit {
+    struct configuration *configuration;
+    assignments changes, data;
+    bool sends;
+    const struct json *written;
+};
+
+static bool write_edit(void *context, struct error *err) {
+    struct edit *edit = context;
+    return validate(edit->configuration, &edit->data, err) &&
+           (!edit->sends || (edit->written = send_data(edit->configuration, &edit->data, err)));
+}
+
 /* Reads the ConfigMap again after someone else's edit. */
-static bool catch_up(struct configuration *configuration, const assignments *changes, struct error *err) {
+static bool catch_up(void *context, struct error *err) {
+    struct edit *edit = context;
+    struct configuration *configuration = edit->configuration;
     assignments seen = configuration->data;
     if (!configuration_read(configuration, configuration->call, err)) return false;
     assignments theirs = changes_between(&configuration->call->arena, &seen, &configuration->data);
     VEC_EACH (other, &theirs)
-        VEC_EACH (own, changes)
+        VEC_EACH (own, &edit->changes)
             if (text_equal(other->name, own->name) && !text_equal(other->value, own->value))
                 return error_set(err, ERROR_CONFLICT,
                                  "someone changed %s to \"%s\" just now; nothing was changed, so look and try again",
                                  other->name, text_or(other->value, ""));
+    edit->data = changes_apply(&configuration->call->arena, &configuration->data, &edit->changes);
     return true;
 }
 
@@ -121,32 +143,25 @@ static void advise(const struct configuration *configuration, const assignments 
 
 bool configuration_write(struct configuration *configuration, const assignments *wanted, struct error *err) {
     struct invocation *call = configuration->call;
-    assignments changes = changes_between(&call->arena, &configuration->data, wanted), data = *wanted;
-    const struct json *written = NULL;
-    bool sends = call->dry_run != DRY_RUN_CLIENT && (changes.len || (!configuration->version && data.len));
-    for (int attempt = 1;; attempt++) {
-        if (!validate(configuration, &data, err)) return false;
-        if (sends) written = send_data(configuration, &data, err);
-        if (!sends || written) break;
-        bool overtaken = err->kind == ERROR_CONFLICT || err->kind == ERROR_EXISTS;
-        if (!overtaken || attempt == MAX_ATTEMPTS || !catch_up(configuration, &changes, err)) return false;
-        data = changes_apply(&call->arena, &configuration->data, &changes);
-    }
-    print_difference(configuration, &data, &changes);
+    assignments changes = changes_between(&call->arena, &configuration->data, wanted);
+    bool sends = call->dry_run != DRY_RUN_CLIENT && (changes.len || (!configuration->version && wanted->len));
+    struct edit edit = {.configuration = configuration, .changes = changes, .data = *wanted, .sends = sends};
+    if (!kube_update(&(struct kube_update){.read = catch_up, .write = write_edit, .context = &edit}, err)) return false;
+    print_difference(configuration, &edit.data, &changes);
     advise(configuration, &changes);
     log_info("ConfigMap %s/%s %s%s", configuration->home.namespace, configuration->home.name,
              !changes.len && !sends   ? "unchanged"
              : configuration->version ? "updated"
                                       : "created",
              call->dry_run ? " (dry run)" : "");
-    configuration->data = data;
-    if (written) configuration->version = json_text(written, "metadata.resourceVersion");
+    configuration->data = edit.data;
+    if (edit.written) configuration->version = json_text(edit.written, "metadata.resourceVersion");
     return true;
 }
 
-/* Returns false with no error while there is none yet. */
-static bool read_verdict(const struct configuration *configuration, const struct controller_state *controller,
-                         struct error *err) {
+/* Returns false with no error while the controller has not answered. */
+static bool is_accepted(const struct configuration *configuration, const struct controller_state *controller,
+                        struct error *err) {
     int64_t ours = 0, seen = 0;
     str_to_int(str_of(configuration->version), &ours);
     str_to_int(str_of(controller->seen_version), &seen);
@@ -163,20 +178,24 @@ static bool read_verdict(const struct configuration *configuration, const struct
 
 bool configuration_await(const struct configuration *configuration, int64_t timeout, struct error *err) {
     struct invocation *call = configuration->call;
-    for (int64_t began = clock_now();; task_sleep(POLL_INTERVAL)) {
+    const struct controller_home *home = &configuration->home;
+    int64_t began = clock_now();
+    struct wait wait = {.kube = call->kube, .query = controller_home_query(&call->arena, home, home->status_name)};
+    struct controller_state controller = {0};
+    bool accepted;
+    do {
         struct arena arena = {0};
-        struct controller_state controller;
         bool read = controller_state_read(call->kube, &arena, call->shared.configmap, &controller, err);
         if (read && controller.presence != CONTROLLER_UNKNOWN) *err = (struct error){0};
-        bool accepted = read && read_verdict(configuration, &controller, err);
+        accepted = read && is_accepted(configuration, &controller, err);
         arena_release(&arena);
-        if (accepted || err->kind) return accepted;
-        int64_t waited = clock_now() - began;
-        if (controller.presence == CONTROLLER_ABSENT && waited >= MIN(timeout, ABSENCE_PATIENCE))
-            return error_set(err, ERROR_FAILED, "the change is saved, but no controller is running to take it");
-        if (waited >= timeout)
-            return error_set(err, ERROR_TIMEOUT,
-                             "the change is saved, but the controller has not answered in %s; see `%s status`",
-                             duration_text(timeout).text, program_name());
-    }
+        wait.deadline = began + (controller.presence == CONTROLLER_ABSENT ? MIN(timeout, ABSENCE_PATIENCE) : timeout);
+    } while (!accepted && !err->kind && wait_for_change(&wait));
+    wait_finish(&wait);
+    if (accepted || err->kind) return accepted;
+    if (controller.presence == CONTROLLER_ABSENT)
+        return error_set(err, ERROR_FAILED, "the change is saved, but no controller is running to take it");
+    return error_set(err, ERROR_TIMEOUT,
+                     "the change is saved, but the controller has not answered in %s; see `%s status`",
+                     duration_text(timeout).text, program_name());
 }

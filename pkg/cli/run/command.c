@@ -8,7 +8,9 @@ struct run_options {
 };
 
 static const struct flag flags[] = {
-    {"once", 0, FLAG_BOOL, offsetof(struct run_options, once),
+    {.name = "once",
+     .type = FLAG_BOOL,
+     .at = offsetof(struct run_options, once),
      .help = "do one pass of every engine, save state and exit"},
     {0},
 };

@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "cli/links.h"
+#include "cli/shell_init/links.h"
 
 #define SHELLS "bash,zsh,fish,sh"
 

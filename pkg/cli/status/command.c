@@ -9,8 +9,15 @@ struct status_options {
 };
 
 static const struct flag flags[] = {
-    {"watch", 'w', FLAG_BOOL, offsetof(struct status_options, watch), .help = "print again whenever something changes"},
-    {"check", 0, FLAG_BOOL, offsetof(struct status_options, check), .help = "exit with 3 if something needs attention"},
+    {.name = "watch",
+     .letter = 'w',
+     .type = FLAG_BOOL,
+     .at = offsetof(struct status_options, watch),
+     .help = "print again whenever something changes"},
+    {.name = "check",
+     .type = FLAG_BOOL,
+     .at = offsetof(struct status_options, check),
+     .help = "exit with 3 if something needs attention"},
     {0},
 };
 

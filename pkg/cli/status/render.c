@@ -19,13 +19,16 @@ static const char *short_name(struct arena *arena, const struct status_item *ite
 static void add_table(const struct status_report *report, struct buf *out) {
     const struct invocation *call = report->call;
     bool is_csv = call->output == OUTPUT_CSV;
-    const struct column columns[] = {{"NAMESPACE", .hidden = report->namespace && !is_csv},
-                                     {"NAME"},
-                                     {"TARGET"},
-                                     {"STATE"},
-                                     {"SUMMARY"},
-                                     {"PROBLEM", .hidden = !is_csv}};
-    struct table table = {columns, COUNT(columns), call->output, call->shared.no_headers};
+    const struct column columns[] = {{.title = "NAMESPACE", .hidden = report->namespace && !is_csv},
+                                     {.title = "NAME"},
+                                     {.title = "TARGET"},
+                                     {.title = "STATE"},
+                                     {.title = "SUMMARY"},
+                                     {.title = "PROBLEM", .hidden = !is_csv}};
+    struct table table = {.columns = columns,
+                          .column_count = COUNT(columns),
+                          .format = call->output,
+                          .no_headers = call->shared.no_headers};
     VEC_EACH (item, &report->items) {
         table_add(&table, item->namespace);
         table_add(&table, short_name(report->arena, item));

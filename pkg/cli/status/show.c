@@ -5,8 +5,8 @@
 #include "base/once.h"
 #include "base/task.h"
 #include "engine/caches.h"
-#include "kube/namespace.h"
 #include "horizontal/policy.h"
+#include "kube/namespace.h"
 
 /* Changes come in bursts, and a silent controller causes none at all. */
 #define SETTLE_TIME (TIME_SECOND / 5)

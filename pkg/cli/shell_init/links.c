@@ -1,4 +1,4 @@
-#include "cli/links.h"
+#include "cli/shell_init/links.h"
 
 #include <errno.h>
 #include <limits.h>
