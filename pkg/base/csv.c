@@ -33,7 +33,7 @@ static const char *take_quoted(const char *at, const char *end, struct split_row
     return at < end ? at + 1 : end;
 }
 
-/* Splits the row at `at`, and returns its line end. That is `end` itself, where a line feed must stand guard, if the
+/* Splits the row at `at`, and returns its line end. The caller puts a line feed at `end`, which is returned if the
  * row is not complete. */
 static const char *split(const char *at, const char *end, char separator, struct split_row *row) {
     row->count = row->inner_lines = 0;
@@ -190,8 +190,8 @@ static bool too_long(const struct csv *csv, struct error *err) {
                      csv->line, CSV_MAX_ROW_BYTES >> 10);
 }
 
-/* A row whose first cell is a spreadsheet's error is none. */
-static bool is_remark(const char *line) {
+/* A spreadsheet's error value, such as #N/A, does not make its row a comment. */
+static bool is_comment(const char *line) {
     static const char *const errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
     if (*line != '#') return *line == '`' && text_starts(line, "```");
     for (size_t i = 0; i < COUNT(errors); i++)
@@ -205,7 +205,7 @@ static bool take_line(struct csv *csv, const char **next, const char *end, struc
     const char *at = *next, *stop;
     csv->line = csv->lines_done + 1;
     if (*at == BYTE_ORDER_MARK[0] && text_starts(at, BYTE_ORDER_MARK)) at += strlen(BYTE_ORDER_MARK);
-    bool is_row = csv->separator && !is_remark(at);
+    bool is_row = csv->separator && !is_comment(at);
     if (is_row)
         stop = split(at, end, csv->separator, &row);
     else

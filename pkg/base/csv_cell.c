@@ -97,7 +97,7 @@ static bool parse_loose_date(struct str cell, int64_t *unix_ms) {
     return false;
 }
 
-/* As seconds, this would be the year 5138. */
+/* A larger number is in a finer unit: as seconds, it would lie after the year 5138. */
 #define LARGEST_SECONDS INT64_C(100000000000)
 
 bool csv_time(const struct csv *row, size_t column, int64_t *unix_ms, struct error *err) {

@@ -16,7 +16,7 @@ enum error_kind {
     ERROR_BUSY,         /* HTTP 429 */
     ERROR_UNAVAILABLE,  /* HTTP 5xx */
     ERROR_NETWORK,      /* no connection, or a broken one: a write may or may not have happened */
-    ERROR_TIMEOUT,      /* likewise */
+    ERROR_TIMEOUT,      /* a write may or may not have happened */
     ERROR_STOPPED,      /* this task was asked to stop */
 };
 
@@ -32,7 +32,7 @@ bool error_fill(struct error *err, enum error_kind kind, const char *format, ...
 bool error_prefix(struct error *err, const char *format, ...) PRINTF(2, 3);
 bool error_suffix(struct error *err, const char *format, ...) PRINTF(2, 3);
 
-/* Lets the compiler and the analyser see the false. */
+/* The macros below go through this so that the compiler and the analyser know that they give false. */
 static inline bool error_false(UNUSED bool ignored) { return false; }
 #define error_set(...) error_false(error_fill(__VA_ARGS__))
 /* "context: message" */

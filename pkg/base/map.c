@@ -33,7 +33,7 @@ void *map_put(struct map *map, const char *key, void *value) {
     struct map_entry *slot = probe(map, str_of(key), hash);
     void *previous = slot->value;
     map->len += !previous;
-    *slot = (struct map_entry){key, value, hash};
+    *slot = (struct map_entry){.key = key, .value = value, .hash = hash};
     return previous;
 }
 

@@ -25,7 +25,7 @@ void task_grant_until(int64_t deadline);
 /* These return false when the task is stopping. */
 bool task_sleep(int64_t ms);
 bool task_idle(int64_t deadline); /* until woken, too */
-/* Sleeps between two looks at something. Fails with ERROR_STOPPED, or with ERROR_TIMEOUT once the deadline has passed.
+/* Sleeps between two attempts. Fails with ERROR_STOPPED, or with ERROR_TIMEOUT once the deadline has passed.
  */
 bool task_pause(int64_t ms, int64_t deadline, struct error *err);
 

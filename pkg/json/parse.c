@@ -85,7 +85,9 @@ const struct json *json_parse(struct arena *arena, struct str text, struct error
         error_set(err, ERROR_INVALID, "malformed JSON");
         return NULL;
     }
-    struct builder builder = {copy, tokens, ARENA_ARRAY(arena, struct json, token_count - key_count),
-                              memchr(copy, '\\', text.len) != NULL};
+    struct builder builder = {.text = copy,
+                              .token = tokens,
+                              .node = ARENA_ARRAY(arena, struct json, token_count - key_count),
+                              .has_escapes = memchr(copy, '\\', text.len) != NULL};
     return build(&builder, "");
 }

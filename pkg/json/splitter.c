@@ -80,5 +80,6 @@ void json_splitter_release(struct json_splitter *splitter) {
     buf_release(&splitter->outer);
     buf_release(&splitter->item);
     arena_release(&splitter->arena);
-    *splitter = (struct json_splitter){splitter->key, splitter->key_depth, splitter->visit, splitter->context};
+    *splitter = (struct json_splitter){
+        .key = splitter->key, .key_depth = splitter->key_depth, .visit = splitter->visit, .context = splitter->context};
 }

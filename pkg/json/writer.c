@@ -137,7 +137,7 @@ static void write_yaml_text(struct buf *out, const char *text) {
     is_plain_yaml(text) ? buf_add_text(out, text) : buf_add_quoted(out, str_of(text));
 }
 
-/* YAML wants a key of over 1024 characters marked with a question mark, and an escape makes six of one. */
+/* YAML marks a key of over 1024 characters with a question mark, and escapes can make one six times as long. */
 enum { LONGEST_UNMARKED_KEY = 1000 / 6 };
 
 static void write_yaml_key(struct buf *out, const char *key, int indent) {

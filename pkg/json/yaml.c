@@ -78,7 +78,7 @@ static void read_scalar(struct reader *reader, struct json *value) {
 static struct node *read_node(struct reader *reader, int depth);
 
 static void add_member(struct reader *reader, struct node *container, const char *key, const struct node *value) {
-    *VEC_PUSH(&reader->scratch, &container->members) = (struct member){key, value};
+    *VEC_PUSH(&reader->scratch, &container->members) = (struct member){.key = key, .value = value};
     container->size += value->size;
     container->height = MAX(container->height, value->height + 1);
 }
@@ -101,7 +101,7 @@ static bool merge(struct reader *reader, struct node *mapping, const struct node
     return true;
 }
 
-/* Of the members as written, keeps the last with each key, then lets the value of each << fill in. */
+/* Keeps the last member with each key, then adds the members of each << merge whose keys are still free. */
 static bool settle_mapping(struct reader *reader, struct node *mapping, const struct node *written,
                            const struct node *merged) {
     struct map taken = {0};

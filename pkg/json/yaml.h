@@ -10,6 +10,6 @@ enum { YAML_MAX_BYTES = 16 << 20, YAML_MAX_DEPTH = 64, YAML_MAX_VALUES = 500000 
  * JSON could not spell (0x1F, 010) stays a string. Text with no document gives a JSON_NULL value. The tree lives in the
  * arena. Returns NULL with ERROR_INVALID and a message that starts "line N: ". */
 const struct json *yaml_parse(struct arena *arena, struct str text, struct error *err);
-/* For a document that failed, or is not what was expected: adds to the error the first slip that YAML takes for mere
- * text, if there is one. Returns false. */
+/* For a document that failed, or is not what was expected: adds to the error the first typing mistake that YAML reads
+ * as plain text, if there is one. Returns false. */
 bool yaml_hint_at_slip(struct str text, struct error *err);

@@ -294,7 +294,8 @@ const void *cache_get(struct cache *cache, const char *namespace, const char *na
 struct snapshot cache_snapshot(struct cache *cache, const char *namespace) {
     pthread_mutex_lock(&cache->lock);
     struct snapshot range = snapshot_namespace(&cache->records.all, namespace);
-    struct snapshot copy = {range.len ? heap_resize(NULL, range.len * sizeof(void *)) : NULL, range.len};
+    struct snapshot copy = {.items = range.len ? heap_resize(NULL, range.len * sizeof(void *)) : NULL,
+                            .len = range.len};
     for (size_t i = 0; i < range.len; i++) copy.items[i] = record_retain(range.items[i]);
     pthread_mutex_unlock(&cache->lock);
     return copy;

@@ -18,7 +18,7 @@ static bool open_client(struct kube *kube, const struct kube_options *options, s
         .tls = {.trust = connection->trust,
                 .server_name = connection->tls_server_name,
                 .insecure = connection->insecure,
-                .way_round = "run `kubectl proxy` and add --server=http://127.0.0.1:8001"},
+                .workaround = "run `kubectl proxy` and add --server=http://127.0.0.1:8001"},
     };
     kube->http = http_open(&http, err);
     return kube->http != NULL;

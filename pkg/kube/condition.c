@@ -12,8 +12,11 @@ static enum condition_status status_of(const struct json *condition) {
 
 struct condition condition_of(const struct json *object, const char *type) {
     const struct json *entry = json_find(json_at(object, "status.conditions"), "type", type);
-    return (struct condition){type, status_of(entry), json_text(entry, "reason"), json_text(entry, "message"),
-                              json_time(entry, "lastTransitionTime")};
+    return (struct condition){.type = type,
+                              .status = status_of(entry),
+                              .reason = json_text(entry, "reason"),
+                              .message = json_text(entry, "message"),
+                              .since = json_time(entry, "lastTransitionTime")};
 }
 
 conditions conditions_decode(struct arena *arena, const struct json *array) {

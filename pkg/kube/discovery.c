@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "kube/client_state.h"
+#include "kube/workload_kinds.h"
 
 #define REFRESH_AFTER_MISS (3 * TIME_SECOND)
 #define CATALOG_LIFETIME (10 * TIME_MINUTE)
@@ -19,6 +20,7 @@ struct catalog {
 };
 
 struct discovery {
+    struct catalog_entry built_in[WORKLOAD_KIND_COUNT + 1]; /* Workloads and pods, which need no request. */
     pthread_mutex_t lock;
     struct catalog catalog;
     int64_t fetched_at; /* 0 before the first time */
@@ -26,20 +28,15 @@ struct discovery {
     VEC(const struct kube_api *) results;
 };
 
-static const struct catalog_entry built_in[] = {
-    {{{"apps/v1", "deployments", "Deployment"}, true, true}, "deploy"},
-    {{{"apps/v1", "statefulsets", "StatefulSet"}, true, true}, "sts"},
-    {{{"apps/v1", "replicasets", "ReplicaSet"}, true, true}, "rs"},
-    {{{"apps/v1", "daemonsets", "DaemonSet"}, true, false}, "ds"},
-    {{{"batch/v1", "jobs", "Job"}, true, false}, ""},
-    {{{"batch/v1", "cronjobs", "CronJob"}, true, false}, "cj"},
-    {{{"v1", "replicationcontrollers", "ReplicationController"}, true, true}, "rc"},
-    {{{"v1", "pods", "Pod"}, true, false}, "po"},
-};
-
 struct discovery *discovery_new(void) {
     struct discovery *discovery = HEAP_NEW(struct discovery);
     pthread_mutex_init(&discovery->lock, NULL);
+    struct catalog_entry *entry = discovery->built_in;
+    for (const struct workload_kind *kind = workload_kinds; kind < workload_kinds + WORKLOAD_KIND_COUNT; kind++)
+        *entry++ = (struct catalog_entry){
+            .api = {.resource = *kind->resource, .namespaced = true, .has_scale = kind->has_scale},
+            .short_names = kind->short_name};
+    *entry = (struct catalog_entry){.api = {.resource = kube_pods, .namespaced = true}, .short_names = "po"};
     return discovery;
 }
 
@@ -58,7 +55,8 @@ static void add_entry(struct catalog *catalog, struct kube_api api, const struct
     }
     api.resource.plural = arena_text(&catalog->arena, api.resource.plural);
     api.resource.kind = arena_text(&catalog->arena, api.resource.kind);
-    *VEC_PUSH(&catalog->arena, &catalog->entries) = (struct catalog_entry){api, arena_take(&catalog->arena, &names)};
+    *VEC_PUSH(&catalog->arena, &catalog->entries) =
+        (struct catalog_entry){.api = api, .short_names = arena_take(&catalog->arena, &names)};
 }
 
 static bool add_group(void *context, const struct json *group, UNUSED struct error *err) {
@@ -68,9 +66,10 @@ static bool add_group(void *context, const struct json *group, UNUSED struct err
         const char *api_version =
             arena_printf(&catalog->arena, "%s%s%s", name, *name ? "/" : "", json_text(version, "version"));
         JSON_EACH (item, json_get(version, "resources")) {
-            struct kube_api api = {{api_version, json_text(item, "resource"), json_text(item, "responseKind.kind")},
-                                   text_equal(json_text(item, "scope"), "Namespaced"),
-                                   json_find(json_get(item, "subresources"), "subresource", "scale") != NULL};
+            struct kube_api api = {
+                .resource = {api_version, json_text(item, "resource"), json_text(item, "responseKind.kind")},
+                .namespaced = text_equal(json_text(item, "scope"), "Namespaced"),
+                .has_scale = json_find(json_get(item, "subresources"), "subresource", "scale") != NULL};
             add_entry(catalog, api, json_get(item, "shortNames"));
         }
     }
@@ -86,9 +85,10 @@ static bool add_legacy_version(struct kube *kube, struct catalog *catalog, const
     const char *api_version = arena_text(&catalog->arena, version);
     JSON_EACH (item, resources) {
         const char *plural_name = json_text(item, "name");
-        struct kube_api api = {{api_version, plural_name, json_text(item, "kind")},
-                               json_bool(item, "namespaced"),
-                               json_find(resources, "name", arena_printf(&arena, "%s/scale", plural_name)) != NULL};
+        struct kube_api api = {.resource = {api_version, plural_name, json_text(item, "kind")},
+                               .namespaced = json_bool(item, "namespaced"),
+                               .has_scale =
+                                   json_find(resources, "name", arena_printf(&arena, "%s/scale", plural_name)) != NULL};
         if (!strchr(plural_name, '/')) add_entry(catalog, api, json_get(item, "shortNames"));
     }
     arena_release(&arena);
@@ -108,7 +108,7 @@ static bool add_root(struct kube *kube, struct catalog *catalog, const char *roo
             ok = ok && add_legacy_version(kube, catalog, root, json_text(version, "groupVersion"), err);
     buf_release(&failure);
     arena_release(&arena);
-    /* A server without discovery says nothing about any one resource. */
+    /* A 404 for discovery itself must not read as "the server has no such resource". */
     if (!ok && err->kind == ERROR_NOT_FOUND) err->kind = ERROR_FAILED;
     return ok;
 }
@@ -141,8 +141,9 @@ static const struct kube_api *keep(struct discovery *discovery, const struct kub
     struct arena *arena = &discovery->kept;
     struct kube_api *copy = ARENA_NEW(arena, struct kube_api);
     *copy = *api;
-    copy->resource = (struct kube_resource){arena_text(arena, resource->api_version),
-                                            arena_text(arena, resource->plural), arena_text(arena, resource->kind)};
+    copy->resource = (struct kube_resource){.api_version = arena_text(arena, resource->api_version),
+                                            .plural = arena_text(arena, resource->plural),
+                                            .kind = arena_text(arena, resource->kind)};
     return *VEC_PUSH(arena, &discovery->results) = copy;
 }
 
@@ -194,14 +195,14 @@ static void explain_miss(const struct catalog *catalog, const struct api_query *
         return;
     }
     struct suggestion nearest = {.typed = str_of(wanted->type)};
-    for (size_t i = 0; i < COUNT(built_in); i++) suggestion_offer(&nearest, built_in[i].short_names);
+    for (size_t i = 0; i < WORKLOAD_KIND_COUNT; i++) suggestion_offer(&nearest, workload_kinds[i].short_name);
     VEC_EACH (entry, &catalog->entries) suggestion_offer(&nearest, entry->api.resource.plural);
     error_set(err, ERROR_NOT_FOUND, "the server has no resource type \"%s\"", wanted->type);
     nearest.best ? error_hint(err, "did you mean \"%s\"?", nearest.best)
                  : error_hint(err, "`kubectl api-resources` lists them");
 }
 
-/* *age is the catalog's. */
+/* Sets *age to how long ago the catalog was fetched. */
 static const struct kube_api *search(struct discovery *discovery, const struct api_query *wanted, int64_t *age,
                                      struct error *err) {
     pthread_mutex_lock(&discovery->lock);
@@ -215,7 +216,7 @@ static const struct kube_api *search(struct discovery *discovery, const struct a
 }
 
 static const struct kube_api *find(struct kube *kube, const struct api_query *wanted, struct error *err) {
-    const struct catalog_entry *known = best_match(built_in, COUNT(built_in), wanted);
+    const struct catalog_entry *known = best_match(kube->discovery->built_in, COUNT(kube->discovery->built_in), wanted);
     if (known) return &known->api;
     int64_t age;
     const struct kube_api *api = search(kube->discovery, wanted, &age, err);

@@ -1,4 +1,4 @@
-/* Turns the API server's refusals into errors that people can act on. */
+/* Turns the API server's failed replies into errors that people can act on. */
 #pragma once
 #include "net/http_message.h"
 #include "json/json.h"

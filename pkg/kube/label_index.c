@@ -46,5 +46,5 @@ struct snapshot label_index_select(const struct label_index *index, struct arena
         if (text_equal(record->namespace, namespace) && selector_matches(selector, &record->labels))
             *VEC_PUSH(arena, &matches) = record;
     }
-    return (struct snapshot){matches.items, matches.len};
+    return (struct snapshot){.items = matches.items, .len = matches.len};
 }

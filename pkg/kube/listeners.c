@@ -9,7 +9,7 @@ struct subscription {
 void listeners_add(struct listeners *listeners, cache_listener *listener, void *context) {
     struct subscription *subscription = HEAP_NEW(struct subscription);
     pthread_mutex_lock(&listeners->lock);
-    *subscription = (struct subscription){listener, context, listeners->first};
+    *subscription = (struct subscription){.listener = listener, .context = context, .next = listeners->first};
     listeners->first = subscription;
     pthread_mutex_unlock(&listeners->lock);
 }

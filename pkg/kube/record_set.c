@@ -35,7 +35,8 @@ const void *snapshot_find(const struct snapshot *snapshot, const char *namespace
 struct snapshot snapshot_namespace(const struct snapshot *snapshot, const char *namespace) {
     if (!namespace || !snapshot->len) return *snapshot;
     size_t first = count_below(snapshot, namespace, NULL, 0);
-    return (struct snapshot){snapshot->items + first, count_below(snapshot, namespace, NULL, 1) - first};
+    return (struct snapshot){.items = snapshot->items + first,
+                             .len = count_below(snapshot, namespace, NULL, 1) - first};
 }
 
 void snapshot_release(struct snapshot *snapshot) {

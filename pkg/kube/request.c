@@ -11,10 +11,10 @@
 
 enum { MAX_RETRIES = 10, MAX_RETRY_JITTER_MS = 250, REMEMBERED_WARNINGS = 32 };
 
-static const struct metric requests_total = {"api_requests_total",
-                                             "Requests to the API server, by HTTP method and status code.",
-                                             METRIC_COUNTER,
-                                             {"method", "code"}};
+static const struct metric requests_total = {.name = "api_requests_total",
+                                             .help = "Requests to the API server, by HTTP method and status code.",
+                                             .type = METRIC_COUNTER,
+                                             .labels = {"method", "code"}};
 
 struct call {
     struct kube *kube;

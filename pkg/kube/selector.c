@@ -11,8 +11,9 @@ const char *labels_get(const struct labels *labels, const char *key) {
 struct labels labels_decode(struct arena *arena, const struct json *map) {
     struct label *items = ARENA_ARRAY(arena, struct label, json_count(map));
     size_t len = 0;
-    JSON_EACH (entry, map) items[len++] = (struct label){arena_text(arena, entry->key), arena_text(arena, entry->text)};
-    return (struct labels){items, len};
+    JSON_EACH (entry, map)
+        items[len++] = (struct label){.key = arena_text(arena, entry->key), .value = arena_text(arena, entry->text)};
+    return (struct labels){.items = items, .len = len};
 }
 
 static bool is_listed(const struct requirement *requirement, const char *value) {
@@ -62,11 +63,13 @@ static bool decode_expression(struct arena *arena, const struct json *expression
 }
 
 static struct selector decode(struct arena *arena, const struct json *map, const struct json *expressions) {
-    struct selector selector = {ARENA_ARRAY(arena, struct requirement, json_count(map) + json_count(expressions))};
+    struct selector selector = {.items =
+                                    ARENA_ARRAY(arena, struct requirement, json_count(map) + json_count(expressions))};
     JSON_EACH (entry, map) {
         const char **value = ARENA_NEW(arena, const char *);
         *value = arena_text(arena, entry->text);
-        selector.items[selector.len++] = (struct requirement){arena_text(arena, entry->key), SELECT_IN, value, 1};
+        selector.items[selector.len++] = (struct requirement){
+            .key = arena_text(arena, entry->key), .op = SELECT_IN, .values = value, .value_count = 1};
     }
     JSON_EACH (expression, expressions)
         if (!decode_expression(arena, expression, &selector.items[selector.len++])) selector.matches_nothing = true;

@@ -76,7 +76,7 @@ static void add_requirement(struct buf *out, const struct requirement *requireme
 }
 
 const char *selector_text(struct arena *arena, const struct selector *selector) {
-    /* The syntax has no word for "nothing", but a contradiction serves. */
+    /* The syntax cannot say "match nothing", so this writes two requirements that contradict each other. */
     if (selector->matches_nothing) return "none,!none";
     struct buf out = {0};
     VEC_EACH (requirement, selector) {

@@ -67,7 +67,7 @@ struct lookup {
     struct address_list found;
 };
 
-static void let_go(struct lookup *lookup) {
+static void lookup_release(struct lookup *lookup) {
     if (--lookup->holders) return;
     close(lookup->done_fd);
     free(lookup->host);
@@ -83,7 +83,7 @@ static void *look_up(void *argument) {
     if (results) freeaddrinfo(results);
     lookup->done = true;
     os_event_set(lookup->done_fd);
-    let_go(lookup);
+    lookup_release(lookup);
     return NULL;
 }
 
@@ -109,6 +109,6 @@ bool socket_resolve(const char *host, int port, int64_t deadline, struct address
     bool ok = start_lookup(lookup, err) && task_wait_fd(lookup->done_fd, POLLIN, deadline, err) && lookup->done;
     if (ok && lookup->failure) ok = error_set(err, ERROR_NETWORK, "%s", gai_strerror(lookup->failure));
     if (ok) *found = lookup->found;
-    let_go(lookup);
+    lookup_release(lookup);
     return ok || error_wrap(err, "cannot look up %s", host);
 }

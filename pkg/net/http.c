@@ -8,7 +8,7 @@
 #include "net/socket.h"
 
 enum { MAX_IDLE_CONNECTIONS = 16 };
-/* Below the API server's 90 s, so that a request never crosses its close. */
+/* The API server closes a connection after 90 idle seconds, and a request must not be sent just as it does. */
 #define IDLE_LIFETIME (75 * TIME_SECOND)
 
 struct connection {
@@ -35,7 +35,7 @@ static bool configure(struct http_client *client, const struct http_options *opt
     client->route = client->shown = url_text(arena, &client->url);
     client->tls = options->tls;
     client->tls.server_name = arena_text(arena, options->tls.server_name);
-    client->tls.way_round = options->tls.way_round ? arena_text(arena, options->tls.way_round) : NULL;
+    client->tls.workaround = options->tls.workaround ? arena_text(arena, options->tls.workaround) : NULL;
     const char *proxy = text_or(options->proxy, proxy_from_environment(&client->url));
     if (!*proxy) return true;
     if (!url_parse(arena, proxy, "http", &client->proxy, err)) return error_wrap(err, "proxy");
@@ -161,8 +161,8 @@ static bool take_body(void *context, struct str bytes, struct error *err) {
     return true;
 }
 
-static bool converse(const struct http_client *client, struct stream *stream, struct exchange *exchange,
-                     struct error *err) {
+static bool send_and_receive(const struct http_client *client, struct stream *stream, struct exchange *exchange,
+                             struct error *err) {
     struct http_parser *parser = &exchange->parser;
     struct buf message = {0};
     render_request(&message, client, exchange->request);
@@ -197,11 +197,11 @@ bool http_send(struct http_client *client, const struct http_request *request, s
     if (request->head_deadline) exchange.head_deadline = MIN(request->head_deadline, request->deadline);
     struct connection connection = {0};
     bool connected = take_idle(client, request->identity, &connection);
-    bool ok = connected && converse(client, connection.stream, &exchange, err);
+    bool ok = connected && send_and_receive(client, connection.stream, &exchange, err);
     if (!connected || (!ok && deserves_fresh_connection(&exchange, err))) {
         disconnect(&connection);
         connected = connect_to_server(client, &connection, request->identity, exchange.head_deadline, err);
-        ok = connected && converse(client, connection.stream, &exchange, err);
+        ok = connected && send_and_receive(client, connection.stream, &exchange, err);
     }
     if (ok && http_parser_done(&exchange.parser) && exchange.parser.keep_alive) keep_idle(client, &connection);
     disconnect(&connection);

@@ -91,8 +91,9 @@ static void serve(void *context) {
     for (struct pollfd fds[LISTENER_MAX_CONNECTIONS + 1 + TASK_POLL_SPARE];;) {
         size_t count = listener->client_count;
         for (size_t i = 0; i < count; i++)
-            fds[i] = (struct pollfd){listener->clients[i].fd, listener->clients[i].replying ? POLLOUT : POLLIN};
-        fds[count] = (struct pollfd){listener->fd, POLLIN};
+            fds[i] = (struct pollfd){.fd = listener->clients[i].fd,
+                                     .events = listener->clients[i].replying ? POLLOUT : POLLIN};
+        fds[count] = (struct pollfd){.fd = listener->fd, .events = POLLIN};
         if (task_poll(fds, count + 1, count ? listener->clients[0].deadline : TIME_NEVER, false) == WAIT_STOPPED)
             return;
 

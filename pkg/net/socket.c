@@ -25,7 +25,7 @@ static socklen_t address_size(const struct address *address) {
 }
 
 /* Reports errno, and closes the descriptor if there is one. */
-static int give_up(int fd, struct error *err) {
+static int close_and_fail(int fd, struct error *err) {
     error_set(err, ERROR_NETWORK, "%s", strerror(errno));
     if (fd >= 0) close(fd);
     return -1;
@@ -33,9 +33,10 @@ static int give_up(int fd, struct error *err) {
 
 int socket_connect_start(const struct address *address, struct error *err) {
     int fd = os_tcp_socket(address->any.sa_family);
-    if (fd < 0) return give_up(fd, err);
+    if (fd < 0) return close_and_fail(fd, err);
     tune(fd);
-    return connect(fd, &address->any, address_size(address)) == 0 || errno == EINPROGRESS ? fd : give_up(fd, err);
+    return connect(fd, &address->any, address_size(address)) == 0 || errno == EINPROGRESS ? fd
+                                                                                          : close_and_fail(fd, err);
 }
 
 bool socket_connect_result(int fd, struct error *err) {
@@ -61,20 +62,20 @@ int socket_connect(const char *host, int port, int64_t deadline, struct error *e
 
 static int listen_on(const struct address *address, struct error *err) {
     int fd = os_tcp_socket(address->any.sa_family);
-    if (fd < 0) return give_up(fd, err);
+    if (fd < 0) return close_and_fail(fd, err);
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     if (address->any.sa_family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     tune(fd); /* accepted connections inherit the options */
     /* The kernel lowers the backlog to its own limit, which is above the C library's SOMAXCONN. */
     bool ok = bind(fd, &address->any, address_size(address)) == 0 && listen(fd, UINT16_MAX) == 0;
-    return ok ? fd : give_up(fd, err);
+    return ok ? fd : close_and_fail(fd, err);
 }
 
 int socket_listen(const char *host, int port, struct error *err) {
     struct address_list found;
     if (!socket_resolve(text_or(host, "::"), port, clock_now() + TIME_MINUTE, &found, err)) return -1;
     int fd = listen_on(&found.items[0], err);
-    /* A kernel without IPv6. */
+    /* The kernel may have no IPv6. */
     if (fd < 0 && text_empty(host) && address_parse(str_of("0.0.0.0"), port, &found.items[0]))
         fd = listen_on(&found.items[0], err);
     if (fd < 0) error_wrap(err, "cannot listen on %s:%d", text_or(host, ""), port);

@@ -213,7 +213,7 @@ static bool explain_handshake(int code, const struct tls_options *options, struc
         return error_set(err, ERROR_FAILED, "it did not accept the client certificate; give one that it trusts");
     default: error_set(err, ERROR_FAILED, "the TLS handshake failed (BearSSL error %d)", code);
     }
-    return options->way_round ? error_hint(err, "%s", options->way_round) : false;
+    return options->workaround ? error_hint(err, "%s", options->workaround) : false;
 }
 
 bool stream_start_tls(struct stream *stream, const char *host, const struct tls_options *options,
@@ -237,7 +237,7 @@ bool stream_start_tls(struct stream *stream, const char *host, const struct tls_
     bool ok = start_engine(layer, verifier.name, err) && run_until_writable(stream->fd, layer, deadline, err);
     if (!ok && err->kind == ERROR_NETWORK) hear_alert(stream->fd, layer, deadline);
     if (!ok && err->kind != ERROR_FAILED) explain_handshake(br_ssl_engine_last_error(engine), options, err);
-    if (verifier.refusal.kind) *err = verifier.refusal;
+    if (verifier.problem.kind) *err = verifier.problem;
     br_ssl_engine_set_x509(engine, NULL);
     verifier_release(&verifier);
     return ok;

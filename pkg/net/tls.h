@@ -23,7 +23,7 @@ struct tls_options {
     const struct tls_trust *trust; /* if NULL, the system's roots (or SSL_CERT_FILE), loaded at first use */
     const char *server_name;       /* the name or IP address to verify, if it is not the host's */
     bool insecure;                 /* verifies nothing */
-    const char *way_round;         /* advice for a server that this TLS library cannot reach, or NULL */
+    const char *workaround;        /* advice for a server that this TLS library cannot reach, or NULL */
 };
 
 /* A connection's bytes, with any number of TLS layers (one for an https proxy, one for the server). */

@@ -70,7 +70,7 @@ const br_x509_pkey *certificate_key(struct arena *arena, const struct certificat
 static bool unsupported(const struct verifier *verifier, const char *what, struct error *err) {
     error_set(err, ERROR_FAILED, "its certificate chain has %s, which this program's TLS library does not support",
               what);
-    return verifier->options->way_round ? error_hint(err, "%s", verifier->options->way_round) : false;
+    return verifier->options->workaround ? error_hint(err, "%s", verifier->options->workaround) : false;
 }
 
 static bool check_dates(const struct certificate *certificate, const char *which, struct error *err) {
@@ -113,11 +113,11 @@ static bool check_authority(const struct certificate *authority, const struct ce
 }
 
 /* Servers may send certificates in any order, and spare ones. This leaves the path that leads up from the leaf. */
-static void order_chain(certificate_list *chain, struct error *obstacle) {
+static void order_chain(certificate_list *chain, struct error *problem) {
     struct certificate *path = chain->items;
     size_t len = 1;
     for (size_t i = 1; i < chain->len; i++) {
-        if (!str_equal(path[i].subject, path[len - 1].issuer) || !check_authority(&path[i], path, len - 1, obstacle))
+        if (!str_equal(path[i].subject, path[len - 1].issuer) || !check_authority(&path[i], path, len - 1, problem))
             continue;
         struct certificate next = path[i];
         path[i] = path[len];
@@ -130,7 +130,7 @@ static void order_chain(certificate_list *chain, struct error *obstacle) {
 typedef VEC(br_x509_trust_anchor) anchor_list;
 
 /* Only the roots that could end this path are decoded. A root that is the leaf itself pins it. */
-static anchor_list choose_anchors(struct verifier *verifier, struct error *obstacle) {
+static anchor_list choose_anchors(struct verifier *verifier, struct error *problem) {
     anchor_list anchors = {0};
     const struct certificate *path = verifier->chain.items;
     VEC_EACH (root, trusted_roots(verifier->options)) {
@@ -138,14 +138,14 @@ static anchor_list choose_anchors(struct verifier *verifier, struct error *obsta
         while (below < verifier->chain.len && !str_equal(path[below].issuer, root->subject)) below++;
         bool pins = str_equal(root->der, path->der);
         if (!pins &&
-            (below == verifier->chain.len || !root->is_authority || !check_authority(root, path, below, obstacle)))
+            (below == verifier->chain.len || !root->is_authority || !check_authority(root, path, below, problem)))
             continue;
         const br_x509_pkey *key = certificate_key(&verifier->arena, root);
         if (key)
             *VEC_PUSH(&verifier->arena, &anchors) = (br_x509_trust_anchor){
                 {(unsigned char *)root->subject.ptr, root->subject.len}, pins ? 0 : BR_X509_TA_CA, *key};
         else
-            unsupported(verifier, "an authority with an Ed25519 or oversized key", obstacle);
+            unsupported(verifier, "an authority with an Ed25519 or oversized key", problem);
     }
     return anchors;
 }
@@ -175,15 +175,15 @@ static bool untrusted(const struct verifier *verifier, struct error *err) {
                       system_trust.roots.len ? "the system's roots do not include it" : "this system has no roots");
 }
 
-/* Who signed comes first: the names on a stranger's certificate are beside the point. */
+/* An untrusted signer is reported before a wrong name, since the names on such a certificate mean nothing. */
 static bool check_path(struct verifier *verifier, struct error *err) {
-    struct error obstacle = {0};
-    order_chain(&verifier->chain, &obstacle);
-    anchor_list anchors = choose_anchors(verifier, &obstacle);
+    struct error problem = {0};
+    order_chain(&verifier->chain, &problem);
+    anchor_list anchors = choose_anchors(verifier, &problem);
     unsigned code = check_signatures(&verifier->chain, &anchors);
     if (code == BR_ERR_OK) return true;
     if (!check_dates(verifier->chain.items, "its certificate", err)) return false;
-    if (obstacle.kind) return error_set(err, ERROR_FAILED, "%s", obstacle.message);
+    if (problem.kind) return error_set(err, ERROR_FAILED, "%s", problem.message);
     switch (code) {
     case BR_ERR_X509_NOT_TRUSTED:
     case BR_ERR_X509_BAD_SIGNATURE:
@@ -221,27 +221,27 @@ static void start_certificate(const br_x509_class **context, uint32_t len) {
     struct verifier *verifier = verifier_of(context);
     verifier->received += len;
     if (verifier->received > MAX_CHAIN_BYTES || verifier->chain.len == MAX_CHAIN_CERTIFICATES)
-        error_set(&verifier->refusal, ERROR_FAILED, "it sent more than %d certificates or %d KiB of them",
+        error_set(&verifier->problem, ERROR_FAILED, "it sent more than %d certificates or %d KiB of them",
                   MAX_CHAIN_CERTIFICATES, MAX_CHAIN_BYTES >> 10);
 }
 
 static void append(const br_x509_class **context, const unsigned char *bytes, size_t len) {
     struct verifier *verifier = verifier_of(context);
-    if (!verifier->refusal.kind) buf_add(&verifier->arriving, bytes, len);
+    if (!verifier->problem.kind) buf_add(&verifier->arriving, bytes, len);
 }
 
 static void end_certificate(const br_x509_class **context) {
     struct verifier *verifier = verifier_of(context);
-    if (verifier->refusal.kind) return;
+    if (verifier->problem.kind) return;
     struct str der = {.len = verifier->arriving.len};
     der.ptr = arena_take(&verifier->arena, &verifier->arriving);
     if (!certificate_parse(der, VEC_PUSH(&verifier->arena, &verifier->chain)))
-        error_set(&verifier->refusal, ERROR_FAILED, "it sent a malformed certificate");
+        error_set(&verifier->problem, ERROR_FAILED, "it sent a malformed certificate");
 }
 
 static unsigned end_chain(const br_x509_class **context) {
     struct verifier *verifier = verifier_of(context);
-    return verify(verifier, &verifier->refusal) ? BR_ERR_OK : BR_ERR_X509_NOT_TRUSTED;
+    return verify(verifier, &verifier->problem) ? BR_ERR_OK : BR_ERR_X509_NOT_TRUSTED;
 }
 
 static const br_x509_pkey *get_key(const br_x509_class *const *context, unsigned *usages) {

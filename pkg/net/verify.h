@@ -13,7 +13,7 @@ struct verifier {
     const br_x509_class *vtable;
     const struct tls_options *options;
     const char *name;
-    struct error refusal; /* ERROR_NONE unless the certificates were refused */
+    struct error problem; /* ERROR_NONE unless the certificates were refused */
 
     /* Private. */
     struct arena arena;

@@ -29,7 +29,7 @@ bool promql_check_balance(const char *query, struct error *err) {
             if (!*end) return unpaired(query, at, "is never closed; check the shell's quoting too", err);
             at = end;
         } else if (strchr(openers, *at)) {
-            if (depth == MAX_DEPTH) return true; /* Prometheus will judge it */
+            if (depth == MAX_DEPTH) return true; /* Prometheus checks the rest. */
             open[depth++] = at;
         } else if (closer) {
             if (!depth) return unpaired(query, at, "closes nothing", err);

@@ -121,7 +121,7 @@ static bool open_direct(struct prometheus *prometheus, const struct prometheus_o
         .url = url,
         .tls = {.trust = prometheus->trust,
                 .insecure = options->insecure,
-                .way_round = "reach it through the API server, as NAMESPACE/https:SERVICE:PORT"}};
+                .workaround = "reach it through the API server, as NAMESPACE/https:SERVICE:PORT"}};
     prometheus->http = http_open(&http, err);
     if (!prometheus->http) return error_wrap(err, "the Prometheus address");
     prometheus->address = http_url(prometheus->http);

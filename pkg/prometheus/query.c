@@ -49,7 +49,8 @@ static bool take_scalar_part(struct reply *reply, const struct json *part, struc
     if (part->type == JSON_NUMBER) return parse_time(part, &reply->scalar_time) || not_numbers(err);
     struct prometheus_point point = {.time = reply->scalar_time};
     if (!parse_value(part->text, &point.value)) return not_numbers(err);
-    return reply->query->visit(reply->query->context, &(struct prometheus_series){NULL, &point, 1}, err);
+    return reply->query->visit(reply->query->context,
+                               &(struct prometheus_series){.labels = NULL, .points = &point, .count = 1}, err);
 }
 
 static bool take_result(void *context, const struct json *item, struct error *err) {
@@ -116,7 +117,8 @@ static bool send_query(struct reply *reply, const char *endpoint, const char *te
 
 static bool evaluate(struct prometheus *prometheus, struct prometheus_query *query, bool *is_matrix,
                      struct error *err) {
-    struct reply reply = {prometheus, query, .splitter = {"result", 2, take_result}};
+    struct reply reply = {
+        .prometheus = prometheus, .query = query, .splitter = {.key = "result", .key_depth = 2, .visit = take_result}};
     return send_query(&reply, query->step ? "query_range" : "query", "query", is_matrix, err);
 }
 
@@ -125,7 +127,8 @@ bool prometheus_query(struct prometheus *prometheus, struct prometheus_query *qu
 }
 
 bool prometheus_find_series(struct prometheus *prometheus, struct prometheus_query *query, struct error *err) {
-    struct reply reply = {prometheus, query, .splitter = {"data", 1, take_labels}};
+    struct reply reply = {
+        .prometheus = prometheus, .query = query, .splitter = {.key = "data", .key_depth = 1, .visit = take_labels}};
     return send_query(&reply, "series", "match%5B%5D", NULL, err);
 }
 

@@ -15,20 +15,22 @@ void assignments_put(struct arena *arena, assignments *list, const char *name, c
     VEC_EACH (entry, list)
         if (!text_equal(entry->name, name)) list->items[kept++] = *entry;
     list->len = kept;
-    if (value) *VEC_PUSH(arena, list) = (struct assignment){name, value};
+    if (value) *VEC_PUSH(arena, list) = (struct assignment){.name = name, .value = value};
 }
 
 assignments assignments_copy(struct arena *arena, const assignments *list) {
     assignments copy = {0};
     VEC_EACH (entry, list)
-        *VEC_PUSH(arena, &copy) = (struct assignment){arena_text(arena, entry->name), arena_text(arena, entry->value)};
+        *VEC_PUSH(arena, &copy) =
+            (struct assignment){.name = arena_text(arena, entry->name), .value = arena_text(arena, entry->value)};
     return copy;
 }
 
 assignments assignments_decode(struct arena *arena, const struct json *object) {
     assignments list = {0};
     JSON_EACH (member, object)
-        *VEC_PUSH(arena, &list) = (struct assignment){arena_text(arena, member->key), arena_text(arena, member->text)};
+        *VEC_PUSH(arena, &list) =
+            (struct assignment){.name = arena_text(arena, member->key), .value = arena_text(arena, member->text)};
     return list;
 }
 

@@ -22,7 +22,7 @@ static bool add_change(struct arena *arena, assignments *changes, const char *na
             return error_set(err, ERROR_USAGE, "%s is given twice, with different values; keep one", name);
         return true;
     }
-    *VEC_PUSH(arena, changes) = (struct assignment){name, value};
+    *VEC_PUSH(arena, changes) = (struct assignment){.name = name, .value = value};
     return true;
 }
 
@@ -158,7 +158,8 @@ assignments changes_apply(struct arena *arena, const assignments *data, const as
 assignments changes_between(struct arena *arena, const assignments *before, const assignments *after) {
     assignments changes = {0};
     VEC_EACH (entry, before)
-        if (!assignments_get(after, entry->name)) *VEC_PUSH(arena, &changes) = (struct assignment){entry->name, NULL};
+        if (!assignments_get(after, entry->name))
+            *VEC_PUSH(arena, &changes) = (struct assignment){.name = entry->name, .value = NULL};
     VEC_EACH (entry, after) {
         const char *old = assignments_get(before, entry->name);
         if (!old || !text_equal(old, entry->value)) *VEC_PUSH(arena, &changes) = *entry;

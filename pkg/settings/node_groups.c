@@ -12,7 +12,7 @@ static bool is_group_kind(struct str word) {
            str_is_nocase(word, "MachinePool");
 }
 
-/* Refuses what no object can be called. */
+/* Refuses a name that no Kubernetes object can have. */
 static bool check_name(const char *text, struct error *err) {
     if (strchr(text, ','))
         return error_set(err, ERROR_INVALID, "the name \"%s\" has a comma; give each group its own entry or --nodes",
@@ -175,7 +175,7 @@ bool discovery_filter_parse(struct arena *arena, const char *text, struct discov
         else if (text_equal(name, "clusterName"))
             filter->cluster = wanted;
         else
-            *VEC_PUSH(arena, &filter->labels) = (struct assignment){name, wanted};
+            *VEC_PUSH(arena, &filter->labels) = (struct assignment){.name = name, .value = wanted};
     }
     return well_formed ||
            error_set(err, ERROR_INVALID, "\"%s\" is not like clusterapi:namespace=N,clusterName=C,LABEL=VALUE", text);

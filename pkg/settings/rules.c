@@ -65,7 +65,7 @@ bool check_stays_off(const char *text, struct error *err) {
 const char *setting_refusal(const char *name) {
     static const struct {
         const char *names, *why;
-    } refusals[] = {
+    } unsupported[] = {
         {"external-metrics-cpu-metric,external-metrics-memory-metric", "live usage comes from metrics.k8s.io only"},
         {"cpu-percent", "give scale a share with its sign, as in --cpu 70%"},
         {"log_dir,log_file,log_file_max_size,log-dir,log-file,log-file-max-size,log_backtrace_at,log-backtrace-at,"
@@ -73,8 +73,8 @@ const char *setting_refusal(const char *name) {
          "one-output,vmodule",
          "logs go to standard error, as log-format and log-level say"},
     };
-    for (size_t i = 0; i < COUNT(refusals); i++)
-        if (list_contains(refusals[i].names, name)) return refusals[i].why;
+    for (size_t i = 0; i < COUNT(unsupported); i++)
+        if (list_contains(unsupported[i].names, name)) return unsupported[i].why;
     return NULL;
 }
 

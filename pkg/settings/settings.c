@@ -57,7 +57,7 @@ const struct settings *settings_rebuild(const struct settings *running, const as
     bool ok = true;
     for (size_t id = 0; ok && id < SETTING_COUNT; id++)
         ok = assign(settings, &setting_table[id], setting_table[id].fallback, FROM_DEFAULT, err);
-    /* What is accepted must hold both after a restart and until then. */
+    /* The settings must be valid both now, with start-only values held back, and after a restart. */
     ok = ok && assign_layer(settings, flags, FROM_FLAG, err) && assign_layer(settings, data, FROM_CONFIGMAP, err) &&
          settings_check_whole(settings, err) &&
          (!running || (keep_start_only(settings, running, err) && settings_check_whole(settings, err)));

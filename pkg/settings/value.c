@@ -55,7 +55,7 @@ struct number {
 };
 
 static bool parse_number(enum setting_type type, struct str text, struct number *number) {
-    /* 512m is half a byte, and always a slip for 512Mi. */
+    /* 512m is half a byte, and always a mistake for 512Mi. */
     if (type == SETTING_MEMORY && text.len && text.ptr[text.len - 1] == 'm') return false;
     if (type == SETTING_FLOAT) return str_to_double(text, &number->real);
     bool parsed = type == SETTING_INT ? str_to_int(text, &number->whole)

@@ -3,6 +3,7 @@
 #include "base/metrics.h"
 #include "expect.h"
 #include "kube/discovery.h"
+#include "kube/scale.h"
 #include "scripted_server.h"
 
 static struct arena arena;
@@ -78,6 +79,26 @@ TEST(refusals_get_a_kind_and_name_the_verb_and_resource) {
         assert_int_equal(err.kind, cases[i].kind);
         assert_int_equal(err.api_missing, text_starts(cases[i].message, "the server does not have"));
     }
+}
+
+#define SCALE(replicas, version) "=200 {'metadata':{'resourceVersion':'" version "'},'spec':{'replicas':" replicas "}}"
+#define LOST_RACE SCALE("2", "6"), "=409 {}"
+
+TEST(an_update_reads_again_after_a_conflict_until_it_succeeds_or_makes_no_sense) {
+    const struct scale_target web = {.resource = &kube_deployments, .namespace = "shop", .name = "web"};
+    const struct scale_change change = {.from = 2, .to = 3, .version = "5"};
+    SCRIPT("=409 {}", SCALE("2", "6"), "=200 {}");
+    assert_true(scale_write(kube, &web, &change, &err));
+    end(3);
+    expect_contains(server.requests[2], "\"resourceVersion\":\"6\"");
+    SCRIPT("=409 {}", SCALE("4", "6"));
+    assert_false(scale_write(kube, &web, &change, &err));
+    assert_int_equal(err.kind, ERROR_CONFLICT);
+    end(2);
+    SCRIPT("=409 {}", LOST_RACE, LOST_RACE, LOST_RACE, LOST_RACE, LOST_RACE, LOST_RACE, LOST_RACE);
+    assert_false(scale_write(kube, &web, &change, &err));
+    assert_int_equal(err.kind, ERROR_BUSY);
+    end(15);
 }
 
 TEST(retry_after_is_honoured_within_the_deadline) {
@@ -200,6 +221,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_never_travels_over_plain_http),
         cmocka_unit_test(refusals_get_a_kind_and_name_the_verb_and_resource),
+        cmocka_unit_test(an_update_reads_again_after_a_conflict_until_it_succeeds_or_makes_no_sense),
         cmocka_unit_test(retry_after_is_honoured_within_the_deadline),
         cmocka_unit_test(the_rate_limit_spares_urgent_requests),
         cmocka_unit_test(the_fence_stops_writes_alone),

@@ -199,7 +199,7 @@ static bool choose_server(struct resolver *resolver, const struct kubeconfig *co
     bool server_given = !text_empty(options->server);
     out->server = flag_or_field(resolver, options->server, &resolver->cluster, "server");
     out->proxy = flag_or_field(resolver, NULL, &resolver->cluster, "proxy-url");
-    /* The file's name for the server does not apply to another server. */
+    /* The kubeconfig's tls-server-name does not apply to a server given by flag. */
     out->tls_server_name =
         server_given ? arena_text(resolver->arena, options->tls_server_name)
                      : flag_or_field(resolver, options->tls_server_name, &resolver->cluster, "tls-server-name");

@@ -36,9 +36,10 @@ static bool ask_plugin(struct arena *arena, const struct exec_plugin *plugin, st
                        int64_t deadline, struct error *err) {
     const struct json *status = exec_plugin_run(arena, plugin, deadline, err);
     int64_t expiry = json_time(status, "expirationTimestamp");
-    *material =
-        (struct material){str_of(json_text(status, "token")), str_of(json_text(status, "clientCertificateData")),
-                          str_of(json_text(status, "clientKeyData")), expiry ? expiry : TIME_NEVER};
+    *material = (struct material){.token = str_of(json_text(status, "token")),
+                                  .certificate = str_of(json_text(status, "clientCertificateData")),
+                                  .key = str_of(json_text(status, "clientKeyData")),
+                                  .renew_at = expiry ? expiry : TIME_NEVER};
     return status != NULL;
 }
 

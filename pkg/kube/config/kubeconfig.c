@@ -63,7 +63,7 @@ static bool add_section(struct arena *arena, struct kubeconfig *config, enum kub
                            item->line, section->member, name);
         if (ok && !map_get(&earlier, name))
             *VEC_PUSH(arena, &config->sections[which]) =
-                (struct kubeconfig_entry){name, file, json_get(item, section->member)};
+                (struct kubeconfig_entry){.name = name, .file = file, .fields = json_get(item, section->member)};
     }
     map_release(&earlier);
     map_release(&here);
