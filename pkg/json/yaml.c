@@ -10,11 +10,11 @@
 
 struct member {
     const char *key;
-    const struct node *value;
+    const struct yaml_value *value;
 };
 
 /* Aliases share nodes, so these form a graph until it is laid out as a tree. */
-struct node {
+struct yaml_value {
     struct json value;
     VEC(struct member) members;
     size_t size; /* values, with aliases expanded */
@@ -31,7 +31,7 @@ struct reader {
     struct error *err;
 };
 
-static struct node *fail(struct reader *reader, const char *problem) {
+static struct yaml_value *fail(struct reader *reader, const char *problem) {
     error_set(reader->err, ERROR_INVALID, "line %zu: %s", reader->event.start_mark.line + 1, problem);
     return NULL;
 }
@@ -75,18 +75,19 @@ static void read_scalar(struct reader *reader, struct json *value) {
     }
 }
 
-static struct node *read_node(struct reader *reader, int depth);
+static struct yaml_value *read_node(struct reader *reader, int depth);
 
-static void add_member(struct reader *reader, struct node *container, const char *key, const struct node *value) {
+static void add_member(struct reader *reader, struct yaml_value *container, const char *key,
+                       const struct yaml_value *value) {
     *VEC_PUSH(&reader->scratch, &container->members) = (struct member){.key = key, .value = value};
     container->size += value->size;
     container->height = MAX(container->height, value->height + 1);
 }
 
-static bool read_sequence(struct reader *reader, struct node *sequence, int depth) {
+static bool read_sequence(struct reader *reader, struct yaml_value *sequence, int depth) {
     while (advance(reader)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT) return true;
-        const struct node *element = read_node(reader, depth + 1);
+        const struct yaml_value *element = read_node(reader, depth + 1);
         if (!element) break;
         add_member(reader, sequence, "", element);
     }
@@ -94,7 +95,8 @@ static bool read_sequence(struct reader *reader, struct node *sequence, int dept
 }
 
 /* Adds the members whose keys are still free. */
-static bool merge(struct reader *reader, struct node *mapping, const struct node *source, struct map *taken) {
+static bool merge(struct reader *reader, struct yaml_value *mapping, const struct yaml_value *source,
+                  struct map *taken) {
     if (source->value.type != JSON_OBJECT) return fail(reader, "<< must be given a mapping or a list of them") != NULL;
     VEC_EACH (member, &source->members)
         if (!map_put(taken, member->key, mapping)) add_member(reader, mapping, member->key, member->value);
@@ -102,8 +104,8 @@ static bool merge(struct reader *reader, struct node *mapping, const struct node
 }
 
 /* Keeps the last member with each key, then adds the members of each << merge whose keys are still free. */
-static bool settle_mapping(struct reader *reader, struct node *mapping, const struct node *written,
-                           const struct node *merged) {
+static bool settle_mapping(struct reader *reader, struct yaml_value *mapping, const struct yaml_value *written,
+                           const struct yaml_value *merged) {
     struct map taken = {0};
     bool ok = true;
     VEC_EACH (member, &written->members) map_put(&taken, member->key, member);
@@ -119,15 +121,15 @@ static bool settle_mapping(struct reader *reader, struct node *mapping, const st
     return ok;
 }
 
-static bool read_mapping(struct reader *reader, struct node *mapping, int depth) {
+static bool read_mapping(struct reader *reader, struct yaml_value *mapping, int depth) {
     const yaml_event_t *event = &reader->event;
-    struct node written = {0}, merged = {0};
+    struct yaml_value written = {0}, merged = {0};
     while (advance(reader)) {
         if (event->type == YAML_MAPPING_END_EVENT) return settle_mapping(reader, mapping, &written, &merged);
         bool unquoted = event->type == YAML_SCALAR_EVENT && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-        const struct node *key = read_node(reader, depth + 1);
+        const struct yaml_value *key = read_node(reader, depth + 1);
         if (key && key->value.type >= JSON_ARRAY) key = fail(reader, "a key is a list or a mapping instead of text");
-        const struct node *value = key && advance(reader) ? read_node(reader, depth + 1) : NULL;
+        const struct yaml_value *value = key && advance(reader) ? read_node(reader, depth + 1) : NULL;
         if (!value) break;
         add_member(reader, unquoted && text_equal(key->value.text, "<<") ? &merged : &written, key->value.text, value);
     }
@@ -141,19 +143,19 @@ static bool within_limits(struct reader *reader, size_t values, int depth) {
 }
 
 /* An anchor counts from the end of its node, so an alias can never form a cycle. */
-static struct node *follow_alias(struct reader *reader, int depth) {
-    struct node *node = map_get(&reader->anchors, (const char *)reader->event.data.alias.anchor);
+static struct yaml_value *follow_alias(struct reader *reader, int depth) {
+    struct yaml_value *node = map_get(&reader->anchors, (const char *)reader->event.data.alias.anchor);
     if (!node) return fail(reader, "an alias has no anchor before it; quote text that starts with *");
     return within_limits(reader, node->size, depth + node->height) ? node : NULL;
 }
 
 /* Reads the node that the current event opens. */
-static struct node *read_node(struct reader *reader, int depth) {
+static struct yaml_value *read_node(struct reader *reader, int depth) {
     const yaml_event_t *event = &reader->event;
     if (event->type == YAML_ALIAS_EVENT) return follow_alias(reader, depth);
     if (!within_limits(reader, 1, depth)) return NULL;
-    struct node *node = ARENA_NEW(&reader->scratch, struct node);
-    *node = (struct node){.value = {.text = "", .line = (unsigned)event->start_mark.line + 1}, .size = 1};
+    struct yaml_value *node = ARENA_NEW(&reader->scratch, struct yaml_value);
+    *node = (struct yaml_value){.value = {.text = "", .line = (unsigned)event->start_mark.line + 1}, .size = 1};
     const char *anchor;
     if (event->type == YAML_SCALAR_EVENT) {
         anchor = arena_text(&reader->scratch, (const char *)event->data.scalar.anchor);
@@ -172,7 +174,7 @@ static struct node *read_node(struct reader *reader, int depth) {
 }
 
 /* Writes a node's values in document order, from `out` on. */
-static void lay_out(struct json *out, const char *key, const struct node *node) {
+static void lay_out(struct json *out, const char *key, const struct yaml_value *node) {
     *out = node->value;
     out->key = key;
     out->count = (uint32_t)node->members.len;
@@ -185,8 +187,8 @@ static void lay_out(struct json *out, const char *key, const struct node *node) 
     }
 }
 
-static const struct node *read_document(struct reader *reader) {
-    static const struct node nothing = {.value = {.text = "null"}, .size = 1};
+static const struct yaml_value *read_document(struct reader *reader) {
+    static const struct yaml_value nothing = {.value = {.text = "null"}, .size = 1};
     if (reader->text.len > YAML_MAX_BYTES) return fail(reader, "the document is larger than the limit of 16 MiB");
     do {
         if (!advance(reader)) return NULL;
@@ -198,7 +200,7 @@ const struct json *yaml_parse(struct arena *arena, struct str text, struct error
     struct reader reader = {.text = text, .arena = arena, .err = err};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)(text.len ? text.ptr : ""), text.len);
-    const struct node *root = read_document(&reader);
+    const struct yaml_value *root = read_document(&reader);
     struct json *tree = root ? ARENA_ARRAY(arena, struct json, root->size) : NULL;
     if (tree) lay_out(tree, "", root);
     yaml_event_delete(&reader.event);

@@ -55,12 +55,3 @@ void *record_decode_whole(struct arena *arena, const struct cache_source *source
 /* Of one namespace, or of all for NULL. */
 struct snapshot cache_snapshot(struct cache *cache, const char *namespace);
 void snapshot_release(struct snapshot *snapshot);
-/* These borrow from the snapshot, and need no release. */
-struct snapshot snapshot_namespace(const struct snapshot *snapshot, const char *namespace);
-const void *snapshot_find(const struct snapshot *snapshot, const char *namespace, const char *name);
-
-/* SNAPSHOT_EACH(struct pod, pod, &pods) { ... }; break and continue work. */
-#define SNAPSHOT_EACH(type, item, snapshot)                                                                            \
-    for (const type *(item), *const *item##_at = (const type *const *)(snapshot)->items;                               \
-         item##_at && item##_at < (const type *const *)(snapshot)->items + (snapshot)->len && ((item) = *item##_at);   \
-         item##_at++)

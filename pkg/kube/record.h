@@ -29,3 +29,12 @@ void record_decode(struct arena *arena, const struct json *object, struct record
 const char *annotation_of(const struct json *object, const char *key);
 /* The controlling owner's reference, or NULL. */
 const struct json *controller_of(const struct json *object);
+/* These borrow from the snapshot, and need no release. */
+struct snapshot snapshot_namespace(const struct snapshot *snapshot, const char *namespace);
+const void *snapshot_find(const struct snapshot *snapshot, const char *namespace, const char *name);
+
+/* SNAPSHOT_EACH(struct pod, pod, &pods) { ... }; break and continue work. */
+#define SNAPSHOT_EACH(type, item, snapshot)                                                                            \
+    for (const type *(item), *const *item##_at = (const type *const *)(snapshot)->items;                               \
+         item##_at && item##_at < (const type *const *)(snapshot)->items + (snapshot)->len && ((item) = *item##_at);   \
+         item##_at++)
