@@ -21,13 +21,13 @@ void candidates_offer_list(struct candidates *candidates, const char *prefix, co
         candidates_offer(candidates, arena_printf(&candidates->arena, "%s%.*s", prefix, STR_ARG(item)), NULL);
 }
 
-struct listing {
+struct name_listing {
     struct candidates *candidates;
     const char *prefix;
 };
 
 static bool offer_name(void *context, const struct json *object, UNUSED struct error *err) {
-    const struct listing *listing = context;
+    const struct name_listing *listing = context;
     candidates_offer_list(listing->candidates, listing->prefix, json_text(object, "metadata.name"));
     return true;
 }
@@ -37,7 +37,7 @@ static bool offer_names(struct candidates *candidates, struct kube *kube, const 
     struct error err = {0};
     struct kube_query query = {.resource = resource,
                                .namespace = resource == &kube_namespaces ? NULL : kube_namespace(kube)};
-    return kube_list(kube, &query, offer_name, &(struct listing){.candidates = candidates, .prefix = prefix}, NULL,
+    return kube_list(kube, &query, offer_name, &(struct name_listing){.candidates = candidates, .prefix = prefix}, NULL,
                      &err) ||
            err.kind == ERROR_FORBIDDEN;
 }

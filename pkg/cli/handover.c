@@ -1,11 +1,11 @@
 #include "cli/handover.h"
 
 #include <errno.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/names.h"
+#include "os/os.h"
 
 /* A small kubectl is a wrapper script or another copy of us, and may call us again. So it alone gets this variable,
  * which lists the copies of us that the call has passed through. The real kubectl's environment is not touched. */
@@ -14,8 +14,6 @@
 /* A wrapper may run a plugin that calls kubectl again, so only a long trail proves a loop. */
 enum { MAX_TRAIL = 8 };
 
-const char *executable_path(void) { return (const char *)getauxval(AT_EXECFN); }
-
 static struct short_text file_identity(const struct stat *file) {
     return short_printf("%jx:%jx", (uintmax_t)file->st_dev, (uintmax_t)file->st_ino);
 }
@@ -23,7 +21,7 @@ static struct short_text file_identity(const struct stat *file) {
 static const char *extended_trail(struct arena *arena, bool *looping) {
     struct buf trail = {0};
     struct stat self = {0};
-    stat(executable_path(), &self);
+    stat(os_executable_path(), &self);
     buf_add_text(&trail, getenv(TRAIL_VARIABLE));
     buf_separate(&trail, ",");
     buf_add_text(&trail, file_identity(&self).text);
@@ -56,7 +54,7 @@ void handover_exec(char **argv, struct error *err) {
     } else {
         error_fill(
             err, ERROR_NOT_FOUND, "%s is a link to " NAME_OWN ", and %s; install kubectl, or add its folder to PATH",
-            executable_path(), looping ? "the other kubectl on PATH calls it back" : "PATH has no other kubectl");
+            os_executable_path(), looping ? "the other kubectl on PATH calls it back" : "PATH has no other kubectl");
     }
     arena_release(&arena);
 }

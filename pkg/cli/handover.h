@@ -6,6 +6,3 @@ enum { HANDOVER_FAILED = 127 }; /* the exit status of a shell that cannot find a
 
 /* Replaces this process with the first kubectl on PATH that does not lead back to us. Returns only on failure. */
 void handover_exec(char **argv, struct error *err);
-
-/* The path by which this process was started, which may be a link. It needs no /proc. */
-const char *executable_path(void);

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-enum lease_action candidate_decide(struct candidate *candidate, const struct lease *lease, const char *identity,
+enum lease_action candidate_decide(struct lease_candidate *candidate, const struct lease *lease, const char *identity,
                                    int64_t now, int64_t *until) {
     bool is_others = lease && !text_equal(lease->holder, identity);
     /* A Lease that is deleted keeps its last expiry: its holder may go on acting until then. */

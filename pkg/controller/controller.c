@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/task.h"
-#include "controller/crew.h"
 #include "controller/election.h"
+#include "controller/manager.h"
 #include "controller/probes.h"
 #include "controller/publisher.h"
 #include "controller/reload.h"
@@ -25,7 +25,7 @@ struct controller {
     int64_t started;
     struct reload reload;
     struct election *election; /* NULL if we lead without one */
-    struct crew crew;
+    struct manager manager;
     struct publisher publisher;
     struct probes probes;
 };
@@ -78,11 +78,11 @@ static bool publishes(const struct controller *controller) {
 }
 
 static struct controller_state describe_state(const struct controller *controller, struct arena *arena) {
-    struct controller_state state = {.leader = controller->crew.env.identity,
+    struct controller_state state = {.leader = controller->manager.env.identity,
                                      .version = controller->options->version,
                                      .started = controller->started};
     config_report(&controller->reload.config, arena, &state);
-    crew_report(&controller->crew, arena, &state);
+    manager_report(&controller->manager, arena, &state);
     return state;
 }
 
@@ -101,15 +101,15 @@ static int64_t publish(struct controller *controller) {
 
 static void run_until_stopped(struct controller *controller) {
     log_info("kubectl-autoscale %s is running against %s", controller->options->version,
-             kube_server(controller->crew.env.kube));
+             kube_server(controller->manager.env.kube));
     do {
         int64_t term = present_term(controller);
-        bool reachable = reload_step(&controller->reload, term ? controller->crew.env.events : NULL);
+        bool reachable = reload_step(&controller->reload, term ? controller->manager.env.events : NULL);
         if (task_stopping()) break;
         const struct settings *settings = controller->reload.config.settings;
         controller->probes.stuck_after = settings->stuck_after;
         controller->probes.not_ready = reachable ? NULL : "the API server is out of reach";
-        crew_adjust(&controller->crew, settings, term);
+        manager_adjust(&controller->manager, settings, term);
     } while (task_idle(publish(controller)));
     controller->probes.not_ready = "shutting down";
     log_info("shutting down");
@@ -117,10 +117,11 @@ static void run_until_stopped(struct controller *controller) {
 
 static bool run_once(struct controller *controller, struct error *err) {
     while (!present_term(controller) && task_idle(TIME_NEVER)) continue;
-    if (!task_stopping()) crew_adjust(&controller->crew, controller->reload.config.settings, present_term(controller));
-    while (!crew_reached(&controller->crew, RUNNER_STOPPED) && task_idle(TIME_NEVER)) continue;
+    if (!task_stopping())
+        manager_adjust(&controller->manager, controller->reload.config.settings, present_term(controller));
+    while (!manager_reached(&controller->manager, RUNNER_STOPPED) && task_idle(TIME_NEVER)) continue;
     if (task_stopping()) return error_set(err, ERROR_FAILED, "stopped before the pass was complete");
-    if (crew_failed(&controller->crew))
+    if (manager_failed(&controller->manager))
         return error_set(err, ERROR_FAILED, "the pass was not complete; the warnings above say why");
     struct controller_state state = describe_state(controller, &controller->arena);
     VEC_EACH (engine, &state.engines)
@@ -130,14 +131,14 @@ static bool run_once(struct controller *controller, struct error *err) {
 
 static void shut_down(struct controller *controller) {
     struct controller_state state = describe_state(controller, &controller->arena);
-    crew_stop(&controller->crew);
+    manager_stop(&controller->manager);
     if (publishes(controller)) {
         task_grant_until(clock_now() + SIGN_OFF_GRANT);
         publisher_sign_off(&controller->publisher, &state);
     }
     election_finish(controller->election);
-    crew_finish(&controller->crew);
-    events_close(controller->crew.env.events);
+    manager_finish(&controller->manager);
+    events_close(controller->manager.env.events);
 }
 
 static bool run_configured(struct controller *controller, struct kube *kube, struct error *err) {
@@ -153,10 +154,11 @@ static bool run_configured(struct controller *controller, struct kube *kube, str
         if (!listener) return error_hint(err, "choose another with --address HOST:PORT");
     }
     metric_set(&build_info, 1, options->version);
-    controller->crew.env = describe_environment(controller, kube);
+    controller->manager.env = describe_environment(controller, kube);
     controller->publisher = (struct publisher){.kube = kube, .home = &controller->reload.home};
     if (settings->leader_elect && !options->dry_run)
-        controller->election = election_start(kube, &controller->reload.home, controller->crew.env.identity, settings);
+        controller->election =
+            election_start(kube, &controller->reload.home, controller->manager.env.identity, settings);
 
     bool ok = !options->once || run_once(controller, err);
     if (!options->once) run_until_stopped(controller);

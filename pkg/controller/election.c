@@ -27,7 +27,7 @@ struct election {
 
     /* For the election's own task. */
     struct cache *cache;
-    struct candidate candidate;
+    struct lease_candidate candidate;
     int64_t terms_served;
     struct once logged, standing_by;
 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/once.h"
 #include "base/timestamp.h"
 #include "json/writer.h"
 
@@ -155,17 +156,21 @@ static assignments portable(struct arena *arena, const assignments *list, const 
     VEC_EACH (entry, list) {
         const struct setting *setting = setting_find(entry->name);
         bool is_local = setting && setting->traits & FLAG_ONLY && setting != &setting_table[SETTING_ID_node_groups];
-        if (setting && !is_local && !(overridden && assignments_get(overridden, entry->name)))
-            *VEC_PUSH(arena, &kept) = *entry;
+        /* The key `settings` holds the list of node groups, and would win over --nodes. */
+        bool is_overridden = assignments_get(overridden, entry->name) ||
+                             (text_equal(entry->name, "settings") && assignments_get(overridden, "nodes"));
+        if (setting && !is_local && !is_overridden) *VEC_PUSH(arena, &kept) = *entry;
     }
     return kept;
 }
 
 const struct settings *controller_settings_resolve(const struct controller_state *state, const struct json *object,
                                                    const assignments *own_flags, struct error *problem) {
+    static const assignments none;
+    if (!own_flags) own_flags = &none;
     struct arena arena = {0};
     assignments data = assignments_decode(&arena, json_get(object, "data")),
-                flags = portable(&arena, &state->flags, NULL);
+                flags = portable(&arena, &state->flags, &none);
     *problem = (struct error){0};
     const struct settings *settings = object ? settings_build(&flags, &data, problem) : NULL;
     if (!settings) data = assignments_copy(&arena, &state->last_good);
@@ -175,7 +180,7 @@ const struct settings *controller_settings_resolve(const struct controller_state
 
     data = portable(&arena, &data, own_flags);
     flags = portable(&arena, &flags, own_flags);
-    for (size_t i = 0; own_flags && i < own_flags->len; i++) *VEC_PUSH(&arena, &flags) = own_flags->items[i];
+    VEC_EACH (flag, own_flags) *VEC_PUSH(&arena, &flags) = *flag;
     settings = settings_build(&flags, &data, problem);
     arena_release(&arena);
     return settings;
@@ -186,6 +191,7 @@ const struct settings *controller_settings_read(struct kube *kube, const char *c
     struct arena arena = {0};
     struct controller_home home;
     if (!controller_home_parse(&arena, configmap, &home, err)) return NULL;
+    static _Thread_local struct once warned; /* A command that watches reads them again and again. */
     struct error unread = {0}, problem;
     struct controller_state state;
     controller_state_decode(&arena, peek(kube, &arena, home.namespace, home.status_name, &unread), clock_wall(),
@@ -196,7 +202,8 @@ const struct settings *controller_settings_read(struct kube *kube, const char *c
     if (!settings)
         error_fill(err, ERROR_USAGE, "with the controller's settings, %s; override that one too", problem.message);
     else if (problem.kind && !state.has_last_good)
-        log_warning("ignoring the ConfigMap %s/%s, which is bad: %s", home.namespace, home.name, problem.message);
+        once_warn(&warned, "ignoring the ConfigMap %s/%s, which is bad: %s", home.namespace, home.name,
+                  problem.message);
     arena_release(&arena);
     return settings;
 }

@@ -137,7 +137,7 @@ void rival_watch_close(struct rival_watch *watch) {
     free(watch);
 }
 
-struct search {
+struct rival_search {
     struct rival_watch *watch;
     const struct settings *settings;
     struct arena *arena;
@@ -145,7 +145,7 @@ struct search {
     struct error failure; /* why some evidence could not be judged */
 };
 
-static bool is_empowered(struct search *search, const char *user, struct error *err) {
+static bool is_empowered(struct rival_search *search, const char *user, struct error *err) {
     for (const struct power *power = powers; power < powers + COUNT(powers); power++) {
         if (power->kind != search->watch->kind) continue;
         struct kube_request review = {
@@ -164,7 +164,7 @@ static bool is_empowered(struct search *search, const char *user, struct error *
     return false;
 }
 
-static bool is_trusted(const struct search *search, const char *namespace) {
+static bool is_trusted(const struct rival_search *search, const char *namespace) {
     const struct rival_watch *watch = search->watch;
     const struct engine_env *env = watch->env;
     bool is_whole_scope = watch->kind != RIVAL_NODE_AUTOSCALER &&
@@ -176,7 +176,7 @@ static bool is_trusted(const struct search *search, const char *namespace) {
 }
 
 /* It fills err only if it cannot tell. */
-static bool is_vouched_for(struct search *search, const char *namespace, struct error *err) {
+static bool is_vouched_for(struct rival_search *search, const char *namespace, struct error *err) {
     struct rival_watch *watch = search->watch;
     const struct engine_env *env = watch->env;
     if (is_trusted(search, namespace)) return true;
@@ -194,7 +194,7 @@ static bool is_vouched_for(struct search *search, const char *namespace, struct 
     return vouched;
 }
 
-static void judge(struct search *search, const char *program, const char *kind, const struct record *object) {
+static void judge(struct rival_search *search, const char *program, const char *kind, const struct record *object) {
     if (search->found->program) return;
     struct error err = {0};
     if (is_vouched_for(search, object->namespace, &err)) {
@@ -207,7 +207,7 @@ static void judge(struct search *search, const char *program, const char *kind, 
     }
 }
 
-static void judge_sign(struct search *search, const struct sign *sign, struct cache *cache) {
+static void judge_sign(struct rival_search *search, const struct sign *sign, struct cache *cache) {
     struct error err;
     /* A controller that is confined to a namespace may not look, and can still size that namespace's pods. */
     if (!cache_ready(cache, &err) && (err.kind != ERROR_FORBIDDEN || sign->kind == RIVAL_NODE_AUTOSCALER))
@@ -225,7 +225,7 @@ static void judge_sign(struct search *search, const struct sign *sign, struct ca
 }
 
 /* The updater takes a Lease only when it is asked to, so its pod is looked for too. */
-static void judge_updater_pods(struct search *search) {
+static void judge_updater_pods(struct rival_search *search) {
     struct snapshot pods = cache_snapshot(search->watch->env->pods, NULL);
     const char *judged = NULL; /* A namespace is judged once, however many such pods a tenant makes. */
     SNAPSHOT_EACH (struct pod, pod, &pods) {
@@ -241,7 +241,7 @@ static void judge_updater_pods(struct search *search) {
 
 bool rival_find(struct rival_watch *watch, const struct settings *settings, struct arena *arena, struct rival *found,
                 struct error *err) {
-    struct search search = {.watch = watch, .settings = settings, .arena = arena, .found = found};
+    struct rival_search search = {.watch = watch, .settings = settings, .arena = arena, .found = found};
     *found = (struct rival){0};
     /* The VPA project's recommender serves only the VPAs that name no other. */
     if (watch->kind == RIVAL_RECOMMENDER && !text_equal(settings->recommender_name, "default")) return true;

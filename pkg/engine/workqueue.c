@@ -1,12 +1,12 @@
 #include "engine/workqueue.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/task.h"
+#include "os/os.h"
 
 /* While a queue has a backlog, results are handed over BATCH at a time. */
 enum { MAX_WORKERS = 32, BATCH = 32 };
@@ -131,26 +131,27 @@ struct for_each {
     void *context;
     size_t count;
     atomic_size_t next, working;
-    int finished[2]; /* a pipe that the last worker closes; a task_wake would use up one that is meant for the caller */
+    int finished; /* an event, since a task_wake would use up one that is meant for the caller */
 };
 
 static void take_indexes(void *context) {
     struct for_each *loop = context;
     for (size_t index; (index = loop->next++) < loop->count;) loop->each(loop->context, index);
-    if (--loop->working == 0 && loop->finished[1] >= 0) close(loop->finished[1]);
+    if (--loop->working == 0) os_event_set(loop->finished);
 }
 
 void workqueue_for_each(size_t count, size_t workers, void (*each)(void *context, size_t index), void *context) {
-    struct for_each loop = {.each = each, .context = context, .count = count, .finished = {-1, -1}};
-    loop.working = workers = MIN(MIN(workers, count), (size_t)MAX_WORKERS);
-    if (workers < 2 || task_stopping() || pipe2(loop.finished, O_CLOEXEC) != 0) {
-        take_indexes(&loop);
+    workers = MIN(MIN(workers, count), (size_t)MAX_WORKERS);
+    if (workers < 2 || task_stopping()) {
+        for (size_t i = 0; i < count; i++) each(context, i);
         return;
     }
+    struct for_each loop = {
+        .each = each, .context = context, .count = count, .working = workers, .finished = task_event_open()};
     struct task *tasks[MAX_WORKERS];
     for (size_t i = 0; i < workers; i++) tasks[i] = task_start(task_name(), take_indexes, &loop);
-    task_wait_fd(loop.finished[0], POLLIN, TIME_NEVER, &(struct error){0});
+    task_wait_fd(loop.finished, POLLIN, TIME_NEVER, &(struct error){0});
     for (size_t i = 0; i < workers; i++) task_stop(tasks[i]);
     for (size_t i = 0; i < workers; i++) task_finish(tasks[i]);
-    close(loop.finished[0]);
+    close(loop.finished);
 }

@@ -1,6 +1,7 @@
 /* Which settings are in force, and who leads. */
 #include "fixtures.h"
 
+#include "base/file.h"
 #include "controller/candidate.h"
 #include "controller/config.h"
 
@@ -95,11 +96,77 @@ TEST(the_published_state_gives_the_settings_in_force_and_no_secret) {
     assert_int_equal(read.presence, CONTROLLER_ABSENT);
     controller_state_decode(&fixtures, fixture_json(object), TIME_DAY + TIME_MINUTE - 1, &read);
     assert_int_equal(read.presence, CONTROLLER_RUNNING);
-    const struct settings *seen = controller_state_settings(&read, &err);
+    const struct settings *seen = controller_settings_resolve(&read, NULL, NULL, &err);
     assert_true(seen->round_cpu == 3 && seen->recommender_interval == 5 * TIME_SECOND &&
                 text_equal(seen->storage, "checkpoint"));
     settings_release(seen);
     config_release(&config);
+}
+
+static const struct json *stored_sample(const char *name) {
+    struct str text;
+    struct error err;
+    assert_true(
+        file_read(&fixtures, short_printf("tests/cases/stored/%s-configmap.json", name).text, MIB, &text, &err));
+    return json_parse(&fixtures, text, &err);
+}
+
+TEST(the_configmaps_of_release_0_1_0_open_whole) {
+    const struct json *status = stored_sample("status");
+    struct controller_state state;
+    controller_state_decode(&fixtures, status, json_time(status, "metadata.creationTimestamp"), &state);
+    expect_contains(controller_state_engine(&state, "nodes")->problem, "broken is skipped");
+    expect_contains(controller_state_memory(&state, "nodes"), "backoffUntil");
+    struct buf members = {0};
+    struct error err;
+    controller_state_write_members(&state, &members);
+    const char *rewritten = arena_printf(&fixtures, "{%s}", arena_take(&fixtures, &members));
+    assert_string_equal(rewritten, json_text(status, "data.state"));
+
+    const struct json *object = stored_sample("settings");
+    assignments data = assignments_decode(&fixtures, json_get(object, "data"));
+    assert_string_equal(assignments_digest(&data).text, state.seen_digest);
+    const struct settings *settings = controller_settings_resolve(&state, object, NULL, &err);
+    assert_int_equal(err.kind, ERROR_NONE);
+    assert_string_equal(settings->texts[SETTING_ID_margin_fraction], "0.3");
+    assert_int_equal(settings->round_cpu, 5);
+    assert_int_equal(settings->history_length, 8 * TIME_DAY); /* The stored 3d waits for a restart. */
+    assert_string_equal(settings->prometheus_ca_file, "");
+    assert_string_equal(settings->prometheus_password, "");
+    settings_release(settings);
+}
+
+TEST(a_command_lays_its_flags_over_the_settings_of_the_controller) {
+    static const struct {
+        const char *row, *flags, *last_good, *data, *own;
+        int64_t round_cpu;
+        bool has_problem;
+    } cases[] = {
+        {"no controller and no ConfigMap", .round_cpu = 1},
+        {"a ConfigMap that no controller has read", .data = "'5'", .round_cpu = 5},
+        {"a published flag", .flags = "round-cpu-millicores=3", .round_cpu = 3},
+        {"the ConfigMap wins over it", .flags = "round-cpu-millicores=3", .data = "'5'", .round_cpu = 5},
+        {"our own flag wins over both", .flags = "round-cpu-millicores=3", .data = "'5'",
+         .own = "round-cpu-millicores=7", .round_cpu = 7},
+        {"a bad ConfigMap", .last_good = "round-cpu-millicores=9", .data = "'x'", .round_cpu = 9, .has_problem = true},
+        {"a bad ConfigMap and nothing stored", .data = "'x'", .round_cpu = 1, .has_problem = true},
+        {"a deleted ConfigMap", .last_good = "round-cpu-millicores=9", .round_cpu = 9},
+        {"settings of a later release", .flags = "novel=1", .last_good = "newer=1 round-cpu-millicores=9",
+         .round_cpu = 9},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct controller_state state = {.flags = fixture_assignments(cases[i].flags),
+                                         .last_good = fixture_assignments(cases[i].last_good)};
+        const struct json *object =
+            cases[i].data ? fixture_json(short_printf("{'data':{'round-cpu-millicores':%s}}", cases[i].data).text)
+                          : NULL;
+        assignments own = fixture_assignments(cases[i].own);
+        struct error problem;
+        const struct settings *settings = controller_settings_resolve(&state, object, &own, &problem);
+        expect_row(cases[i].row,
+                   settings->round_cpu == cases[i].round_cpu && (problem.kind != ERROR_NONE) == cases[i].has_problem);
+        settings_release(settings);
+    }
 }
 
 TEST(a_lease_is_taken_only_when_its_holder_must_have_stopped) {
@@ -124,7 +191,7 @@ TEST(a_lease_is_taken_only_when_its_holder_must_have_stopped) {
         {"taken from us", 32000, "other", "7", true, LEASE_STEP_DOWN},
         {"taken and released while we were away", 33000, "", "8", true, LEASE_STEP_DOWN},
     };
-    struct candidate candidate = {0};
+    struct lease_candidate candidate = {0};
     for (size_t i = 0; i < COUNT(steps); i++) {
         struct lease lease = {
             .meta.version = steps[i].version, .holder = steps[i].holder, .duration = 15 * TIME_SECOND};
@@ -141,6 +208,8 @@ int main(void) {
         cmocka_unit_test(each_edit_has_its_outcome_once),
         cmocka_unit_test(what_a_start_falls_back_on),
         cmocka_unit_test(the_published_state_gives_the_settings_in_force_and_no_secret),
+        cmocka_unit_test(the_configmaps_of_release_0_1_0_open_whole),
+        cmocka_unit_test(a_command_lays_its_flags_over_the_settings_of_the_controller),
         cmocka_unit_test(a_lease_is_taken_only_when_its_holder_must_have_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, fixtures_release);

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/handover.h"
 #include "cli/names.h"
+#include "os/os.h"
 
 enum { FOLDER_MODE = 0755 };
 
@@ -60,7 +60,7 @@ const char *links_install(struct arena *arena, const char *folder, struct error 
                    folder);
         return NULL;
     }
-    const char *self = absolute_path(arena, executable_path(), err);
+    const char *self = absolute_path(arena, os_executable_path(), err);
     if (!self || !make_folders(arena, folder, err)) return NULL;
     folder = absolute_path(arena, folder, err);
     if (!folder) return NULL;

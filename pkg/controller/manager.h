@@ -4,7 +4,7 @@
 #include "controller/runner.h"
 
 /* Fill `env` but for its caches, and leave the rest zero. */
-struct crew {
+struct manager {
     struct engine_env env;
     struct runner *runners[MAX_ENGINES]; /* in the order of the engine table */
     int64_t term;                        /* in which they were started */
@@ -12,14 +12,14 @@ struct crew {
     bool has_all_pods;
 };
 
-/* Starts and stops engines to suit the settings, and never waits. `term` tells one spell as leader from the next, and
+/* Starts and stops engines to suit the settings, and never waits. `term` tells one term as leader from the next, and
  * is 0 while we are not the leader. */
-void crew_adjust(struct crew *crew, const struct settings *settings, int64_t term);
+void manager_adjust(struct manager *manager, const struct settings *settings, int64_t term);
 /* Whether every engine has reached this stage. */
-bool crew_reached(const struct crew *crew, enum runner_stage stage);
-bool crew_failed(const struct crew *crew);
-void crew_report(const struct crew *crew, struct arena *arena, struct controller_state *state);
+bool manager_reached(const struct manager *manager, enum runner_stage stage);
+bool manager_failed(const struct manager *manager);
+void manager_report(const struct manager *manager, struct arena *arena, struct controller_state *state);
 
 /* Shutting down: the Lease is released between these two. The first waits a bounded time for state to be saved. */
-void crew_stop(struct crew *crew);
-void crew_finish(struct crew *crew);
+void manager_stop(struct manager *manager);
+void manager_finish(struct manager *manager);
