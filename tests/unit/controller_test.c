@@ -113,20 +113,20 @@ static const struct json *stored_sample(const char *name) {
 
 TEST(the_configmaps_of_release_0_1_0_open_whole) {
     const struct json *status = stored_sample("status");
-    struct controller_state state;
-    controller_state_decode(&fixtures, status, json_time(status, "metadata.creationTimestamp"), &state);
-    expect_contains(controller_state_engine(&state, "nodes")->problem, "broken is skipped");
-    expect_contains(controller_state_memory(&state, "nodes"), "backoffUntil");
+    struct controller_state stored;
+    controller_state_decode(&fixtures, status, json_time(status, "metadata.creationTimestamp"), &stored);
+    expect_contains(controller_state_engine(&stored, "nodes")->problem, "broken is skipped");
+    expect_contains(controller_state_memory(&stored, "nodes"), "backoffUntil");
     struct buf members = {0};
     struct error err;
-    controller_state_write_members(&state, &members);
+    controller_state_write_members(&stored, &members);
     const char *rewritten = arena_printf(&fixtures, "{%s}", arena_take(&fixtures, &members));
     assert_string_equal(rewritten, json_text(status, "data.state"));
 
     const struct json *object = stored_sample("settings");
     assignments data = assignments_decode(&fixtures, json_get(object, "data"));
-    assert_string_equal(assignments_digest(&data).text, state.seen_digest);
-    const struct settings *settings = controller_settings_resolve(&state, object, NULL, &err);
+    assert_string_equal(assignments_digest(&data).text, stored.seen_digest);
+    const struct settings *settings = controller_settings_resolve(&stored, object, NULL, &err);
     assert_int_equal(err.kind, ERROR_NONE);
     assert_string_equal(settings->texts[SETTING_ID_margin_fraction], "0.3");
     assert_int_equal(settings->round_cpu, 5);
@@ -155,14 +155,14 @@ TEST(a_command_lays_its_flags_over_the_settings_of_the_controller) {
          .round_cpu = 9},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct controller_state state = {.flags = fixture_assignments(cases[i].flags),
-                                         .last_good = fixture_assignments(cases[i].last_good)};
+        struct controller_state stored = {.flags = fixture_assignments(cases[i].flags),
+                                          .last_good = fixture_assignments(cases[i].last_good)};
         const struct json *object =
             cases[i].data ? fixture_json(short_printf("{'data':{'round-cpu-millicores':%s}}", cases[i].data).text)
                           : NULL;
         assignments own = fixture_assignments(cases[i].own);
         struct error problem;
-        const struct settings *settings = controller_settings_resolve(&state, object, &own, &problem);
+        const struct settings *settings = controller_settings_resolve(&stored, object, &own, &problem);
         expect_row(cases[i].row,
                    settings->round_cpu == cases[i].round_cpu && (problem.kind != ERROR_NONE) == cases[i].has_problem);
         settings_release(settings);
