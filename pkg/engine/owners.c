@@ -3,25 +3,22 @@
 #include "base/map.h"
 #include "kube/label_index.h"
 
-/* Owner references can form a circle, so chains are followed only this far. */
-enum { MAX_DEPTH = 8 };
-
 typedef VEC(const struct record *) record_list;
-typedef VEC(struct controller *) controller_list;
+typedef VEC(struct owner_node *) controller_list;
 
 /* An object that controls pods, directly or through others. */
-struct controller {
+struct owner_node {
     const struct owner *reference;
     const struct record *a_pod; /* any one beneath it */
     record_list pods;           /* its own */
     controller_list children;
-    struct controller *parent;
+    struct owner_node *parent;
     bool is_resolved;
     struct owner_lookup found;
 };
 
 /* Owner references never leave a namespace, so each has a tree of its own. */
-struct tree {
+struct owner_tree {
     const char *namespace;
     controller_list controllers;
     controller_list unreadable; /* those whose own controller can be neither read nor told by name */
@@ -45,7 +42,7 @@ struct owners *owners_open(struct workloads *workloads, const struct snapshot *p
 
 void owners_close(struct owners *owners) {
     if (!owners) return;
-    MAP_EACH (entry, &owners->controllers) record_release(((struct controller *)entry->value)->found.record);
+    MAP_EACH (entry, &owners->controllers) record_release(((struct owner_node *)entry->value)->found.workload);
     map_release(&owners->controllers);
     map_release(&owners->trees);
     arena_release(&owners->arena);
@@ -57,29 +54,29 @@ static const char *key_of(struct arena *arena, const char *namespace, const stru
                        : arena_printf(arena, "%s/%s/%s", namespace, owner->kind, owner->name);
 }
 
-static struct controller *find(struct owners *owners, const char *namespace, const struct owner *owner) {
+static struct owner_node *find(struct owners *owners, const char *namespace, const struct owner *owner) {
     _Alignas(int64_t) char room[KIB];
     struct arena scratch = arena_over(room, sizeof room);
-    struct controller *controller = map_get(&owners->controllers, key_of(&scratch, namespace, owner));
+    struct owner_node *controller = map_get(&owners->controllers, key_of(&scratch, namespace, owner));
     arena_release(&scratch);
     return controller;
 }
 
-static struct controller *find_or_add(struct owners *owners, struct tree *tree, const struct owner *owner,
+static struct owner_node *find_or_add(struct owners *owners, struct owner_tree *tree, const struct owner *owner,
                                       const struct record *pod) {
-    struct controller *controller = find(owners, tree->namespace, owner);
+    struct owner_node *controller = find(owners, tree->namespace, owner);
     if (controller) return controller;
-    controller = ARENA_NEW(&owners->arena, struct controller);
-    *controller = (struct controller){.reference = owner, .a_pod = pod};
+    controller = ARENA_NEW(&owners->arena, struct owner_node);
+    *controller = (struct owner_node){.reference = owner, .a_pod = pod};
     map_put(&owners->controllers, key_of(&owners->arena, tree->namespace, owner), controller);
     return *VEC_PUSH(&owners->arena, &tree->controllers) = controller;
 }
 
-static struct tree *tree_of(struct owners *owners, const char *namespace) {
+static struct owner_tree *tree_of(struct owners *owners, const char *namespace) {
     struct arena *arena = &owners->arena;
-    struct tree *tree = map_get(&owners->trees, namespace);
+    struct owner_tree *tree = map_get(&owners->trees, namespace);
     if (tree) return tree;
-    tree = ARENA_NEW(arena, struct tree);
+    tree = ARENA_NEW(arena, struct owner_tree);
     tree->namespace = arena_text(arena, namespace);
     map_put(&owners->trees, tree->namespace, tree);
     record_list orphans = {0};
@@ -93,7 +90,7 @@ static struct tree *tree_of(struct owners *owners, const char *namespace) {
 }
 
 /* A ReplicaSet is named after its owner and the hash of its template, and a Job after its CronJob and the minute. */
-static const struct owner *owner_by_name(struct arena *arena, const struct controller *controller) {
+static const struct owner *owner_by_name(struct arena *arena, const struct owner_node *controller) {
     const struct owner *child = controller->reference;
     const struct kube_resource *resource = workload_builtin(child->api_version, child->kind);
     const char *dash = strrchr(child->name, '-');
@@ -111,7 +108,7 @@ static const struct owner *owner_by_name(struct arena *arena, const struct contr
 }
 
 /* Links the controller to its own controller. */
-static void resolve(struct owners *owners, struct tree *tree, struct controller *controller) {
+static void resolve(struct owners *owners, struct owner_tree *tree, struct owner_node *controller) {
     if (controller->is_resolved) return;
     controller->is_resolved = true;
     if (!*controller->reference->uid) {
@@ -119,8 +116,8 @@ static void resolve(struct owners *owners, struct tree *tree, struct controller 
         return;
     }
     controller->found = workloads_find_owner(owners->workloads, tree->namespace, controller->reference);
-    const struct record *record = controller->found.record;
-    const struct owner *owner = record ? &record->owner : owner_by_name(&owners->arena, controller);
+    const struct workload *found = controller->found.workload;
+    const struct owner *owner = found ? &found->meta.owner : owner_by_name(&owners->arena, controller);
     if (!owner) *VEC_PUSH(&owners->arena, &tree->unreadable) = controller;
     if (!owner || !*owner->kind) return;
     controller->parent = find_or_add(owners, tree, owner, controller->a_pod);
@@ -128,12 +125,12 @@ static void resolve(struct owners *owners, struct tree *tree, struct controller 
 }
 
 /* Resolves whatever can stand between pods and a workload of this kind. For a custom kind (NULL), that is anything. */
-static void resolve_beneath(struct owners *owners, struct tree *tree, const struct workload_kind *kind) {
+static void resolve_beneath(struct owners *owners, struct owner_tree *tree, const struct workload_kind *kind) {
     bool *is_done = &tree->resolved[kind ? kind - workload_kinds : WORKLOAD_KIND_COUNT];
     if (*is_done || (kind && !kind->intermediate)) return;
     *is_done = true;
     for (size_t i = 0; i < tree->controllers.len; i++) {
-        struct controller *controller = tree->controllers.items[i];
+        struct owner_node *controller = tree->controllers.items[i];
         const struct owner *reference = controller->reference;
         if (!kind || workload_builtin(reference->api_version, reference->kind) == kind->intermediate)
             resolve(owners, tree, controller);
@@ -142,11 +139,11 @@ static void resolve_beneath(struct owners *owners, struct tree *tree, const stru
 
 /* Adds the pods beneath `top` that the selector matches. Each controller has one parent, so the only circle that can be
  * met leads back to `top`. */
-static void collect(struct arena *arena, struct controller *top, const struct selector *selector, record_list *pods) {
+static void collect(struct arena *arena, struct owner_node *top, const struct selector *selector, record_list *pods) {
     controller_list queue = {0};
     if (top) *VEC_PUSH(arena, &queue) = top;
     for (size_t i = 0; i < queue.len; i++) {
-        const struct controller *controller = queue.items[i];
+        const struct owner_node *controller = queue.items[i];
         VEC_EACH (pod, &controller->pods)
             if (selector_matches(selector, &(*pod)->labels)) *VEC_PUSH(arena, pods) = *pod;
         VEC_EACH (child, &controller->children)
@@ -160,29 +157,29 @@ static int64_t count_live(const record_list *pods) {
     return live;
 }
 
-struct candidate {
-    struct controller *controller;
+struct owner_candidate {
+    struct owner_node *controller;
     size_t distance; /* of its name from the workload's */
 };
 
 static int compare_candidates(const void *left, const void *right) {
-    const struct candidate *a = left, *b = right;
+    const struct owner_candidate *a = left, *b = right;
     if (a->distance != b->distance) return a->distance < b->distance ? -1 : 1;
     return strcmp(a->controller->reference->name, b->controller->reference->name);
 }
 
 /* A custom kind may run its pods through objects that we cannot read. While it has fewer pods than it counts, it takes
  * those that its selector matches under such objects, beginning with the one whose name is closest to its own. */
-static void collect_unreadable(struct arena *arena, const struct tree *tree, const struct workload *workload,
+static void collect_unreadable(struct arena *arena, const struct owner_tree *tree, const struct workload *workload,
                                record_list *pods) {
-    VEC(struct candidate) candidates = {0};
+    VEC(struct owner_candidate) candidates = {0};
     VEC_EACH (each, &tree->unreadable) {
         const struct owner *reference = (*each)->reference;
         if (text_equal(reference->kind, workload->resource->kind) ||
             !selector_matches(&workload->selector, &(*each)->a_pod->labels))
             continue;
         size_t distance = strstr(reference->name, workload->meta.name) ? strlen(reference->name) : SIZE_MAX;
-        *VEC_PUSH(arena, &candidates) = (struct candidate){.controller = *each, .distance = distance};
+        *VEC_PUSH(arena, &candidates) = (struct owner_candidate){.controller = *each, .distance = distance};
     }
     VEC_SORT(&candidates, compare_candidates);
     VEC_EACH (candidate, &candidates)
@@ -197,7 +194,7 @@ static int compare_keys(const void *left, const void *right) {
 struct snapshot owners_pods(struct owners *owners, const struct workload *workload) {
     struct arena *arena = &owners->arena;
     const struct workload_kind *kind = workload_kind_find(workload->resource->api_version, workload->resource->kind);
-    struct tree *tree = tree_of(owners, workload->meta.namespace);
+    struct owner_tree *tree = tree_of(owners, workload->meta.namespace);
     resolve_beneath(owners, tree, kind);
 
     struct snapshot orphans = label_index_select(&tree->orphans, arena, tree->namespace, &workload->selector);
@@ -215,10 +212,10 @@ struct snapshot owners_pods(struct owners *owners, const struct workload *worklo
 }
 
 const struct owner *owners_topmost(struct owners *owners, const struct pod *pod) {
-    struct tree *tree = tree_of(owners, pod->meta.namespace);
-    struct controller *controller = *pod->meta.owner.kind ? find(owners, tree->namespace, &pod->meta.owner) : NULL;
+    struct owner_tree *tree = tree_of(owners, pod->meta.namespace);
+    struct owner_node *controller = *pod->meta.owner.kind ? find(owners, tree->namespace, &pod->meta.owner) : NULL;
     const struct owner *topmost = NULL;
-    for (int depth = 0; controller && depth < MAX_DEPTH; controller = controller->parent, depth++) {
+    for (int depth = 0; controller && depth < OWNER_MAX_DEPTH; controller = controller->parent, depth++) {
         resolve(owners, tree, controller);
         if (controller->found.is_workload) topmost = controller->reference;
     }

@@ -63,10 +63,22 @@ static bool decode_cached(struct arena *arena, const struct json *object, void *
     }
     workload->resource = kind->resource;
     workload->selector.matches_nothing = true;
+    if (json_at(object, "spec.workloadRef")) {
+        struct target_ref *reference = ARENA_NEW(arena, struct target_ref);
+        *reference = target_ref_decode(arena, json_at(object, "spec.workloadRef"));
+        workload->template_from = reference;
+    }
     if (kind->resource != &kube_replica_sets) return true;
     workload->replicas = json_int(object, "spec.replicas", 1);
     workload->present_replicas = json_int(object, "status.replicas", 0);
     return workload->replicas || workload->present_replicas;
+}
+
+static struct cache_source source_of(struct kind_cache *kind, const char *namespace) {
+    return (struct cache_source){.query = {.resource = kind->resource, .namespace = namespace},
+                                 .record_size = sizeof(struct workload),
+                                 .decode = decode_cached,
+                                 .context = kind};
 }
 
 /* Replaces what is remembered under the key; NULL forgets it. */
@@ -97,10 +109,7 @@ static struct kind_cache *open_kind(struct workloads *workloads, const struct ku
     if (!kind) {
         kind = HEAP_NEW(struct kind_cache);
         *kind = (struct kind_cache){.next = workloads->kinds, .workloads = workloads, .resource = resource};
-        struct cache_source source = {.query = {.resource = resource, .namespace = workloads->namespace},
-                                      .record_size = sizeof(struct workload),
-                                      .decode = decode_cached,
-                                      .context = kind};
+        struct cache_source source = source_of(kind, workloads->namespace);
         kind->cache = cache_open(workloads->kube, &source, workloads->mode == WORKLOADS_WATCH);
         cache_subscribe(kind->cache, on_change, kind);
         workloads->kinds = kind;
@@ -156,21 +165,15 @@ struct custom_workload {
     const struct json *scale;
 };
 
-static bool decode_custom(struct arena *arena, const struct json *object, void *record, void *context) {
+static bool decode_custom(struct arena *arena, UNUSED const struct json *object, void *record, void *context) {
     const struct custom_workload *custom = context;
     struct workload *workload = record;
     struct error unreadable;
     workload->resource = custom->resource;
-    workload->only_scale_is_known = object == custom->scale;
     workload->replicas = json_int(custom->scale, "spec.replicas", 0);
     workload->present_replicas = json_int(custom->scale, "status.replicas", 0);
     selector_parse(arena, str_of(json_text(custom->scale, "status.selector")), &workload->selector, &unreadable);
     workload->selector.matches_nothing = !workload->selector.len;
-    if (json_at(object, "spec.workloadRef")) {
-        struct target_ref *reference = ARENA_NEW(arena, struct target_ref);
-        *reference = target_ref_decode(arena, json_at(object, "spec.workloadRef"));
-        workload->template_from = reference;
-    }
     return true;
 }
 
@@ -245,7 +248,7 @@ const struct workload *workloads_find(struct workloads *workloads, const char *n
 
 struct owner_lookup workloads_find_owner(struct workloads *workloads, const char *namespace,
                                          const struct owner *owner) {
-    struct error unknown;
+    struct error unknown = {0};
     const struct kube_resource *resource = workload_builtin(owner->api_version, owner->kind);
     struct owner_lookup found = {.is_workload = resource != NULL};
     /* The core group's other kinds, such as the Node of a static pod, run nothing for anyone. */
@@ -253,21 +256,23 @@ struct owner_lookup workloads_find_owner(struct workloads *workloads, const char
         const struct kube_api *api = kube_find_kind(workloads->kube, owner->api_version, owner->kind, &unknown);
         if (api && api->namespaced) resource = &api->resource;
         found.is_workload = resource && api->has_scale;
+        found.is_hidden = !api && unknown.kind != ERROR_NOT_FOUND;
     }
     if (!resource) return found;
     if (workloads->mode == WORKLOADS_GET) {
-        struct cache_source source = {.query = {.resource = resource, .namespace = namespace},
-                                      .record_size = sizeof(struct record)};
-        found.record = fetch(workloads->kube, &source, owner->name, &unknown);
+        struct kind_cache kind = {.workloads = workloads, .resource = resource};
+        struct cache_source source = source_of(&kind, namespace);
+        found.workload = fetch(workloads->kube, &source, owner->name, &unknown);
+        found.is_hidden = !found.workload && unknown.kind != ERROR_NOT_FOUND;
     } else {
         /* The last records known serve during an outage too, since owners hardly change. */
         struct cache *cache = workloads_cache(workloads, resource);
-        cache_ready(cache, &unknown);
-        found.record = cache_get(cache, namespace, owner->name);
+        found.is_hidden = !cache_ready(cache, &unknown);
+        found.workload = cache_get(cache, namespace, owner->name);
     }
-    if (found.record && !text_equal(found.record->uid, owner->uid)) {
-        record_release(found.record);
-        found.record = NULL;
+    if (found.workload && *owner->uid && !text_equal(found.workload->meta.uid, owner->uid)) {
+        record_release(found.workload);
+        found.workload = NULL;
     }
     return found;
 }

@@ -8,6 +8,12 @@ struct target_ref target_ref_decode(struct arena *arena, const struct json *refe
                                .name = json_copy(arena, reference, "name")};
 }
 
+struct target_ref target_ref_copy(struct arena *arena, const struct target_ref *reference) {
+    return (struct target_ref){.api_version = arena_text(arena, reference->api_version),
+                               .kind = arena_text(arena, reference->kind),
+                               .name = arena_text(arena, reference->name)};
+}
+
 const struct kube_resource *workload_builtin(const char *api_version, const char *kind) {
     const struct workload_kind *found = workload_kind_find(api_version, kind);
     return found ? found->resource : NULL;

@@ -9,6 +9,7 @@ struct target_ref {
     const char *api_version, *kind, *name;
 };
 struct target_ref target_ref_decode(struct arena *arena, const struct json *reference);
+struct target_ref target_ref_copy(struct arena *arena, const struct target_ref *reference);
 /* Whether both name one object. Versions do not matter, and groups do. */
 bool target_ref_equal(const struct target_ref *a, const struct target_ref *b);
 static inline struct target_ref target_ref_of_owner(const struct owner *owner) {
@@ -25,7 +26,6 @@ struct workload {
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;
     enum condition_status progressing;
-    bool only_scale_is_known;               /* of a custom kind that we may not read, so its owner is unknown */
     const struct target_ref *template_from; /* the workloadRef of a custom kind such as an Argo Rollout, or NULL */
     const void *detail;                     /* see workloads_detail_daemon_sets */
 };

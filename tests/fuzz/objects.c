@@ -2,11 +2,13 @@
 #include "fuzz.h"
 #include "horizontal/policy.h"
 #include "objects/disruption_budget.h"
+#include "objects/limit_range.h"
+#include "objects/pod_resize.h"
 #include "objects/pod_scheduling.h"
+#include "objects/quota.h"
 #include "objects/storage.h"
 #include "objects/vpa.h"
 #include "usage/checkpoint.h"
-#include "vertical/resize/detail.h"
 #include "wake/slice.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
@@ -25,6 +27,8 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         storage_class_source,
         csi_node_source,
         slice_source(NULL),
+        quota_source(NULL),
+        limit_range_source(NULL),
     };
     for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
 

@@ -1,6 +1,8 @@
 #include "expect.h"
 
-#include "vertical/change/guard_records.h"
+#include "kube/cache.h"
+#include "model/sizing/quota_room.h"
+#include "objects/quota.h"
 #include "json/yaml.h"
 
 /* Pods whose CPU request and limit go from one size to another. */
@@ -47,12 +49,13 @@ TEST(rollouts_that_begin_together) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct error err;
         const char *text = arena_printf(&arena, "{metadata: {namespace: shop, name: room}, %s}", cases[i].quota);
-        const struct record *quota =
-            record_decode_whole(&arena, &guard_sources[GUARD_QUOTAS], yaml_parse(&arena, str_of(text), &err));
-        const struct guards guards = {.seen[GUARD_QUOTAS] = {&quota, 1}};
+        const struct cache_source source = quota_source(NULL);
+        const struct record *quota = record_decode_whole(&arena, &source, yaml_parse(&arena, str_of(text), &err));
+        const struct constraints constraints = {.records[CONSTRAINT_QUOTAS] = {&quota, 1}};
         struct rollout rollouts[] = {rollout_of("api", "shop", cases[i].api), rollout_of("web", "shop", cases[i].web),
                                      rollout_of("other", "elsewhere", (struct change){9, 9, 1000, 9000})};
-        text_list warnings = guards_judge_rollouts(&guards, &(rollout_list){rollouts, COUNT(rollouts)}, &arena);
+        text_list warnings =
+            quota_room_check_rollouts(&constraints, &(rollout_list){rollouts, COUNT(rollouts)}, &arena);
         assert_int_equal(warnings.len, cases[i].warning != NULL);
         if (cases[i].warning) expect_contains(warnings.items[0], cases[i].warning);
     }

@@ -54,13 +54,13 @@ TEST(test_when_a_pod_is_due) {
         subject->pod.started = NOW - cases[i].age;
         subject->container.oom_killed = cases[i].killed_after > 0;
         subject->container.run_ended = cases[i].killed_after;
-        if ((resize_urgency(&subject->pod, &own, &recommended, defaults, NOW).why != NULL) != cases[i].due)
+        if ((resize_urgency(&subject->pod, &own, &recommended, defaults, NOW).reason != NULL) != cases[i].due)
             fail_msg("%s", cases[i].name);
     }
 }
 
-static struct resize_verdict decide(const struct subject *subject) {
-    struct urgency urgency = resize_urgency(&subject->pod, &size_goal, &recommended, defaults, NOW);
+static struct resize_decision decide(const struct subject *subject) {
+    struct resize_urgency urgency = resize_urgency(&subject->pod, &size_goal, &recommended, defaults, NOW);
     return resize_decide(&arena, &subject->pod, urgency, (struct sizing_facts){.goals = &size_goal, .threshold = 0.1},
                          NOW);
 }
@@ -123,12 +123,12 @@ TEST(test_the_budget) {
             subject->detail.state = *kind == 'i'   ? RESIZE_IN_PROGRESS
                                     : *kind == 'x' ? RESIZE_INFEASIBLE
                                                    : RESIZE_SETTLED;
-            budget_count(&budget, &subject->pod, NOW);
+            resize_budget_count(&budget, &subject->pod, NOW);
         }
         for (const char *kind = cases[i].pods; *kind == 'r'; kind++) {
-            struct resize_verdict verdict = {OUTCOME_RESIZE, .restarts = cases[i].restarts};
-            budget_spend(&arena, &budget, &running_pod(10)->pod, &verdict, defaults, NOW);
-            allowed += verdict.outcome == OUTCOME_RESIZE;
+            struct resize_decision decision = {OUTCOME_RESIZE, .restarts = cases[i].restarts};
+            resize_budget_spend(&arena, &budget, &running_pod(10)->pod, &decision, defaults, NOW);
+            allowed += decision.outcome == OUTCOME_RESIZE;
         }
         if (allowed != cases[i].want) fail_msg("%s: %d may go", cases[i].pods, allowed);
     }

@@ -156,7 +156,7 @@ TEST(test_admission_fills_in_defaults) {
     struct arena arena = {0};
     struct container bare = SIZED(NO, 300, NO, NO);
     const struct size_range ranges[] = {{.default_request = 50}, {.default_request = MIB, .default_limit = GIB}};
-    struct sizes got = sizes_of(shape_admitted(&arena, &(struct containers){&bare, 1}, ranges).items);
+    struct sizes got = sizes_of(pod_resources_admitted(&arena, &(struct containers){&bare, 1}, ranges).items);
     assert_memory_equal(&got, (&(struct sizes)SIZED(300, 300, MIB, GIB)), sizeof got);
     arena_release(&arena);
 }
@@ -216,7 +216,7 @@ static void draw(struct trial *trial) {
         trial->containers[i].role = i == count - 1 ? CONTAINER_MAIN : (enum container_role)roll(3);
         draw_container(&trial->containers[i], &trial->goals[i], guaranteed, limited);
     }
-    struct sizes totals = shape_totals(&sizing->containers);
+    struct sizes totals = pod_resources_total(&sizing->containers, NULL);
     RESOURCE_EACH (r) {
         int64_t overhead = sizing->extras.overhead[r] = one_in(4) ? some(r) / 10 : 0, least = INT64_MAX, most = 0;
         VEC_EACH (container, &sizing->containers)
@@ -266,9 +266,9 @@ static void check_container(int number, const struct sizing_facts *sizing, const
 }
 
 static void check_pod(int number, const struct sizing_facts *sizing, const struct sized *sized) {
-    struct sizes totals = shape_totals(&sized->containers);
-    enum qos_class qos = shape_qos(&sizing->containers);
-    if (sizing->keep_qos || qos == QOS_GUARANTEED) HOLDS(shape_qos(&sized->containers) == qos);
+    struct sizes totals = pod_resources_total(&sized->containers, NULL);
+    enum qos_class qos = pod_resources_qos(&sizing->containers);
+    if (sizing->keep_qos || qos == QOS_GUARANTEED) HOLDS(pod_resources_qos(&sized->containers) == qos);
     bool fits = sizing->node_count == 0;
     for (size_t i = 0; i < sizing->node_count; i++)
         fits |= totals.requests[RESOURCE_CPU] + sizing->extras.overhead[RESOURCE_CPU] <=

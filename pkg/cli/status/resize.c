@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "cli/status/status.h"
 #include "engine/published_state.h"
-#include "vertical/resize/review.h"
+#include "vertical/resize/planner.h"
 
 enum { MAX_PODS_LISTED = 10 };
 
@@ -28,33 +28,33 @@ void status_note_update_mode(struct status_report *report, struct status_item *i
     }
 }
 
-static void describe(struct status_report *report, struct status_item *item, const struct vpa_review *result) {
+static void describe(struct status_report *report, struct status_item *item, const struct resize_plan *plan) {
     static const char *const words[] = {
         [OUTCOME_RESIZE] = "is due", [OUTCOME_WAIT] = "waits", [OUTCOME_BLOCKED] = "cannot be resized"};
     size_t listed = 0;
     const char *first_wait = NULL;
-    VEC_EACH (each, &result->pods) {
-        enum resize_outcome outcome = each->verdict.outcome;
+    VEC_EACH (each, &plan->pods) {
+        enum resize_outcome outcome = each->decision.outcome;
         if (outcome == OUTCOME_FITS) continue;
         const char *line =
-            arena_printf(report->arena, "pod %s %s: %s", each->pod->meta.name, words[outcome], each->verdict.reason);
+            arena_printf(report->arena, "pod %s %s: %s", each->pod->meta.name, words[outcome], each->decision.reason);
         if (listed++ < MAX_PODS_LISTED) add_detail(report, item, line);
         if (outcome == OUTCOME_BLOCKED && !item->problem) item->problem = line;
         if (outcome == OUTCOME_WAIT && !first_wait) first_wait = line;
     }
-    add_to_summary(report, item, arena_printf(report->arena, "%zu of %zu pods to resize", listed, result->pods.len));
+    add_to_summary(report, item, arena_printf(report->arena, "%zu of %zu pods to resize", listed, plan->pods.len));
     if (first_wait && !item->problem) add_to_summary(report, item, first_wait);
-    if (result->advice.len) add_to_summary(report, item, "what an HPA targets is left alone");
-    VEC_EACH (advice, &result->advice) add_detail(report, item, arena_text(report->arena, *advice));
+    if (plan->advice.len) add_to_summary(report, item, "what an HPA targets is left alone");
+    VEC_EACH (advice, &plan->advice) add_detail(report, item, arena_text(report->arena, *advice));
 }
 
-static bool review_all(struct status_report *report, struct resize_review *review, struct error *err) {
-    if (!review_begin(review, err)) return false;
+static bool describe_all(struct status_report *report, struct resize_snapshot *snapshot, struct error *err) {
+    if (!resize_snapshot_take(snapshot, err)) return false;
     struct arena scratch = {0};
-    SNAPSHOT_EACH (struct vpa, vpa, &review->vpas) {
+    SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) {
         struct status_item *item = status_find(report, kube_vpas.kind, vpa->meta.namespace, vpa->meta.name);
-        struct vpa_review result;
-        if (item && review_vpa(review, vpa, &scratch, &result)) describe(report, item, &result);
+        struct resize_plan plan;
+        if (item && resize_plan_vpa(snapshot, vpa, &scratch, &plan)) describe(report, item, &plan);
         arena_reset(&scratch);
     }
     arena_release(&scratch);
@@ -63,20 +63,23 @@ static bool review_all(struct status_report *report, struct resize_review *revie
 
 bool status_add_resizes(struct status_report *report, struct error *err) {
     if (!report->has_in_place_vpas) return true;
-    const struct settings *settings = controller_state_settings(report->controller, err);
-    if (!settings) return false;
     struct pod_decoders decoders = {.details[POD_DETAIL_RESIZE] = resize_detail_decode};
-    struct cache_source pods = {{&kube_pods, report->namespace}, sizeof(struct pod), pod_decode, &decoders};
-    struct resize_reviewer reviewer = {
-        report->kube, report->namespace, false, cache_open(report->kube, &pods, false),
-        workloads_open(report->kube, report->namespace, report->target_name ? WORKLOADS_GET : WORKLOADS_LIST)};
-    struct resize_review review = {&reviewer, settings, clock_wall()};
-    reviewer_open(&reviewer);
-    bool ok = review_all(report, &review, err);
-    review_end(&review);
-    reviewer_close(&reviewer);
-    workloads_close(reviewer.workloads);
-    cache_close(reviewer.pods);
-    settings_release(settings);
+    struct cache_source pods = {.query = {.resource = &kube_pods, .namespace = report->namespace},
+                                .record_size = sizeof(struct pod),
+                                .decode = pod_decode,
+                                .context = &decoders};
+    struct caches *caches = caches_open(report->kube, CACHES_LIST);
+    struct resize_planner planner = {.kube = report->kube,
+                                     .caches = caches,
+                                     .pods = caches_acquire(caches, &pods),
+                                     .workloads = workloads_open(report->kube, report->namespace, WORKLOADS_LIST),
+                                     .namespace = report->namespace};
+    struct resize_snapshot snapshot = {.planner = &planner, .settings = report->settings, .now = clock_wall()};
+    resize_planner_open(&planner);
+    bool ok = describe_all(report, &snapshot, err);
+    resize_snapshot_release(&snapshot);
+    resize_planner_close(&planner);
+    workloads_close(planner.workloads);
+    caches_close(caches);
     return ok;
 }

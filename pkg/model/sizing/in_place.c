@@ -8,9 +8,9 @@
 #define DEFERRED_PATIENCE (5 * TIME_MINUTE)
 #define PROGRESS_PATIENCE TIME_HOUR
 
-struct urgency resize_urgency(const struct pod *pod, const struct size_goal *goals, const recommendations *recommended,
-                              const struct settings *settings, int64_t now) {
-    struct urgency urgency = {0};
+struct resize_urgency resize_urgency(const struct pod *pod, const struct size_goal *goals,
+                                     const recommendations *recommended, const struct settings *settings, int64_t now) {
+    struct resize_urgency urgency = {0};
     double requests[RESOURCE_COUNT] = {0}, targets[RESOURCE_COUNT] = {0};
     bool is_outside = false, died_young = false;
     for (size_t i = 0; i < pod->containers.len; i++) {
@@ -30,20 +30,21 @@ struct urgency resize_urgency(const struct pod *pod, const struct size_goal *goa
     }
     RESOURCE_EACH (r) urgency.distance += fabs(requests[r] - targets[r]) / fmax(requests[r], 1);
     if (died_young)
-        urgency.why = urgency.distance > 0 ? "it was OOM-killed soon after starting" : NULL;
+        urgency.reason = urgency.distance > 0 ? "it was OOM-killed soon after starting" : NULL;
     else if (is_outside)
-        urgency.why = "a request is outside the recommended range";
+        urgency.reason = "a request is outside the recommended range";
     else if (pod->started && now - pod->started >= settings->resize_lifetime &&
              urgency.distance >= settings->resize_threshold)
-        urgency.why = "it has long been away from its target";
+        urgency.reason = "it has long been away from its target";
     return urgency;
 }
 
-static struct resize_verdict no_resize(enum resize_outcome outcome, const char *reason) {
-    return (struct resize_verdict){outcome, reason};
+static struct resize_decision no_resize(enum resize_outcome outcome, const char *reason) {
+    return (struct resize_decision){.outcome = outcome, .reason = reason};
 }
 
-static struct resize_verdict follow(struct arena *arena, const struct resize_detail *detail, int64_t now) {
+static struct resize_decision await_earlier_resize(struct arena *arena, const struct resize_detail *detail,
+                                                   int64_t now) {
     int64_t waited = detail->since ? now - detail->since : 0;
     const char *said = *detail->message ? arena_printf(arena, " (%s)", detail->message) : "";
     if (detail->state == RESIZE_INFEASIBLE)
@@ -66,7 +67,7 @@ static struct resize_verdict follow(struct arena *arena, const struct resize_det
 }
 
 static struct containers in_force(struct arena *arena, const struct pod *pod) {
-    struct containers containers = shape_copy(arena, &pod->containers);
+    struct containers containers = pod_resources_copy(arena, &pod->containers);
     for (size_t i = 0; i < containers.len; i++) {
         const struct sizes *sizes = &resize_detail_of(pod)->containers[i].in_force;
         memcpy(containers.items[i].requests, sizes->requests, sizeof sizes->requests);
@@ -111,39 +112,40 @@ static enum resize_outcome describe(const struct containers *before, const struc
     return outcome;
 }
 
-static void foresee(const struct pod *pod, struct resize_verdict *verdict) {
+static void note_side_effects(const struct pod *pod, struct resize_decision *decision) {
     for (size_t i = 0; i < pod->containers.len; i++) {
         const struct container_detail *now = &resize_detail_of(pod)->containers[i];
-        struct sizes after = sizes_of(&verdict->sized.containers.items[i]);
-        verdict->lowers_memory_limit |= after.limits[RESOURCE_MEMORY] < now->in_force.limits[RESOURCE_MEMORY];
-        RESOURCE_EACH (r) verdict->restarts |= now->restarts_for[r] && sizes_differ(&now->in_force, &after, r);
+        struct sizes after = sizes_of(&decision->sized.containers.items[i]);
+        decision->lowers_memory_limit |= after.limits[RESOURCE_MEMORY] < now->in_force.limits[RESOURCE_MEMORY];
+        RESOURCE_EACH (r) decision->restarts |= now->restarts_for[r] && sizes_differ(&now->in_force, &after, r);
     }
 }
 
-struct resize_verdict resize_decide(struct arena *arena, const struct pod *pod, struct urgency urgency,
-                                    struct sizing_facts facts, int64_t now) {
+struct resize_decision resize_decide(struct arena *arena, const struct pod *pod, struct resize_urgency urgency,
+                                     struct sizing_facts facts, int64_t now) {
     const struct resize_detail *detail = resize_detail_of(pod);
     bool was_turned_down = detail->state == RESIZE_DEFERRED || detail->state == RESIZE_INFEASIBLE;
-    if (detail->state != RESIZE_SETTLED && !was_turned_down) return follow(arena, detail, now);
-    if (!urgency.why && !was_turned_down) return no_resize(OUTCOME_FITS, NULL);
+    if (detail->state != RESIZE_SETTLED && !was_turned_down) return await_earlier_resize(arena, detail, now);
+    if (!urgency.reason && !was_turned_down) return no_resize(OUTCOME_FITS, NULL);
     if (pod->phase != POD_RUNNING) return no_resize(OUTCOME_WAIT, "it is not running yet");
     if (detail->unsupported) return no_resize(OUTCOME_BLOCKED, detail->unsupported);
     facts.containers = in_force(arena, pod);
-    if (shape_qos(&facts.containers) == QOS_BEST_EFFORT && !facts.extras.pod_level[RESOURCE_CPU] &&
+    if (pod_resources_qos(&facts.containers) == QOS_BEST_EFFORT && !facts.extras.pod_level[RESOURCE_CPU] &&
         !facts.extras.pod_level[RESOURCE_MEMORY])
         return no_resize(OUTCOME_BLOCKED, "it is BestEffort, and the pod must keep its QoS class; give its template "
                                           "requests once, with `recommend --apply`, and the new pods can be resized");
     facts.keep_qos = true;
-    struct resize_verdict verdict = {OUTCOME_RESIZE, .sized = sizing_decide(arena, &facts)};
-    if (was_turned_down && !asks_for_less(pod, &verdict.sized, facts.threshold)) return follow(arena, detail, now);
+    struct resize_decision decision = {.outcome = OUTCOME_RESIZE, .sized = sizing_decide(arena, &facts)};
+    if (was_turned_down && !asks_for_less(pod, &decision.sized, facts.threshold))
+        return await_earlier_resize(arena, detail, now);
     struct buf reason = {0};
-    enum resize_outcome unchanged = describe(&pod->containers, &verdict.sized, &reason);
-    if (!verdict.sized.changed && !was_turned_down)
+    enum resize_outcome unchanged = describe(&pod->containers, &decision.sized, &reason);
+    if (!decision.sized.changed && !was_turned_down)
         return no_resize(unchanged, unchanged ? arena_take(arena, &reason) : NULL);
-    buf_printf(&reason, ", since %s", was_turned_down ? "its node turned down more" : urgency.why);
-    verdict.reason = arena_take(arena, &reason);
-    foresee(pod, &verdict);
-    return verdict;
+    buf_printf(&reason, ", since %s", was_turned_down ? "its node turned down more" : urgency.reason);
+    decision.reason = arena_take(arena, &reason);
+    note_side_effects(pod, &decision);
+    return decision;
 }
 
 /* A pod whose resize was turned down runs on as it was, so it does not hold up the others for long. */
@@ -153,7 +155,7 @@ static bool is_being_resized(const struct pod *pod, int64_t now) {
     return detail->state == RESIZE_IN_PROGRESS || detail->state == RESIZE_FAILING;
 }
 
-void budget_count(struct resize_budget *budget, const struct pod *pod, int64_t now) {
+void resize_budget_count(struct resize_budget *budget, const struct pod *pod, int64_t now) {
     bool is_resizing = is_being_resized(pod, now);
     budget->live++;
     budget->resizing += is_resizing;
@@ -161,22 +163,22 @@ void budget_count(struct resize_budget *budget, const struct pod *pod, int64_t n
     budget->ready += !is_resizing && pod->ready;
 }
 
-void budget_spend(struct arena *arena, struct resize_budget *budget, const struct pod *pod,
-                  struct resize_verdict *verdict, const struct settings *settings, int64_t now) {
-    if (verdict->outcome != OUTCOME_RESIZE || is_being_resized(pod, now)) return;
-    if (settings->resize_skips_budget && !verdict->restarts) return;
+void resize_budget_spend(struct arena *arena, struct resize_budget *budget, const struct pod *pod,
+                         struct resize_decision *decision, const struct settings *settings, int64_t now) {
+    if (decision->outcome != OUTCOME_RESIZE || is_being_resized(pod, now)) return;
+    if (settings->resize_skips_budget && !decision->restarts) return;
     int64_t replicas = budget->replicas ? budget->replicas : budget->live;
     int64_t allowed = MAX((int64_t)((double)replicas * settings->resize_tolerance), 1);
-    /* A restart takes a pod out of service, so it is the ready ones that must suffice. One that is out adds nothing. */
+    /* A restart takes a pod out of service, so enough must stay ready. Restarting an unready pod costs nothing. */
     bool enough_remain =
-        verdict->restarts ? !pod->ready || budget->ready > replicas - allowed : budget->running > replicas - allowed;
-    if (budget->live < budget->least_live) {
-        *verdict = no_resize(
-            replicas < budget->least_live ? OUTCOME_BLOCKED : OUTCOME_WAIT,
+        decision->restarts ? !pod->ready || budget->ready > replicas - allowed : budget->running > replicas - allowed;
+    if (budget->live < budget->min_live) {
+        *decision = no_resize(
+            replicas < budget->min_live ? OUTCOME_BLOCKED : OUTCOME_WAIT,
             arena_printf(arena, "a resize needs %ld live pods; set minReplicas: 1 in the VPA's updatePolicy%s",
-                         budget->least_live, verdict->restarts ? "" : ", or in-place-skip-disruption-budget=true"));
+                         budget->min_live, decision->restarts ? "" : ", or in-place-skip-disruption-budget=true"));
     } else if (budget->resizing >= allowed || !enough_remain) {
-        *verdict = no_resize(
+        *decision = no_resize(
             OUTCOME_WAIT, arena_printf(arena, "at most %ld of %ld pods may be disrupted at once", allowed, replicas));
     } else {
         budget->resizing++;
@@ -185,8 +187,7 @@ void budget_spend(struct arena *arena, struct resize_budget *budget, const struc
     }
 }
 
-/* The upper bound is its estimate times 1 + 1/days: over 25 times within the first hour, and about twice after a day.
- */
+/* The upper bound is its estimate times 1 + 1/days: over 25 times in the first hour, and about twice after a day. */
 static const double within_an_hour = 25, within_a_day = 2.5;
 
 bool bounds_suggest_thin(const struct recommendation *recommendation, const struct container *container) {

@@ -11,17 +11,17 @@ enum { MAX_ROUNDS = 16, FEWEST_SAMPLES = 24 };
 static const double nearly_all = 0.95;
 #define ALL_THE_WAY (INT64_C(1) << 30)
 
-struct move {
+struct request_move {
     int64_t from, to; /* requests; equal if it stays */
     int64_t share;    /* of the way, out of ALL_THE_WAY */
-    struct span span;
+    struct request_range allowed;
 };
 
-struct round {
+struct sizing_round {
     const struct sizing_facts *sizing; /* its containers are the state before the round */
     struct sizes before;
     const struct node_size *node; /* the one to fit, or NULL */
-    struct move (*moves)[RESOURCE_COUNT];
+    struct request_move (*moves)[RESOURCE_COUNT];
     struct sized *result;
 };
 
@@ -36,7 +36,7 @@ static bool is_worth_making(const struct sizing_facts *sizing, int64_t from, int
 static enum bound forbidden(const struct sizing_facts *sizing, size_t index, enum resource r) {
     if (sizing->goals[index].held_by_hpa[r]) return BOUND_HPA;
     if (sizing->extras.pod_level[r]) return BOUND_POD_LEVEL;
-    if (shape_qos(&sizing->containers) != QOS_BEST_EFFORT) return BOUND_NONE;
+    if (pod_resources_qos(&sizing->containers) != QOS_BEST_EFFORT) return BOUND_NONE;
     if (sizing->keep_qos) return BOUND_QOS;
     /* A quota that spares BestEffort pods would begin to demand the limits that this one lacks. */
     bool wants_limits =
@@ -44,17 +44,20 @@ static enum bound forbidden(const struct sizing_facts *sizing, size_t index, enu
     return wants_limits ? BOUND_QUOTA : BOUND_NONE;
 }
 
-static enum bound choose_move(const struct sizing_facts *sizing, size_t index, enum resource r, struct move *move) {
+static enum bound choose_move(const struct sizing_facts *sizing, size_t index, enum resource r,
+                              struct request_move *move) {
     const struct container *container = &sizing->containers.items[index];
-    int64_t from = container->requests[r], target = whole_up(r, sizing->goals[index].target[r]);
-    *move = (struct move){from, from};
-    if (target <= 0 || target == from || container->role == CONTAINER_INIT) return BOUND_NONE;
+    const struct size_goal *goal = &sizing->goals[index];
+    int64_t from = container->requests[r], target = whole_up(r, goal->target[r]);
+    int64_t wanted = r == RESOURCE_MEMORY ? MAX(target, whole_up(r, goal->oom_bump)) : target;
+    *move = (struct request_move){.from = from, .to = from};
+    if (target <= 0 || (target == from && wanted == from) || container->role == CONTAINER_INIT) return BOUND_NONE;
     enum bound bound = forbidden(sizing, index, r);
     if (bound) return bound;
-    struct span span = move->span = span_of(sizing, index, r);
-    if (span.low > span.high) return target > from ? span.high_bound : span.low_bound;
-    int64_t to = MAX(span.low, MIN(target, span.high));
-    bound = to > target ? span.low_bound : to < target ? span.high_bound : BOUND_NONE;
+    struct request_range allowed = move->allowed = request_range_of(sizing, index, r);
+    if (allowed.low > allowed.high) return target > from ? allowed.high_bound : allowed.low_bound;
+    int64_t to = MAX(allowed.low, MIN(wanted, allowed.high));
+    bound = to > wanted ? allowed.low_bound : to < target ? allowed.high_bound : to > target ? BOUND_OOM : BOUND_NONE;
     if (!is_worth_making(sizing, from, to)) return is_worth_making(sizing, from, target) ? bound : BOUND_THRESHOLD;
     /* A bound is no reason to move away from the target, unless that lifts memory clear of an OOM kill. */
     if ((to > from) == (target > from) || bound == BOUND_OOM) move->to = to;
@@ -62,25 +65,26 @@ static enum bound choose_move(const struct sizing_facts *sizing, size_t index, e
 }
 
 /* Sets the result to this share of one move. */
-static void place(const struct round *round, size_t index, enum resource r, int64_t share) {
+static void place(const struct sizing_round *round, size_t index, enum resource r, int64_t share) {
     const struct sizing_facts *sizing = round->sizing;
-    struct move *move = &round->moves[index][r];
+    struct request_move *move = &round->moves[index][r];
     struct container *placed = &round->result->containers.items[index];
     int64_t from = MAX(move->from, 0), to = from + fraction_down(MAX(move->to, 0) - from, share, ALL_THE_WAY);
     to = move->to > from ? whole_down(r, to) : whole_up(r, to);
     bool moves = move->to != move->from && share && to != from && (to > from) == (move->to > from) &&
-                 to >= move->span.low && to <= move->span.high && is_worth_making(sizing, from, to);
+                 to >= move->allowed.low && to <= move->allowed.high && is_worth_making(sizing, from, to);
     move->share = share;
     placed->requests[r] = moves ? to : move->from;
-    placed->limits[r] = moves ? span_limit_for(sizing, index, r, to) : sizing->containers.items[index].limits[r];
+    placed->limits[r] =
+        moves ? request_range_limit_for(sizing, index, r, to) : sizing->containers.items[index].limits[r];
 }
 
 /* A pod that is past a ceiling already may stay there, but not go further. */
 static bool passes(int64_t before, int64_t after, int64_t ceiling) { return after > ceiling && after > before; }
 
-static enum bound broken_ceiling(const struct round *round, enum resource r) {
+static enum bound broken_ceiling(const struct sizing_round *round, enum resource r) {
     const struct sizing_facts *sizing = round->sizing;
-    struct sizes after = shape_totals(&round->result->containers);
+    struct sizes after = pod_resources_total(&round->result->containers, NULL);
     int64_t request = after.requests[r], limit = after.limits[r], overhead = sizing->extras.overhead[r];
     int64_t old_request = round->before.requests[r], old_limit = round->before.limits[r],
             max = sizing->pod_range[r].max;
@@ -93,9 +97,9 @@ static enum bound broken_ceiling(const struct round *round, enum resource r) {
     return BOUND_NONE;
 }
 
-static enum bound broken_floor(const struct round *round, enum resource r) {
+static enum bound broken_floor(const struct sizing_round *round, enum resource r) {
     const struct size_range *range = &round->sizing->pod_range[r];
-    struct sizes after = shape_totals(&round->result->containers);
+    struct sizes after = pod_resources_total(&round->result->containers, NULL);
     int64_t request = after.requests[r], limit = after.limits[r];
     if (!sizes_differ(&after, &round->before, r)) return BOUND_NONE;
     if (passes(-round->before.requests[r], -request, -range->min) ||
@@ -105,26 +109,26 @@ static enum bound broken_floor(const struct round *round, enum resource r) {
 }
 
 /* The moves of one direction among containers `from` up to `to`. */
-struct group {
+struct move_group {
     size_t from, to;
     enum resource r;
     bool grows;
 };
 
-static bool is_member(const struct round *round, struct group group, size_t index) {
-    const struct move *move = &round->moves[index][group.r];
+static bool is_member(const struct sizing_round *round, struct move_group group, size_t index) {
+    const struct request_move *move = &round->moves[index][group.r];
     return move->to != move->from && (move->to > move->from) == group.grows;
 }
 
 /* Growth is judged by the ceilings, and shrinkage by the floors. */
-static enum bound try_share(const struct round *round, struct group group, int64_t share) {
+static enum bound try_share(const struct sizing_round *round, struct move_group group, int64_t share) {
     for (size_t i = group.from; i < group.to; i++)
         if (is_member(round, group, i)) place(round, i, group.r, share);
     return (group.grows ? broken_ceiling : broken_floor)(round, group.r);
 }
 
 /* Places the largest share, of at least `good`, that breaks no rule. Returns the rule that a larger one would break. */
-static enum bound find_share(const struct round *round, struct group group, int64_t good) {
+static enum bound find_share(const struct sizing_round *round, struct move_group group, int64_t good) {
     enum bound bound = BOUND_NONE;
     for (int64_t share = ALL_THE_WAY, bad = share + 1; bad - good > 1; share = (good + bad) / 2) {
         enum bound broken = try_share(round, group, share);
@@ -135,17 +139,18 @@ static enum bound find_share(const struct round *round, struct group group, int6
     return bound;
 }
 
-static void cut_back(const struct round *round, enum resource r, bool grows) {
-    struct group all = {0, round->sizing->containers.len, r, grows};
+static void cut_back(const struct sizing_round *round, enum resource r, bool grows) {
+    struct move_group all = {.to = round->sizing->containers.len, .r = r, .grows = grows};
     if (!find_share(round, all, 0)) return;
     for (size_t i = 0; i < all.to; i++) {
         if (!is_member(round, all, i)) continue;
-        enum bound bound = find_share(round, (struct group){i, i + 1, r, grows}, round->moves[i][r].share);
+        enum bound bound = find_share(round, (struct move_group){.from = i, .to = i + 1, .r = r, .grows = grows},
+                                      round->moves[i][r].share);
         if (bound) round->result->bounds[i][r] = bound;
     }
 }
 
-static void abandon(const struct round *round, enum resource r, enum bound bound) {
+static void abandon(const struct sizing_round *round, enum resource r, enum bound bound) {
     for (size_t i = 0; i < round->sizing->containers.len; i++) {
         if (round->result->containers.items[i].requests[r] != round->moves[i][r].from)
             round->result->bounds[i][r] = bound;
@@ -153,7 +158,7 @@ static void abandon(const struct round *round, enum resource r, enum bound bound
     }
 }
 
-static void fit_pod(const struct round *round, enum resource r) {
+static void fit_pod(const struct sizing_round *round, enum resource r) {
     cut_back(round, r, true);
     cut_back(round, r, false);
     enum bound bound = broken_ceiling(round, r);
@@ -170,9 +175,10 @@ static double room_on(const struct sizing_facts *sizing, const struct node_size 
     return room;
 }
 
-/* One node must have both the CPU and the memory. The best takes the pod as wanted; failing that, as it is. */
-static const struct node_size *choose_node(const struct round *round) {
-    struct sizes wanted = shape_totals(&round->result->containers);
+/* One node must have both the CPU and the memory. The best is one that fits the pod at its wanted size, or else one
+ * that fits it at its present size and leaves it the most room. */
+static const struct node_size *choose_node(const struct sizing_round *round) {
+    struct sizes wanted = pod_resources_total(&round->result->containers, NULL);
     const struct node_size *best = NULL;
     double best_score = -1;
     for (size_t i = 0; i < round->sizing->node_count; i++) {
@@ -185,14 +191,15 @@ static const struct node_size *choose_node(const struct round *round) {
 }
 
 /* Requests that have all risen to their limits make a pod Guaranteed. One unit less prevents that. */
-static void stay_burstable(const struct round *round) {
+static void stay_burstable(const struct sizing_round *round) {
     for (size_t i = 0; i < round->sizing->containers.len; i++) {
         RESOURCE_EACH (r) {
             const struct container *old = &round->sizing->containers.items[i];
             struct container *placed = &round->result->containers.items[i];
             if (old->requests[r] == old->limits[r]) continue;
             int64_t less = placed->requests[r] - whole_unit(r);
-            bool moves = less >= round->moves[i][r].span.low && is_worth_making(round->sizing, old->requests[r], less);
+            bool moves =
+                less >= round->moves[i][r].allowed.low && is_worth_making(round->sizing, old->requests[r], less);
             placed->requests[r] = moves ? less : old->requests[r];
             if (!moves) placed->limits[r] = old->limits[r];
             round->result->bounds[i][r] = BOUND_QOS;
@@ -201,8 +208,8 @@ static void stay_burstable(const struct round *round) {
     }
 }
 
-static bool still_fits_a_node(const struct round *round) {
-    struct sizes after = shape_totals(&round->result->containers);
+static bool still_fits_a_node(const struct sizing_round *round) {
+    struct sizes after = pod_resources_total(&round->result->containers, NULL);
     bool fitted = false, fits = false;
     for (size_t i = 0; i < round->sizing->node_count; i++) {
         fitted |= room_on(round->sizing, &round->sizing->nodes[i], &round->before) >= 1;
@@ -211,7 +218,7 @@ static bool still_fits_a_node(const struct round *round) {
     return fits || !fitted;
 }
 
-static void play(struct round *round) {
+static void run_round(struct sizing_round *round) {
     const struct sizing_facts *sizing = round->sizing;
     RESOURCE_EACH (r) {
         for (size_t i = 0; i < sizing->containers.len; i++) {
@@ -222,7 +229,7 @@ static void play(struct round *round) {
     round->node = choose_node(round);
     fit_pod(round, RESOURCE_CPU);
     fit_pod(round, RESOURCE_MEMORY);
-    if (sizing->keep_qos && shape_qos(&round->result->containers) != shape_qos(&sizing->containers))
+    if (sizing->keep_qos && pod_resources_qos(&round->result->containers) != pod_resources_qos(&sizing->containers))
         stay_burstable(round);
     RESOURCE_EACH (r)
         if (broken_ceiling(round, r) || broken_floor(round, r)) abandon(round, r, BOUND_QOS);
@@ -239,21 +246,22 @@ static bool differ(const struct containers *a, const struct containers *b) {
     return false;
 }
 
-/* A round can open the way for another move, so rounds are played until one changes nothing. That is what makes a
+/* A round can open the way for another move, so rounds are run until one changes nothing. That is what makes a
  * second application write nothing. */
 struct sized sizing_decide(struct arena *arena, const struct sizing_facts *sizing) {
     size_t count = sizing->containers.len;
     struct sizing_facts state = *sizing;
     struct sized result = {.bounds = arena_alloc(arena, count * sizeof *result.bounds)};
     struct sized next = {.bounds = arena_alloc(arena, count * sizeof *next.bounds)};
-    struct round round = {.sizing = &state, .moves = arena_alloc(arena, count * sizeof *round.moves), .result = &next};
-    for (int played = 0; played < MAX_ROUNDS; played++) {
-        next.containers = shape_copy(arena, &state.containers);
-        round.before = shape_totals(&state.containers);
-        play(&round);
+    struct sizing_round round = {
+        .sizing = &state, .moves = arena_alloc(arena, count * sizeof *round.moves), .result = &next};
+    for (int done = 0; done < MAX_ROUNDS; done++) {
+        next.containers = pod_resources_copy(arena, &state.containers);
+        round.before = pod_resources_total(&state.containers, NULL);
+        run_round(&round);
         for (size_t i = 0; i < count; i++)
             RESOURCE_EACH (r)
-                if (!played || next.bounds[i][r] != BOUND_THRESHOLD) result.bounds[i][r] = next.bounds[i][r];
+                if (!done || next.bounds[i][r] != BOUND_THRESHOLD) result.bounds[i][r] = next.bounds[i][r];
         if (!differ(&next.containers, &state.containers)) break;
         state.containers = next.containers;
     }

@@ -36,6 +36,7 @@ struct size_goal {
     bool requests_only;
     bool thin;             /* too little history to shrink on */
     int64_t oom_level;     /* the memory with which it was recently OOM-killed, or 0 */
+    int64_t oom_bump;      /* the memory to go to after that kill, as far as other rules allow */
     int64_t memory_in_use; /* a memory limit is not lowered to this or beneath it */
 };
 

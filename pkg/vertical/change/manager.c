@@ -1,24 +1,29 @@
 /* Recognises the tools that keep a workload as it is written elsewhere. */
+#include "kube/workload_kinds.h"
 #include "vertical/change/patch.h"
 
 static const struct {
     const char *name, *field_manager; /* or the start of it */
     const char *marks;                /* keys of labels or annotations */
 } tools[] = {
-    {"Argo CD", "argocd", "argocd.argoproj.io/tracking-id,argocd.argoproj.io/instance"},
-    {"Flux", "kustomize-controller", "kustomize.toolkit.fluxcd.io/name"},
-    {"Flux", "helm-controller", "helm.toolkit.fluxcd.io/name"},
-    {"Config Sync", "configsync.gke.io", "configmanagement.gke.io/managed"},
-    {"Fleet", "fleetagent", "objectset.rio.cattle.io/id"},
-    {"Helm", "helm", "meta.helm.sh/release-name"},
-    {"Terraform", "Terraform", ""},
-    {"Pulumi", "pulumi", ""},
+    {.name = "Argo CD",
+     .field_manager = "argocd",
+     .marks = "argocd.argoproj.io/tracking-id,argocd.argoproj.io/instance"},
+    {.name = "Flux", .field_manager = "kustomize-controller", .marks = "kustomize.toolkit.fluxcd.io/name"},
+    {.name = "Flux", .field_manager = "helm-controller", .marks = "helm.toolkit.fluxcd.io/name"},
+    {.name = "Config Sync", .field_manager = "configsync.gke.io", .marks = "configmanagement.gke.io/managed"},
+    {.name = "Fleet", .field_manager = "fleetagent", .marks = "objectset.rio.cattle.io/id"},
+    {.name = "Helm", .field_manager = "helm", .marks = "meta.helm.sh/release-name"},
+    {.name = "Terraform", .field_manager = "Terraform", .marks = ""},
+    {.name = "Pulumi", .field_manager = "pulumi", .marks = ""},
 };
 
 static bool owns_containers(const struct json *entry, const char *kind) {
-    const struct json *spec = json_at(entry, "fieldsV1.f:spec");
-    if (text_equal(kind, "CronJob")) spec = json_at(spec, "f:jobTemplate.f:spec");
-    return json_at(spec, "f:template.f:spec.f:containers") != NULL;
+    const struct workload_kind *builtin = workload_kind_find("", kind);
+    const struct json *fields = json_get(entry, "fieldsV1");
+    for (struct str rest = str_of(builtin ? builtin->template_path : ""), key; str_next(&rest, '.', &key);)
+        fields = json_get(fields, short_printf("f:%.*s", STR_ARG(key)).text);
+    return json_at(fields, "f:spec.f:containers") != NULL;
 }
 
 static bool has_mark(const struct json *map, const char *marks) {

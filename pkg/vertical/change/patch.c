@@ -1,5 +1,6 @@
 #include "vertical/change/patch.h"
 
+#include "kube/workload_kinds.h"
 #include "json/writer.h"
 
 enum part { REQUESTS, LIMITS, PART_COUNT };
@@ -73,28 +74,24 @@ void patch_write_containers(struct buf *out, const struct resource_change *chang
     write_list(out, change, "containers", NULL);
 }
 
-struct pod_extras pod_extras_decode(struct arena *arena, const struct json *pod_spec) {
-    struct pod_extras extras = {.has_deadline = json_get(pod_spec, "activeDeadlineSeconds") != NULL,
-                                .priority_class = json_copy(arena, pod_spec, "priorityClassName")};
-    RESOURCE_EACH (r) {
-        extras.overhead[r] = MAX(MIN(json_amount(json_get(pod_spec, "overhead"), r), SHAPE_MAX_AMOUNT), 0);
-        extras.pod_level[r] = json_amount(json_at(pod_spec, "resources.requests"), r) >= 0 ||
-                              json_amount(json_at(pod_spec, "resources.limits"), r) >= 0;
-    }
-    return extras;
+/* A custom kind is taken to keep its template where most kinds do. */
+static const char *template_path(const char *kind) {
+    const struct workload_kind *builtin = workload_kind_find("", kind);
+    return builtin ? builtin->template_path : "spec.template";
 }
 
 const struct json *template_spec(const char *kind, const struct json *object) {
-    return json_at(object, text_equal(kind, "CronJob") ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec");
+    return json_get(json_at(object, template_path(kind)), "spec");
 }
 
 void patch_write_template(struct buf *out, const char *kind, const char *pod_spec_members) {
-    bool is_nested = text_equal(kind, "CronJob");
-    if (is_nested) json_write(out, "'spec':{'jobTemplate':{");
-    json_write(out, "'spec':{'template':{'spec':{");
+    size_t depth = 0;
+    for (struct str rest = str_of(template_path(kind)), key; str_next(&rest, '.', &key); depth++)
+        json_write(out, "%.*s:{", STR_ARG(key));
+    json_write(out, "'spec':{");
     json_write_raw(out, pod_spec_members);
-    json_write(out, "}}}");
-    if (is_nested) json_write(out, "}}");
+    do json_write(out, "}");
+    while (depth--);
 }
 
 const char *undo_note(struct arena *arena, const struct json *pod_spec, const struct resource_change *change) {
@@ -133,7 +130,7 @@ bool undo_read(struct arena *arena, const char *kind, const struct json *object,
     if (!json_is(note, JSON_OBJECT))
         return error_set(err, ERROR_INVALID, "the annotation " UNDO_ANNOTATION " is damaged; use kubectl rollout undo");
     struct containers present = containers_decode(arena, template_spec(kind, object));
-    *undo = (struct undo){{present, shape_copy(arena, &present)}};
+    *undo = (struct undo){.change = {.before = present, .after = pod_resources_copy(arena, &present)}};
     VEC_EACH (container, &undo->change.after) restore(container, json_get(note, container->name), undo);
     struct buf members = {0};
     write_list(&members, &undo->change, "initContainers", note);

@@ -1,14 +1,14 @@
-#include "vertical/resize/detail.h"
+#include "objects/pod_resize.h"
 
 #include "kube/condition.h"
-#include "vertical/change/patch.h"
+#include "json/json.h"
 
 enum { LEAST_CPU_REQUEST = 2, LEAST_CPU_LIMIT = 10 };
 
 static struct sizes decode_sizes(const struct json *resources) {
-    const struct json *requests = json_get(resources, "requests"), *limits = json_get(resources, "limits");
-    return (struct sizes){{json_amount(requests, RESOURCE_CPU), json_amount(requests, RESOURCE_MEMORY)},
-                          {json_amount(limits, RESOURCE_CPU), json_amount(limits, RESOURCE_MEMORY)}};
+    struct sizes sizes;
+    container_resources_decode(resources, sizes.requests, sizes.limits);
+    return sizes;
 }
 
 static void decode_container(const struct json *spec, const struct json *status, bool is_answered,
@@ -61,13 +61,10 @@ const void *resize_detail_decode(struct arena *arena, const struct json *object)
         JSON_EACH (container, json_get(spec, lists[i][0]))
             decode_container(container, json_find(json_get(status, lists[i][1]), "name", json_text(container, "name")),
                              is_answered, next++, detail);
-    detail->extras = pod_extras_decode(arena, spec);
+    detail->extras = pod_resources_extras(arena, spec);
     if (detail->extras.pod_level[RESOURCE_CPU] || detail->extras.pod_level[RESOURCE_MEMORY])
         detail->unsupported = "it has pod-level resources, which cannot be resized in place";
     if (text_equal(json_text(spec, "os.name"), "windows"))
         detail->unsupported = "Windows pods cannot be resized in place";
-    detail->kills = oom_kills_noted(arena, object);
-    detail->noted_kills = detail->kills.len;
-    oom_kills_add_reported(arena, object, &detail->kills);
     return detail;
 }

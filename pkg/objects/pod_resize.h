@@ -1,7 +1,6 @@
 /* What only resizing needs to know of a pod. */
 #pragma once
 #include "objects/pod_resources.h"
-#include "objects/oom_kills.h"
 
 /* Of the last resize that was asked for. */
 enum resize_state { RESIZE_SETTLED, RESIZE_IN_PROGRESS, RESIZE_FAILING, RESIZE_DEFERRED, RESIZE_INFEASIBLE };
@@ -18,8 +17,6 @@ struct resize_detail {
     int64_t since;           /* 0 until the kubelet has answered */
     const char *message;     /* the kubelet's */
     const char *unsupported; /* why the pod can never be resized, or NULL */
-    oom_kills kills;
-    size_t noted_kills; /* the first so many are in its annotation */
 };
 
 pod_detail_decoder resize_detail_decode;

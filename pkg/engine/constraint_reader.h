@@ -1,0 +1,28 @@
+/* Takes the constraints on sizing from the cluster. For one thread. */
+#pragma once
+#include "engine/caches.h"
+#include "engine/workloads.h"
+#include "model/sizing/constraints.h"
+
+/* Set the first group, and the rest to zero. */
+struct constraint_reader {
+    struct caches *caches;
+    struct workloads *workloads; /* needed for HPAs only */
+    const char *namespace;       /* NULL for all */
+
+    struct constraints constraints; /* as of the last refresh */
+    bool nodes_are_hidden;
+    struct cache *held[CONSTRAINT_COUNT];
+    struct map hpa_index;
+};
+
+/* Starts reading one kind in the background, unless it has. A kind that is never started counts as having no objects.
+ */
+void constraint_reader_start(struct constraint_reader *reader, enum constraint_kind kind);
+/* Takes the present state. It fails if any of it is unknown, but for nodes that we may not read. */
+bool constraint_reader_refresh(struct constraint_reader *reader, struct error *err);
+void constraint_reader_close(struct constraint_reader *reader);
+
+/* The HPAs with a utilisation target that measure pods made from the workload's template: those that target the
+ * workload, one of its owners, something that it owns, or a kind that takes its template from it by a workloadRef. */
+hpa_list constraint_reader_hpas(struct constraint_reader *reader, const struct workload *workload, struct arena *arena);
