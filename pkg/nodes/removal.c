@@ -18,7 +18,7 @@ static enum removal_progress after_failure(const struct error *err) {
     return lasting ? GIVE_UP : TRY_AGAIN;
 }
 
-void removal_give_up(struct removal *removal, const char *why) {
+void removal_give_up(struct node_removal *removal, const char *why) {
     if (!removal->failure && !removal->shrunk) removal->failure = arena_text(&removal->arena, why);
     removal->stage = REMOVAL_CONCLUDING;
     removal->due = 0;
@@ -45,7 +45,7 @@ static const char *reason_to_stop(const struct removal_step *step) {
     return NULL;
 }
 
-static bool bears_our_mark(const struct removal *removal, const struct live_node *node) {
+static bool bears_our_mark(const struct node_removal *removal, const struct live_node *node) {
     return node->object && text_equal(node->record->removal, removal->machine_id);
 }
 
@@ -58,7 +58,7 @@ static enum removal_progress read_node(const struct removal_step *step, struct l
 }
 
 static enum removal_progress mark_node(const struct removal_step *step, struct error *err) {
-    struct removal *removal = step->removal;
+    struct node_removal *removal = step->removal;
     struct live_node node;
     enum removal_progress progress = read_node(step, &node, err);
     if (progress != GO_ON) return progress;
@@ -155,7 +155,7 @@ static enum removal_progress drain(const struct removal_step *step, struct error
 /* Only one machine of a group can be marked at a time, so other removals wait without making requests. */
 static bool must_queue(const struct removal_step *step) {
     MAP_EACH (entry, &step->removals->by_machine) {
-        const struct removal *other = entry->value;
+        const struct node_removal *other = entry->value;
         if (other != step->removal && other->stage == REMOVAL_DRAINING && other->machine_marked &&
             text_equal(other->group_id, step->removal->group_id))
             return true;
@@ -165,7 +165,7 @@ static bool must_queue(const struct removal_step *step) {
 
 /* The mark and the shrink are a step apart, so that the provider's controllers see them in that order. */
 static enum removal_progress remove_machine(const struct removal_step *step, struct error *err) {
-    struct removal *removal = step->removal;
+    struct node_removal *removal = step->removal;
     struct provider *provider = step->removals->provider;
     struct machine_state state;
     if (!provider_inspect(provider, step->arena, removal->machine_id, &state, err)) return after_failure(err);
@@ -191,7 +191,7 @@ static enum removal_progress remove_machine(const struct removal_step *step, str
 }
 
 static enum removal_progress go_forward(const struct removal_step *step, struct error *err) {
-    struct removal *removal = step->removal;
+    struct node_removal *removal = step->removal;
     const char *reason = reason_to_stop(step);
     if (reason) return give_up_because(err, "%s", reason);
     if (removal->stage == REMOVAL_MARKING) return mark_node(step, err);
@@ -206,7 +206,7 @@ static enum removal_progress go_forward(const struct removal_step *step, struct 
 }
 
 static void report(const struct removal_step *step, enum event_type type, const char *reason, const char *message) {
-    const struct removal *removal = step->removal;
+    const struct node_removal *removal = step->removal;
     const struct record node = {.namespace = "", .name = removal->node, .uid = removal->node_uid};
     if (*removal->node && step->removals->events)
         events_post(step->removals->events, &kube_nodes, &node, type, reason, "%s", message);
@@ -228,7 +228,7 @@ static bool restore_node(const struct removal_step *step, bool *changed, struct 
 }
 
 static bool conclude(const struct removal_step *step, struct error *err) {
-    struct removal *removal = step->removal;
+    struct node_removal *removal = step->removal;
     struct machine_state state = {0};
     /* A machine that we never touched cannot go because of us, so its node is restored even with the provider down. */
     bool machine_at_stake = removal->drained || !removal->group_id;
@@ -256,7 +256,7 @@ static bool conclude(const struct removal_step *step, struct error *err) {
 }
 
 void removal_take_step(const struct removal_step *step) {
-    struct removal *removal = step->removal;
+    struct node_removal *removal = step->removal;
     struct error err;
     if (removal->stage == REMOVAL_CONCLUDING) {
         if (!conclude(step, &err) && err.kind != ERROR_CONFLICT && err.kind != ERROR_STOPPED)

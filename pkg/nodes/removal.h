@@ -13,7 +13,7 @@
 
 enum removal_stage { REMOVAL_MARKING, REMOVAL_DRAINING, REMOVAL_CONCLUDING, REMOVAL_OVER };
 
-struct removal {
+struct node_removal {
     struct arena arena;
     const char *machine_id;
     const char *group_id;        /* NULL for a removal that was taken over */
@@ -38,11 +38,11 @@ struct removal_set {
 
 struct removal_step {
     struct removal_set *removals;
-    struct removal *removal;
+    struct node_removal *removal;
     struct arena *arena;
     const struct settings *settings; /* this and the rest are not needed to conclude */
     const struct cluster_snapshot *snapshot;
     const struct packing_plan *plan;
 };
 void removal_take_step(const struct removal_step *step);
-void removal_give_up(struct removal *removal, const char *why);
+void removal_give_up(struct node_removal *removal, const char *why);

@@ -9,9 +9,9 @@
 #define LONGEST_CONCLUSION_GAP (30 * TIME_SECOND)
 enum { CANCEL_ATTEMPTS = 4 };
 
-static struct removal *add(struct removal_set *removals, const char *machine_id, const struct node *node,
-                           enum removal_stage stage) {
-    struct removal *removal = HEAP_NEW(struct removal);
+static struct node_removal *add(struct removal_set *removals, const char *machine_id, const struct node *node,
+                                enum removal_stage stage) {
+    struct node_removal *removal = HEAP_NEW(struct node_removal);
     removal->machine_id = arena_text(&removal->arena, machine_id);
     removal->node = node ? arena_text(&removal->arena, node->meta.name) : "";
     removal->node_uid = node ? arena_text(&removal->arena, node->meta.uid) : "";
@@ -21,11 +21,11 @@ static struct removal *add(struct removal_set *removals, const char *machine_id,
     return removal;
 }
 
-static struct removal *start(struct removal_set *removals, struct arena *arena, const struct node_group *group,
-                             const struct group_machine *machine) {
+static struct node_removal *start(struct removal_set *removals, struct arena *arena, const struct node_group *group,
+                                  const struct group_machine *machine) {
     const char *id = provider_machine_id(arena, group, machine);
     if (map_get(&removals->by_machine, id)) return NULL;
-    struct removal *removal = add(removals, id, machine->node, machine->node ? REMOVAL_MARKING : REMOVAL_DRAINING);
+    struct node_removal *removal = add(removals, id, machine->node, machine->node ? REMOVAL_MARKING : REMOVAL_DRAINING);
     removal->group_id = arena_text(&removal->arena, group->id);
     return removal;
 }
@@ -36,7 +36,7 @@ void removal_set_take_over(struct removal_set *removals, const char *machine_id,
 }
 
 static bool drop_removal(void *value, void *context) {
-    struct removal *removal = value;
+    struct node_removal *removal = value;
     const struct id_map *still_marked = context;
     /* A node keeps our mark until its machine is gone, and must not be taken over again meanwhile. */
     if (still_marked &&
@@ -65,7 +65,7 @@ void removal_set_begin(struct removal_set *removals, struct arena *arena, const 
                        const struct packing_plan *plan) {
     take_over_leftovers(removals, arena, snapshot);
     VEC_EACH (node, &plan->nodes) {
-        struct removal *removal =
+        struct node_removal *removal =
             node->outcome == NODE_REMOVE ? start(removals, arena, node->group->group, node->machine) : NULL;
         if (!removal) continue;
         removal->occupied = node->pods_to_move > 0;
@@ -82,14 +82,14 @@ void removal_set_begin(struct removal_set *removals, struct arena *arena, const 
                             group->group->name);
 }
 
-static bool is_active(const struct removal *removal) { return removal->stage != REMOVAL_OVER; }
+static bool is_active(const struct node_removal *removal) { return removal->stage != REMOVAL_OVER; }
 
 int64_t removal_set_advance(struct removal_set *removals, const struct settings *settings,
                             const struct cluster_snapshot *snapshot, const struct packing_plan *plan) {
     struct arena arena = {0};
     int64_t next = TIME_NEVER;
     MAP_EACH (entry, &removals->by_machine) {
-        struct removal *removal = entry->value;
+        struct node_removal *removal = entry->value;
         if (!plan && removal->stage < REMOVAL_CONCLUDING) removal_give_up(removal, "the cluster is out of view");
         if (is_active(removal) && removal->due <= clock_now() && !task_stopping()) {
             removal_take_step(&(struct removal_step){.removals = removals,
@@ -114,7 +114,7 @@ void removal_set_cancel(struct removal_set *removals, const char *why) {
     struct arena arena = {0};
     for (int attempt = 0; attempt < CANCEL_ATTEMPTS; attempt++) {
         MAP_EACH (entry, &removals->by_machine) {
-            struct removal *removal = entry->value;
+            struct node_removal *removal = entry->value;
             if (!is_active(removal) || (removal->shrunk && attempt)) continue;
             removal_give_up(removal, why);
             removal_take_step(&(struct removal_step){.removals = removals, .removal = removal, .arena = &arena});
@@ -127,7 +127,7 @@ void removal_set_cancel(struct removal_set *removals, const char *why) {
 void removal_set_count(const struct removal_set *removals, int64_t *active, int64_t *drains) {
     *active = *drains = 0;
     MAP_EACH (entry, &removals->by_machine) {
-        const struct removal *removal = entry->value;
+        const struct node_removal *removal = entry->value;
         *active += is_active(removal) && *removal->node;
         *drains += is_active(removal) && removal->occupied && !removal->shrunk;
     }
@@ -135,7 +135,7 @@ void removal_set_count(const struct removal_set *removals, int64_t *active, int6
 
 bool removal_set_is_busy(const struct removal_set *removals) {
     MAP_EACH (entry, &removals->by_machine)
-        if (((const struct removal *)entry->value)->stage < REMOVAL_CONCLUDING) return true;
+        if (((const struct node_removal *)entry->value)->stage < REMOVAL_CONCLUDING) return true;
     return false;
 }
 

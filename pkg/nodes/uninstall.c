@@ -11,7 +11,7 @@ static void conclude_all(struct removal_set *removals) {
 
 static bool check_concluded(const struct removal_set *removals, struct error *err) {
     MAP_EACH (entry, &removals->by_machine) {
-        const struct removal *removal = entry->value;
+        const struct node_removal *removal = entry->value;
         if (removal->stage != REMOVAL_OVER && !removal->shrunk)
             return error_set(err, ERROR_FAILED,
                              "node %s is still marked for removal; `run --once --engines nodes "

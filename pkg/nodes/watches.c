@@ -15,7 +15,7 @@ struct node_watches {
     struct snapshot pods, records[WATCHED_COUNT];
 };
 
-struct cache_source watched_source(enum watched collection) {
+struct cache_source watched_source(enum watched_kind collection) {
     const struct cache_source sources[WATCHED_COUNT] = {
         [WATCHED_REPLICA_SETS] = {.query.resource = &kube_replica_sets},
         [WATCHED_REPLICATION_CONTROLLERS] = {.query.resource = &kube_replication_controllers},
@@ -34,7 +34,8 @@ struct cache_source watched_source(enum watched collection) {
     return sources[collection];
 }
 
-void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched collection, const void *record) {
+void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched_kind collection,
+                 const void *record) {
     const struct record *meta = record;
     struct id_map *const by_name[WATCHED_COUNT] = {[WATCHED_NAMESPACES] = &snapshot->namespaces,
                                                    [WATCHED_CLAIMS] = &snapshot->claims,
@@ -70,7 +71,7 @@ struct node_watches *watches_open(const struct engine_env *env, const struct set
                              ? env->workloads
                              : workloads_open(env->kube, NULL, env->once ? WORKLOADS_LIST : WORKLOADS_WATCH);
     workloads_detail_daemon_sets(watches->workloads, daemon_pod_decode);
-    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
         struct cache_source source = watched_source(i);
         watches->caches[i] = i < WATCHED_NODES ? workloads_cache(watches->workloads, source.query.resource)
                                                : caches_acquire(env->caches, &source);
@@ -107,7 +108,7 @@ static bool can_do_without(const struct node_watches *watches, const struct erro
 static bool await_caches(struct node_watches *watches, struct arena *arena, struct cluster_snapshot *snapshot,
                          struct error *err) {
     const char *unread = NULL;
-    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
         if (cache_ready(watches->caches[i], err)) continue;
         if (i < WATCHED_NAMESPACES || !can_do_without(watches, err)) return false;
         const char *plural_name = watched_source(i).query.resource->plural;
@@ -134,7 +135,7 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
     SNAPSHOT_EACH (struct pod, pod, &watches->pods)
         snapshot->pods.items[snapshot->pods.len++] =
             (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
-    for (enum watched i = 0; i < WATCHED_COUNT; i++) {
+    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
         watches->records[i] = cache_snapshot(watches->caches[i], NULL);
         SNAPSHOT_EACH (struct record, record, &watches->records[i]) watched_add(arena, snapshot, i, record);
     }

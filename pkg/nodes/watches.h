@@ -20,7 +20,7 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
 void watches_release_snapshot(struct node_watches *watches);
 
 /* The collections that a snapshot is made of, apart from pods and the provider's. Tests make snapshots from these. */
-enum watched {
+enum watched_kind {
     WATCHED_REPLICA_SETS,
     WATCHED_REPLICATION_CONTROLLERS,
     WATCHED_STATEFUL_SETS,
@@ -36,6 +36,7 @@ enum watched {
     WATCHED_PRIORITIES,
     WATCHED_COUNT
 };
-struct cache_source watched_source(enum watched collection);
+struct cache_source watched_source(enum watched_kind collection);
 /* The snapshot borrows the record. */
-void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched collection, const void *record);
+void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched_kind collection,
+                 const void *record);

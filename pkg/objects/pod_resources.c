@@ -46,10 +46,9 @@ struct pod_extras pod_resources_extras(struct arena *arena, const struct json *p
     struct pod_extras extras = {.has_deadline = json_get(pod_spec, "activeDeadlineSeconds") != NULL,
                                 .priority_class = json_copy(arena, pod_spec, "priorityClassName")};
     struct sizes own;
+    container_resources_decode(json_get(pod_spec, "resources"), own.requests, own.limits);
     RESOURCE_EACH (r) {
         extras.overhead[r] = countable(json_amount(json_get(pod_spec, "overhead"), r));
-        own.requests[r] = json_amount(json_at(pod_spec, "resources.requests"), r);
-        own.limits[r] = json_amount(json_at(pod_spec, "resources.limits"), r);
         extras.pod_level[r] = own.requests[r] >= 0 || own.limits[r] >= 0;
     }
     if (extras.pod_level[RESOURCE_CPU] || extras.pod_level[RESOURCE_MEMORY])

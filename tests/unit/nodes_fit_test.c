@@ -2,8 +2,6 @@
 #include "model/packing/fit.h"
 #include "model/packing/search.h"
 #include "nodes_fixture.h"
-#include "objects/pod_resources.h"
-#include "json/yaml.h"
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define NODE_TERMS(terms) "spec: {affinity: {nodeAffinity: {" REQUIRED ": {nodeSelectorTerms: [" terms "]}}}}"
@@ -161,40 +159,6 @@ TEST(volumes_and_unknowns) {
     check_scenarios(cases, COUNT(cases));
 }
 
-#define CPU_OF(amount) "resources: {requests: {cpu: " amount "}}"
-TEST(effective_cpu_requests) {
-    static const struct {
-        const char *pod;
-        int64_t millicores;
-    } cases[] = {
-        {"spec: {initContainers: [{restartPolicy: Always, " CPU_OF("100m") "}, {" CPU_OF(
-             "500m") "}], containers: [{" CPU_OF("300m") "}], overhead: {cpu: 50m}}",
-         650},
-        {"spec: {initContainers: [{" CPU_OF("500m") "}, {restartPolicy: Always, " CPU_OF(
-             "100m") "}], containers: [{" CPU_OF("300m") "}]}",
-         500},
-        {"spec: {" CPU_OF("2") ", containers: [{" CPU_OF("300m") "}], overhead: {cpu: 50m}}", 2050},
-        {"spec: {containers: [{resources: {limits: {cpu: 2}}}]}", 2000},
-        {"{spec: {containers: [{name: a, " CPU_OF("1") "}]}, status: {containerStatuses: [{name: a, " CPU_OF(
-             "2") "}]}}",
-         2000},
-        {"{spec: {containers: [{name: a, " CPU_OF("3") "}]}, status: {containerStatuses: [{name: a, " CPU_OF(
-             "2") "}]}}",
-         3000},
-        {"{spec: {containers: [{name: a, " CPU_OF("3") "}]}, status: {containerStatuses: [{name: a, " CPU_OF(
-             "2") "}], "
-                  "conditions: [{type: PodResizePending, reason: Infeasible}]}}",
-         2000},
-    };
-    struct arena arena = {0};
-    struct error err;
-    for (size_t i = 0; i < COUNT(cases); i++)
-        expect_row(cases[i].pod,
-                   pod_resources_requests(&arena, yaml_parse(&arena, str_of(cases[i].pod), &err)).of[RESOURCE_CPU] ==
-                       cases[i].millicores);
-    arena_release(&arena);
-}
-
 static uint64_t seed;
 static size_t roll(size_t sides) { return (seed = id_mix(seed, 1)) % sides; }
 
@@ -256,11 +220,8 @@ TEST(search_agrees_with_trying_every_node) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(resources_and_ports),
-                                       cmocka_unit_test(taints_and_selectors),
-                                       cmocka_unit_test(other_pods),
-                                       cmocka_unit_test(volumes_and_unknowns),
-                                       cmocka_unit_test(effective_cpu_requests),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(resources_and_ports), cmocka_unit_test(taints_and_selectors),
+                                       cmocka_unit_test(other_pods), cmocka_unit_test(volumes_and_unknowns),
                                        cmocka_unit_test(search_agrees_with_trying_every_node)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,7 +62,7 @@ static void add_object(struct loader *loader, const char *kind, const char *name
         *VEC_PUSH(loader->arena, &loader->capi[capi]) = record_decode_whole(loader->arena, &source, object);
         return;
     }
-    for (enum watched collection = 0; collection < WATCHED_COUNT; collection++) {
+    for (enum watched_kind collection = 0; collection < WATCHED_COUNT; collection++) {
         struct cache_source source = watched_source(collection);
         if (!text_equal(kind, source.query.resource->kind)) continue;
         if (collection < WATCHED_NODES)

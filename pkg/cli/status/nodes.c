@@ -14,40 +14,6 @@
 
 #define WATCH_INTERVAL TIME_SECOND
 
-static bool is_given(const struct invocation *call, const char *name) {
-    return invocation_has(call, name) || (text_equal(name, "settings") && invocation_has(call, "nodes"));
-}
-
-/* With no controller to say what is in force, the ConfigMap says what would be. */
-static assignments configured_data(struct invocation *call, struct arena *arena,
-                                   const struct controller_state *controller) {
-    if (controller->presence == CONTROLLER_RUNNING) return controller->last_good;
-    struct controller_home home;
-    struct error unreadable;
-    if (!controller_home_parse(arena, call->shared.configmap, &home, &unreadable)) return (assignments){0};
-    const struct json *map = kube_get(call->kube, arena, controller_settings_path(arena, &home), &unreadable);
-    return assignments_decode(arena, json_get(map, "data"));
-}
-
-/* The controller's settings, with the flags of this command laid over them. Its paths mean nothing on this machine. */
-static const struct settings *settings_to_use(struct invocation *call, struct arena *arena,
-                                              const struct controller_state *controller, struct nodes_report *report) {
-    assignments flags = {0}, data = {0}, configured = configured_data(call, arena, controller);
-    VEC_EACH (flag, &controller->flags)
-        if (controller->presence == CONTROLLER_RUNNING && !is_given(call, flag->name) &&
-            !text_equal(flag->name, "cloud-config"))
-            *VEC_PUSH(arena, &flags) = *flag;
-    VEC_EACH (flag, &call->setting_flags) *VEC_PUSH(arena, &flags) = *flag;
-    VEC_EACH (entry, &configured)
-        if (!is_given(call, entry->name)) *VEC_PUSH(arena, &data) = *entry;
-    struct error err;
-    const struct settings *settings = settings_build(&flags, &data, &err);
-    if (settings) return settings;
-    *VEC_PUSH(arena, &report->problems) =
-        arena_printf(arena, "the configured settings are ignored here: %s", err.message);
-    return settings_retain(call->settings);
-}
-
 static void gather_findings(struct arena *arena, const struct controller_state *controller,
                             struct nodes_report *report) {
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
@@ -96,13 +62,13 @@ static bool has_node(const struct cluster_snapshot *snapshot, const char *name) 
     return false;
 }
 
-static bool show_plan(struct nodes_view *viewer, struct arena *arena, const struct settings *settings,
+static bool show_plan(struct nodes_view *view, struct arena *arena, const struct settings *settings,
                       const struct controller_state *controller, struct nodes_report *report, struct error *err) {
-    if (!viewer->watches) viewer->watches = watches_open(&viewer->env, settings, true, err);
+    if (!view->watches) view->watches = watches_open(&view->env, settings, true, err);
     struct cluster_snapshot *snapshot = ARENA_NEW(arena, struct cluster_snapshot);
-    if (!viewer->watches || !watches_snapshot(viewer->watches, arena, settings, snapshot, err)) return false;
-    if (!viewer->shown && *viewer->wanted_name && !has_node(snapshot, viewer->wanted_name))
-        return error_set(err, ERROR_NOT_FOUND, "there is no node %s; `status nodes` lists them", viewer->wanted_name);
+    if (!view->watches || !watches_snapshot(view->watches, arena, settings, snapshot, err)) return false;
+    if (!view->shown && *view->wanted_name && !has_node(snapshot, view->wanted_name))
+        return error_set(err, ERROR_NOT_FOUND, "there is no node %s; `status nodes` lists them", view->wanted_name);
     struct node_timers timers = {0};
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
     if (engine) snapshot->leader_node = timers_decode(arena, &timers, controller_state_memory(controller, "nodes"));
@@ -113,21 +79,22 @@ static bool show_plan(struct nodes_view *viewer, struct arena *arena, const stru
     report->plan = packing_plan_make(arena, &request);
     gather_findings(arena, controller, report);
     uint64_t news = hash_of_news(report);
-    if (status_begin_frame(viewer->call->output, viewer->watch, &viewer->shown, news))
-        status_nodes_print(viewer->call, report);
-    viewer->needs_attention = report->problems.len || packing_plan_problem(arena, snapshot, report->plan, request.now);
+    if (status_begin_frame(view->call->output, view->watch, &view->shown, news)) status_nodes_print(view->call, report);
+    view->needs_attention = report->problems.len || packing_plan_problem(arena, snapshot, report->plan, request.now);
     timers_release(&timers);
     return true;
 }
 
-static bool show(struct nodes_view *viewer, struct error *err) {
+static bool show(struct nodes_view *view, struct error *err) {
+    struct invocation *call = view->call;
     struct arena arena = {0};
     struct controller_state controller;
-    struct nodes_report report = {.wanted_nodes = viewer->wanted_nodes, .wanted_name = viewer->wanted_name};
-    bool ok = controller_state_read(viewer->call->kube, &arena, viewer->call->shared.configmap, &controller, err);
-    const struct settings *settings = ok ? settings_to_use(viewer->call, &arena, &controller, &report) : NULL;
-    ok = ok && show_plan(viewer, &arena, settings, &controller, &report, err);
-    if (viewer->watches) watches_release_snapshot(viewer->watches);
+    struct nodes_report report = {.wanted_nodes = view->wanted_nodes, .wanted_name = view->wanted_name};
+    bool ok = controller_state_read(call->kube, &arena, call->shared.configmap, &controller, err);
+    const struct settings *settings =
+        ok ? controller_settings_read(call->kube, call->shared.configmap, &call->setting_flags, err) : NULL;
+    ok = settings && show_plan(view, &arena, settings, &controller, &report, err);
+    if (view->watches) watches_release_snapshot(view->watches);
     settings_release(settings);
     arena_release(&arena);
     return ok;
@@ -140,32 +107,32 @@ bool status_is_about_nodes(const text_list *arguments) {
 }
 
 bool status_nodes(struct invocation *call, bool watch, bool check, struct error *err) {
-    struct nodes_view viewer = {.call = call, .watch = watch};
+    struct nodes_view view = {.call = call, .watch = watch};
     const char *slash = strchr(call->arguments.items[0], '/');
     if (call->arguments.len > (slash ? 1 : 2))
         return error_set(err, ERROR_USAGE, "status explains one node or all of them; -l chooses several");
-    viewer.wanted_name = call->arguments.len > 1 ? call->arguments.items[1] : slash ? slash + 1 : "";
-    if (!selector_parse(&call->arena, str_of(call->shared.selector), &viewer.wanted_nodes, err))
+    view.wanted_name = call->arguments.len > 1 ? call->arguments.items[1] : slash ? slash + 1 : "";
+    if (!selector_parse(&call->arena, str_of(call->shared.selector), &view.wanted_nodes, err))
         return error_set(err, ERROR_USAGE, "-l: %s", arena_text(&call->arena, err->message));
     if (!invocation_kube(call, err)) return false;
     struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_scheduling_decode};
     const struct cache_source pods = {
         .query.resource = &kube_pods, .record_size = sizeof(struct pod), .decode = pod_decode, .context = &decoders};
     struct caches *caches = caches_open(call->kube, watch ? CACHES_WATCH : CACHES_LIST);
-    viewer.env = (struct engine_env){.kube = call->kube,
-                                     .caches = caches,
-                                     .pods = caches_acquire(caches, &pods),
-                                     .configmap = call->shared.configmap,
-                                     .once = !watch};
-    bool ok = show(&viewer, err);
+    view.env = (struct engine_env){.kube = call->kube,
+                                   .caches = caches,
+                                   .pods = caches_acquire(caches, &pods),
+                                   .configmap = call->shared.configmap,
+                                   .once = !watch};
+    bool ok = show(&view, err);
     for (struct once problem = {0}; ok && watch && task_sleep(WATCH_INTERVAL);) {
-        if (show(&viewer, err))
+        if (show(&view, err))
             once_clear(&problem);
         else
             once_warn(&problem, "%s", err->message);
     }
-    if (check && viewer.needs_attention) call->status = EXIT_FOUND;
-    watches_close(viewer.watches);
+    if (check && view.needs_attention) call->status = EXIT_FOUND;
+    watches_close(view.watches);
     caches_close(caches);
     return ok;
 }
