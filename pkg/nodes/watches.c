@@ -120,15 +120,29 @@ static bool await_caches(struct node_watches *watches, struct arena *arena, stru
     return cache_ready(watches->env->pods, err);
 }
 
-bool watches_snapshot(struct node_watches *watches, struct arena *arena, const struct settings *settings,
-                      struct cluster_snapshot *snapshot, struct error *err) {
-    if (!await_caches(watches, arena, snapshot, err)) return false;
+/* Cluster Autoscaler often runs beside the groups that it scales. Whoever can write there controls the cluster anyway.
+ */
+static bool find_rival(struct node_watches *watches, struct arena *arena, const struct settings *settings,
+                       struct cluster_snapshot *snapshot, struct error *err) {
+    struct buf trusted = {0};
+    VEC_EACH (group, &snapshot->groups) {
+        if (group->skipped || !text_empty(settings->cloud_config)) continue;
+        buf_separate(&trusted, ",");
+        buf_add_text(&trusted, group->namespace);
+    }
+    rival_watch_trust(watches->rival, arena_take(arena, &trusted));
     struct rival rival;
     if (!rival_find(watches->rival, settings, arena, &rival, err)) {
         if (!can_do_without(watches, err)) return false;
         *VEC_PUSH(arena, &snapshot->gaps) = "you may not check whether another node autoscaler is active";
     }
     if (rival.program) snapshot->rival = arena_printf(arena, "%s (%s)", rival.program, rival.evidence);
+    return true;
+}
+
+bool watches_snapshot(struct node_watches *watches, struct arena *arena, const struct settings *settings,
+                      struct cluster_snapshot *snapshot, struct error *err) {
+    if (!await_caches(watches, arena, snapshot, err)) return false;
     /* Pods come first: the node and the owner of any pod that we see exist by then. */
     watches->pods = cache_snapshot(watches->env->pods, NULL);
     snapshot->pods.items = ARENA_ARRAY(arena, struct known_pod, watches->pods.len);
@@ -144,5 +158,5 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
         *VEC_PUSH(arena, &snapshot->gaps) = arena_text(arena, err->message);
     }
     if (list_contains(settings->expander, "priority")) priorities_apply(arena, snapshot);
-    return true;
+    return find_rival(watches, arena, settings, snapshot, err);
 }

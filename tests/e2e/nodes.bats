@@ -192,6 +192,7 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   ka reconfigure "${home[@]}" --nodes 0:2:workers --wait
   eventually ready_replicas_are web 2
   field_is configmap/nodes '.data.settings | fromjson | [.nodeGroups[] | [.name, .maxSize]]' '[["workers",2],["other",4]]'
+  says "grows to 3" ka status nodes "${home[@]}" --nodes 0:9:workers
   run -1 ka reconfigure "${home[@]}" --nodes 3:2:workers
   assert_contains "$output" "maxSize 2 is below minSize 3"
   says "wrokers does not exist; did you mean workers?" ka reconfigure "${home[@]}" --nodes 0:2:wrokers --dry-run
@@ -228,7 +229,7 @@ backoffs() { ka status nodes -o json | jq -r '.groups[] | "\(.name) \(.size) \(.
   add_workload web 1 1
   create lease "$(jq -n '{metadata: {name: "cluster-autoscaler"},
     spec: {holderIdentity: "it", leaseDurationSeconds: 600, renewTime: (now | todate | sub("Z"; ".000000Z"))}}')"
-  start_controller "${HASTY[@]}" --rival-namespaces "$NS"
+  start_controller "${HASTY[@]}"
   eventually says "Stuck   Cluster Autoscaler" ka status nodes
   consistently size_is workers 0 until passes_go_by 3
   controller_logged "not scaling nodes: Cluster Autoscaler \(Lease $NS/cluster-autoscaler\) is active"

@@ -14,6 +14,22 @@
 
 #define WATCH_INTERVAL TIME_SECOND
 
+/* The controller's settings, with the flags of this command laid over them. */
+static const struct settings *settings_to_use(struct invocation *call, struct arena *arena,
+                                              const struct controller_state *controller, struct nodes_report *report,
+                                              struct error *err) {
+    struct controller_home home;
+    if (!controller_home_parse(arena, call->shared.configmap, &home, err)) return NULL;
+    const struct json *configmap = kube_get(call->kube, arena, controller_settings_path(arena, &home), err);
+    assignments flags = assignments_copy(arena, &call->setting_flags);
+    if (invocation_has(call, "nodes")) assignments_put(arena, &flags, "settings", ""); /* which would replace --nodes */
+    const struct settings *settings = controller_settings_resolve(controller, configmap, &flags, err);
+    if (settings && err->kind && !controller->has_last_good)
+        *VEC_PUSH(arena, &report->problems) =
+            arena_printf(arena, "the configured settings are ignored here: %s", err->message);
+    return settings;
+}
+
 static void gather_findings(struct arena *arena, const struct controller_state *controller,
                             struct nodes_report *report) {
     const struct engine_state *engine = controller_state_engine(controller, "nodes");
@@ -91,8 +107,7 @@ static bool show(struct nodes_view *view, struct error *err) {
     struct controller_state controller;
     struct nodes_report report = {.wanted_nodes = view->wanted_nodes, .wanted_name = view->wanted_name};
     bool ok = controller_state_read(call->kube, &arena, call->shared.configmap, &controller, err);
-    const struct settings *settings =
-        ok ? controller_settings_read(call->kube, call->shared.configmap, &call->setting_flags, err) : NULL;
+    const struct settings *settings = ok ? settings_to_use(call, &arena, &controller, &report, err) : NULL;
     ok = settings && show_plan(view, &arena, settings, &controller, &report, err);
     if (view->watches) watches_release_snapshot(view->watches);
     settings_release(settings);

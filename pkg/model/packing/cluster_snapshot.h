@@ -22,7 +22,7 @@ struct group_overrides {
 
 struct node_group {
     const char *id; /* KIND/NAMESPACE/NAME */
-    const char *name;
+    const char *namespace, *name;
     const char *bounds_source;
     const char *manager; /* the field manager that last set its size */
     const void *source;  /* private to the provider */

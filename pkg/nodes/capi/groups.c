@@ -151,6 +151,7 @@ static void add_group(struct group_discovery *discovery, const struct capi_group
     struct arena *arena = discovery->arena;
     const struct capi_scalable *object = source->object;
     struct node_group group = {.id = capi_group_id(arena, source),
+                               .namespace = object->meta.namespace,
                                .name = object->meta.name,
                                .source = source,
                                .manager = object->manager,
