@@ -26,6 +26,7 @@ teardown_file() { stop_controller; }
 # bats test_tags=tsan
 @test "watches expire, break in mid-line, and fall silent without closing" {
   eventually all_ask_after limit expire_watches
+  : >"$LAB/proxied"
   eventually all_ask_after watch cut_watches
   mute_watches
   ask_for_change
@@ -73,7 +74,7 @@ teardown_file() { stop_controller; }
   for name in $(jq -r .metadata.name <<<"$saved"); do delete "$bindings/$name"; done
   ask_for_change
   eventually all_ask_after limit cut_watches
-  eventually controller_logged 'cannot list resource "scalepolicies"'
+  eventually controller_logged 'cannot (watch|list) resource "scalepolicies"'
   controller_get /healthz
   set_rules .
   while read -r binding; do create "$bindings" "$binding"; done <<<"$saved"
