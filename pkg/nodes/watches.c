@@ -15,46 +15,43 @@ struct node_watches {
     struct snapshot pods, records[WATCHED_COUNT];
 };
 
-struct cache_source watched_source(enum watched_kind collection) {
-    const struct cache_source sources[WATCHED_COUNT] = {
-        [WATCHED_REPLICA_SETS] = {.query.resource = &kube_replica_sets},
-        [WATCHED_REPLICATION_CONTROLLERS] = {.query.resource = &kube_replication_controllers},
-        [WATCHED_STATEFUL_SETS] = {.query.resource = &kube_stateful_sets},
-        [WATCHED_JOBS] = {.query.resource = &kube_jobs},
-        [WATCHED_DAEMON_SETS] = {.query.resource = &kube_daemon_sets},
-        [WATCHED_NODES] = node_source,
-        [WATCHED_BUDGETS] = disruption_budget_source,
-        [WATCHED_NAMESPACES] = {.query.resource = &kube_namespaces, .record_size = sizeof(struct record)},
-        [WATCHED_CLAIMS] = volume_claim_source,
-        [WATCHED_VOLUMES] = persistent_volume_source,
-        [WATCHED_STORAGE_CLASSES] = storage_class_source,
-        [WATCHED_CSI_NODES] = csi_node_source,
-        [WATCHED_PRIORITIES] = priorities_source,
-    };
-    return sources[collection];
-}
+static const struct cache_source namespace_source = {.query.resource = &kube_namespaces,
+                                                     .record_size = sizeof(struct record)};
 
-void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched_kind collection,
+#define BY_NAME(map) .by_name = offsetof(struct cluster_snapshot, map), .report_can_lack = true
+const struct watched_kind watched_kinds[WATCHED_COUNT] = {
+    [WATCHED_NODES] = {.source = &node_source},
+    {.source = &disruption_budget_source},
+    {.workloads = &kube_replica_sets},
+    {.workloads = &kube_replication_controllers},
+    {.workloads = &kube_stateful_sets},
+    {.workloads = &kube_jobs},
+    {.workloads = &kube_daemon_sets},
+    {.source = &namespace_source, BY_NAME(namespaces)},
+    {.source = &volume_claim_source, BY_NAME(claims)},
+    {.source = &persistent_volume_source, BY_NAME(volumes)},
+    {.source = &storage_class_source, BY_NAME(storage_classes)},
+    {.source = &csi_node_source, BY_NAME(csi_nodes)},
+    {.source = &priorities_source, .report_can_lack = true},
+};
+
+void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, const struct watched_kind *kind,
                  const void *record) {
     const struct record *meta = record;
-    struct id_map *const by_name[WATCHED_COUNT] = {[WATCHED_NAMESPACES] = &snapshot->namespaces,
-                                                   [WATCHED_CLAIMS] = &snapshot->claims,
-                                                   [WATCHED_VOLUMES] = &snapshot->volumes,
-                                                   [WATCHED_STORAGE_CLASSES] = &snapshot->storage_classes,
-                                                   [WATCHED_CSI_NODES] = &snapshot->csi_nodes};
-    if (by_name[collection]) {
-        id_map_at(arena, by_name[collection], id_of_name(meta->namespace, meta->name))->value = (void *)record;
-    } else if (collection == WATCHED_NODES) {
-        *VEC_PUSH(arena, &snapshot->nodes) = record;
-    } else if (collection == WATCHED_BUDGETS) {
-        *VEC_PUSH(arena, &snapshot->budgets) = record;
-    } else if (collection == WATCHED_PRIORITIES) {
-        snapshot->priorities = ((const struct priorities_record *)record)->text;
-    } else if (collection == WATCHED_DAEMON_SETS) {
+    if (kind->by_name) {
+        struct id_map *map = (void *)((char *)snapshot + kind->by_name);
+        id_map_at(arena, map, id_of_name(meta->namespace, meta->name))->value = (void *)record;
+    } else if (kind->workloads == &kube_daemon_sets) {
         const struct known_pod *pod = ((const struct workload *)record)->detail;
         if (pod) *VEC_PUSH(arena, &snapshot->daemon_sets) = *pod;
-    } else {
+    } else if (kind->workloads) {
         id_map_at(arena, &snapshot->workloads, id_of_name("", meta->uid))->value = (void *)record;
+    } else if (kind->source == &node_source) {
+        *VEC_PUSH(arena, &snapshot->nodes) = record;
+    } else if (kind->source == &disruption_budget_source) {
+        *VEC_PUSH(arena, &snapshot->budgets) = record;
+    } else {
+        snapshot->priorities = ((const struct priorities_record *)record)->text;
     }
 }
 
@@ -71,11 +68,9 @@ struct node_watches *watches_open(const struct engine_env *env, const struct set
                              ? env->workloads
                              : workloads_open(env->kube, NULL, env->once ? WORKLOADS_LIST : WORKLOADS_WATCH);
     workloads_detail_daemon_sets(watches->workloads, daemon_pod_decode);
-    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
-        struct cache_source source = watched_source(i);
-        watches->caches[i] = i < WATCHED_NODES ? workloads_cache(watches->workloads, source.query.resource)
-                                               : caches_acquire(env->caches, &source);
-    }
+    for (size_t i = 0; i < WATCHED_COUNT; i++)
+        watches->caches[i] = watched_kinds[i].source ? caches_acquire(env->caches, watched_kinds[i].source)
+                                                     : workloads_cache(watches->workloads, watched_kinds[i].workloads);
     return watches;
 }
 
@@ -87,7 +82,8 @@ void watches_release_snapshot(struct node_watches *watches) {
 void watches_close(struct node_watches *watches) {
     if (!watches) return;
     watches_release_snapshot(watches);
-    for (size_t i = WATCHED_NODES; i < WATCHED_COUNT; i++) caches_release(watches->env->caches, watches->caches[i]);
+    for (size_t i = 0; i < WATCHED_COUNT; i++)
+        if (watched_kinds[i].source) caches_release(watches->env->caches, watches->caches[i]);
     if (watches->workloads != watches->env->workloads) workloads_close(watches->workloads);
     rival_watch_close(watches->rival);
     provider_close(watches->provider);
@@ -108,10 +104,10 @@ static bool can_do_without(const struct node_watches *watches, const struct erro
 static bool await_caches(struct node_watches *watches, struct arena *arena, struct cluster_snapshot *snapshot,
                          struct error *err) {
     const char *unread = NULL;
-    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
+    for (size_t i = 0; i < WATCHED_COUNT; i++) {
         if (cache_ready(watches->caches[i], err)) continue;
-        if (i < WATCHED_NAMESPACES || !can_do_without(watches, err)) return false;
-        const char *plural_name = watched_source(i).query.resource->plural;
+        if (!watched_kinds[i].report_can_lack || !can_do_without(watches, err)) return false;
+        const char *plural_name = watched_kinds[i].source->query.resource->plural;
         unread = unread ? arena_printf(arena, "%s, %s", unread, plural_name) : plural_name;
     }
     if (unread)
@@ -149,9 +145,10 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
     SNAPSHOT_EACH (struct pod, pod, &watches->pods)
         snapshot->pods.items[snapshot->pods.len++] =
             (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
-    for (enum watched_kind i = 0; i < WATCHED_COUNT; i++) {
+    for (size_t i = 0; i < WATCHED_COUNT; i++) {
         watches->records[i] = cache_snapshot(watches->caches[i], NULL);
-        SNAPSHOT_EACH (struct record, record, &watches->records[i]) watched_add(arena, snapshot, i, record);
+        SNAPSHOT_EACH (struct record, record, &watches->records[i])
+            watched_add(arena, snapshot, &watched_kinds[i], record);
     }
     if (!provider_observe(watches->provider, arena, settings, snapshot, err)) {
         if (!can_do_without(watches, err)) return false;

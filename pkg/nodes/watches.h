@@ -20,23 +20,14 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
 void watches_release_snapshot(struct node_watches *watches);
 
 /* The collections that a snapshot is made of, apart from pods and the provider's. Tests make snapshots from these. */
-enum watched_kind {
-    WATCHED_REPLICA_SETS,
-    WATCHED_REPLICATION_CONTROLLERS,
-    WATCHED_STATEFUL_SETS,
-    WATCHED_JOBS,
-    WATCHED_DAEMON_SETS,
-    WATCHED_NODES, /* those before this one are workloads, whose sources give only the resource */
-    WATCHED_BUDGETS,
-    WATCHED_NAMESPACES, /* a report can do without this one and the rest */
-    WATCHED_CLAIMS,
-    WATCHED_VOLUMES,
-    WATCHED_STORAGE_CLASSES,
-    WATCHED_CSI_NODES,
-    WATCHED_PRIORITIES,
-    WATCHED_COUNT
+struct watched_kind {
+    const struct cache_source *source;
+    const struct kube_resource *workloads; /* in place of a source, for a kind that engine/workloads keeps */
+    size_t by_name;                        /* the offset of the snapshot's map for such records, or 0 */
+    bool report_can_lack;
 };
-struct cache_source watched_source(enum watched_kind collection);
+enum { WATCHED_NODES, WATCHED_COUNT = 13 };
+extern const struct watched_kind watched_kinds[WATCHED_COUNT];
 /* The snapshot borrows the record. */
-void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, enum watched_kind collection,
+void watched_add(struct arena *arena, struct cluster_snapshot *snapshot, const struct watched_kind *kind,
                  const void *record);

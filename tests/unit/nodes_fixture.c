@@ -62,17 +62,17 @@ static void add_object(struct loader *loader, const char *kind, const char *name
         *VEC_PUSH(loader->arena, &loader->capi[capi]) = record_decode_whole(loader->arena, &source, object);
         return;
     }
-    for (enum watched_kind collection = 0; collection < WATCHED_COUNT; collection++) {
-        struct cache_source source = watched_source(collection);
-        if (!text_equal(kind, source.query.resource->kind)) continue;
-        if (collection < WATCHED_NODES)
-            source = (struct cache_source){.record_size = sizeof(struct workload),
-                                           .decode = workload_decode,
-                                           .context = (void *)source.query.resource};
-        void *record = record_decode_whole(loader->arena, &source, object);
-        if (collection == WATCHED_DAEMON_SETS)
+    for (const struct watched_kind *watched = watched_kinds; watched < watched_kinds + WATCHED_COUNT; watched++) {
+        const struct cache_source workloads = {.query.resource = watched->workloads,
+                                               .record_size = sizeof(struct workload),
+                                               .decode = workload_decode,
+                                               .context = (void *)watched->workloads};
+        const struct cache_source *source = watched->source ? watched->source : &workloads;
+        if (!text_equal(kind, source->query.resource->kind)) continue;
+        void *record = record_decode_whole(loader->arena, source, object);
+        if (watched->workloads == &kube_daemon_sets)
             ((struct workload *)record)->detail = daemon_pod_decode(loader->arena, object);
-        if (record) watched_add(loader->arena, loader->snapshot, collection, record);
+        if (record) watched_add(loader->arena, loader->snapshot, watched, record);
         return;
     }
     fail_msg("nothing watches %s %s", kind, name);
