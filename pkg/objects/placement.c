@@ -66,9 +66,3 @@ bool placement_selects(const struct placement *placement, const char *node_name,
     return selector_matches(&placement->node_selector, labels) &&
            node_affinity_matches(&placement->affinity, node_name, labels);
 }
-
-bool placement_allows(const struct placement *placement, const char *node_name, const struct labels *labels,
-                      const taint_list *taints) {
-    return (!*placement->node_name || text_equal(placement->node_name, node_name)) &&
-           placement_selects(placement, node_name, labels) && !placement_untolerated(placement, taints);
-}

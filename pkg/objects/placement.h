@@ -37,6 +37,3 @@ bool placement_tolerates(const struct placement *placement, const struct taint *
 const struct taint *placement_untolerated(const struct placement *placement, const taint_list *taints);
 /* The node selector and the required node affinity. */
 bool placement_selects(const struct placement *placement, const char *node_name, const struct labels *labels);
-/* All of it, and spec.nodeName too. A cordon is not looked at. */
-bool placement_allows(const struct placement *placement, const char *node_name, const struct labels *labels,
-                      const taint_list *taints);
