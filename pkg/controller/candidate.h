@@ -1,5 +1,5 @@
-/* What a replica does next about the Lease. Pure. Times are on our own monotonic clock, so that replicas need not agree
- * on the time of day. */
+/* Decides, with no I/O, what a replica does next about the Lease. Times are on our own monotonic clock, so that
+ * replicas need not agree on the time of day. */
 #pragma once
 #include "objects/lease.h"
 

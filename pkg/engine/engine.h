@@ -6,7 +6,7 @@
 #include "engine/workloads.h"
 #include "settings/settings.h"
 
-/* It outlives the engine. */
+/* The environment outlives the engine. */
 struct engine_env {
     struct kube *kube; /* in a dry run it logs writes and does not make them */
     struct caches *caches;
@@ -52,7 +52,7 @@ struct engine {
 
     /* These are called on the engine's task, so task_current() in `start` is the one to wake. */
 
-    /* Returns the state that the others receive. On NULL it is tried again after a while. */
+    /* Returns the state that the other functions receive. On NULL it is tried again after a while. */
     void *(*start)(const struct engine_env *env, const struct settings *settings, struct error *err);
     /* Called at once, at pass->next, after each task_wake and after each change of settings. A failure is logged once
      * while it lasts and shown by `status`; set pass->next in that case too. A stop interrupts every wait in it. */

@@ -1,5 +1,4 @@
-/* For a command that reads objects until they are as it wants them: do read(); while (!done && wait_for_change(&wait)).
- */
+/* For a command that reads objects again whenever they change. */
 #pragma once
 #include "kube/cache.h"
 
@@ -10,7 +9,7 @@ struct wait {
     struct cache *watch; /* NULL until the first wait */
 };
 
-/* Returns when the objects may have changed, which is every second for a user who may not watch them. Returns false
- * once the deadline has passed. */
+/* Returns when the objects may have changed, or after a second, since the user may not be allowed to watch them.
+ * Returns false once the deadline has passed. Use it as: do read(); while (!done && wait_for_change(&wait)). */
 bool wait_for_change(struct wait *wait);
 void wait_finish(struct wait *wait);

@@ -20,8 +20,8 @@ struct queue_options {
 struct workqueue;
 /* The calling task is woken when jobs are done, and only it may use the functions below. */
 struct workqueue *workqueue_open(const struct queue_options *queues, size_t count);
-/* `queue` is an index into the table given to workqueue_open. */
-void workqueue_add(struct workqueue *workqueue, size_t queue, struct job *job);
+/* The index is the queue's place in the table given to workqueue_open. */
+void workqueue_add(struct workqueue *workqueue, size_t index, struct job *job);
 /* Finishes the jobs that are done. */
 void workqueue_collect(struct workqueue *workqueue);
 bool workqueue_is_busy(const struct workqueue *workqueue);

@@ -83,7 +83,7 @@ static bool show_once(const struct status_report *scope, struct display *display
     return err->kind == ERROR_NONE;
 }
 
-/* It ends only with the process. */
+/* This returns only if it cannot begin. */
 static bool follow(const struct status_report *scope, struct display *display, struct error *err) {
     struct arena *arena = &scope->call->arena;
     struct controller_home home;
