@@ -37,7 +37,7 @@ is_resized() { says "${STORED_TARGET% *}" field pod '.items[].spec.containers[0]
     --advertise-address "$NODE_IP" --recommender-interval 300ms --updater-interval 300ms --scan-interval 300ms
   eventually is_resized
   eventually not has_no_slice asleep
-  passes_go_by 2
+  eventually metric_reaches 'step_duration_seconds_count.*"nodes",step="pass"' 2
   local kind
   for kind in pods nodes deployments replicasets horizontalpodautoscalers verticalpodautoscalers scalepolicies \
     verticalpodautoscalercheckpoints machinedeployments services; do
