@@ -21,7 +21,8 @@ struct owner_node {
 struct owner_tree {
     const char *namespace;
     controller_list controllers;
-    controller_list unreadable; /* those whose own controller can be neither read nor told by name */
+    controller_list unreadable;        /* those whose own controller can be neither read nor told by name */
+    controller_list over_replica_sets; /* custom kinds that control ReplicaSets, as an Argo Rollout does */
     struct label_index orphans;
     bool resolved[WORKLOAD_KIND_COUNT + 1]; /* for the workloads of each kind; the last is for custom kinds */
 };
@@ -111,16 +112,15 @@ static const struct owner *owner_by_name(struct arena *arena, const struct owner
 static void resolve(struct owners *owners, struct owner_tree *tree, struct owner_node *controller) {
     if (controller->is_resolved) return;
     controller->is_resolved = true;
-    if (!*controller->reference->uid) {
-        controller->found.is_workload = true;
-        return;
-    }
     controller->found = workloads_find_owner(owners->workloads, tree->namespace, controller->reference);
     const struct workload *found = controller->found.workload;
     const struct owner *owner = found ? &found->meta.owner : owner_by_name(&owners->arena, controller);
     if (!owner) *VEC_PUSH(&owners->arena, &tree->unreadable) = controller;
     if (!owner || !*owner->kind) return;
     controller->parent = find_or_add(owners, tree, owner, controller->a_pod);
+    if (!controller->parent->children.len && text_equal(controller->reference->kind, kube_replica_sets.kind) &&
+        !workload_builtin(owner->api_version, owner->kind))
+        *VEC_PUSH(&owners->arena, &tree->over_replica_sets) = controller->parent;
     *VEC_PUSH(&owners->arena, &controller->parent->children) = controller;
 }
 
@@ -187,6 +187,22 @@ static void collect_unreadable(struct arena *arena, const struct owner_tree *tre
             collect(arena, candidate->controller, &workload->selector, pods);
 }
 
+/* A Rollout with a workloadRef runs a Deployment's template, so whatever sizes that template must see its pods. One
+ * that we cannot read is taken to do so only for an idle Deployment of its own name. */
+static void collect_borrowed(struct owners *owners, struct owner_tree *tree, const struct workload *workload,
+                             record_list *pods) {
+    struct target_ref self = target_ref_of(workload);
+    for (size_t i = 0; i < tree->over_replica_sets.len; i++) {
+        struct owner_node *controller = tree->over_replica_sets.items[i];
+        if (!selector_matches(&workload->selector, &controller->a_pod->labels)) continue;
+        resolve(owners, tree, controller);
+        const struct workload *found = controller->found.workload;
+        bool borrows = found ? found->template_from && target_ref_equal(found->template_from, &self)
+                             : !workload->replicas && text_equal(controller->reference->name, self.name);
+        if (borrows) collect(&owners->arena, controller, &workload->selector, pods);
+    }
+}
+
 static int compare_keys(const void *left, const void *right) {
     return strcmp((*(const struct record *const *)left)->key, (*(const struct record *const *)right)->key);
 }
@@ -207,6 +223,7 @@ struct snapshot owners_pods(struct owners *owners, const struct workload *worklo
     collect(arena, find(owners, tree->namespace, &self),
             workload->resource == &kube_cron_jobs ? &any : &workload->selector, &pods);
     if (!kind) collect_unreadable(arena, tree, workload, &pods);
+    if (workload->resource == &kube_deployments) collect_borrowed(owners, tree, workload, &pods);
     VEC_SORT(&pods, compare_keys);
     return (struct snapshot){.items = pods.items, .len = pods.len};
 }

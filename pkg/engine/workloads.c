@@ -47,16 +47,15 @@ void workloads_close(struct workloads *workloads) {
     free(workloads);
 }
 
-static bool is_builtin(const struct kube_resource *resource) {
-    return workload_builtin(resource->api_version, resource->kind) != NULL;
-}
-
 /* The ReplicaSets of rollouts and the Jobs of CronJobs are numerous and are nobody's target, so their templates are not
  * kept. Most of those ReplicaSets are old revisions without pods, which are not kept at all. */
 static bool decode_cached(struct arena *arena, const struct json *object, void *record, void *context) {
     const struct kind_cache *kind = context;
     struct workload *workload = record;
-    if (is_builtin(kind->resource) && !list_contains("Deployment,Rollout,CronJob", workload->meta.owner.kind)) {
+    const char *owner = workload->meta.owner.kind;
+    bool is_intermediate = (kind->resource == &kube_replica_sets && list_contains("Deployment,Rollout", owner)) ||
+                           (kind->resource == &kube_jobs && text_equal(owner, kube_cron_jobs.kind));
+    if (workload_builtin(kind->resource->api_version, kind->resource->kind) && !is_intermediate) {
         pod_detail_decoder *detail = kind->workloads->daemon_set_detail;
         if (detail && kind->resource == &kube_daemon_sets) workload->detail = detail(arena, object);
         return workload_decode(arena, object, record, (void *)kind->resource);

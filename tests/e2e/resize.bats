@@ -52,6 +52,41 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   says "some pods request otherwise" ka recommend
 }
 
+@test "a neighbour's pods are left alone, though the selector matches them" {
+  add_deployment web 1
+  add_deployment batch 1 '.spec.template.metadata.labels = {app: "web", role: "batch"} | .spec.selector.matchLabels = .spec.template.metadata.labels'
+  eventually ready_replicas_are web 1
+  eventually ready_replicas_are batch 1
+  advise web 300 400 "$ALONE"
+  ka run --once --engines resize -n "$NS" --in-place-skip-disruption-budget
+  prints $'1 100m/- 128Mi/-\n1 300m/- 400Mi/-' sizes_of web
+  prints "100m/- 128Mi/-" resources_of "pod/$(pods_of web | grep ^batch-)"
+}
+
+@test "a custom kind that we may watch is read again only when it changes" {
+  jq -n '{apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", metadata: {name: "shards.test.example"},
+    spec: {group: "test.example", scope: "Namespaced", names: {plural: "shards", kind: "Shard"}, versions: [{
+      name: "v1", served: true, storage: true,
+      schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}},
+      subresources: {scale: {specReplicasPath: ".spec.size", statusReplicasPath: ".status.size"}}}]}}' >"$LAB/shard.json"
+  apply_crds "$LAB/shard.json"
+  kubectl create role shards --verb get,list,watch --resource shards.test.example
+  kubectl create rolebinding shards --role shards --group system:serviceaccounts
+  shards=/apis/test.example/v1/namespaces/$NS/shards
+  create "$shards" '{"apiVersion": "test.example/v1", "kind": "Shard", "metadata": {"name": "db"}, "spec": {"size": 1}}'
+  advise db 300 400 '.spec.targetRef = {apiVersion: "test.example/v1", kind: "Shard", name: "db"}'
+  scale_reads() { requests | grep -c '^get .*/shards/db/scale' || true; }
+  forget_requests
+  start_resizer
+  eventually prints 1 scale_reads
+  two_more_passes
+  prints 1 scale_reads
+  merge "$shards/db" '{"spec": {"size": 2}}'
+  eventually prints 2 scale_reads
+  two_more_passes
+  prints 2 scale_reads
+}
+
 @test "a dry run writes nothing, and other modes are left to upstream" {
   add_deployment web 2
   add_deployment api 2

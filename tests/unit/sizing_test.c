@@ -54,6 +54,16 @@ static const struct {
      {{0, 100 * MIB}, .oom_level = 512 * MIB},
      .want = SIZED(NO, NO, 513 * MIB, 513 * MIB),
      {BOUND_NONE, BOUND_OOM}},
+    {"memory goes to the figure that clears an OOM kill",
+     SIZED(NO, NO, GIB, GIB),
+     {{0, GIB}, .oom_level = GIB, .oom_bump = 1229 * MIB},
+     .want = SIZED(NO, NO, 1229 * MIB, 1229 * MIB),
+     {BOUND_NONE, BOUND_OOM}},
+    {"a cap short of that figure still lets memory rise above the kill",
+     SIZED(NO, NO, GIB, GIB),
+     {{0, 100 * MIB}, .most = {0, 1200 * MIB}, .oom_level = GIB, .oom_bump = 1229 * MIB},
+     .want = SIZED(NO, NO, 1200 * MIB, 1200 * MIB),
+     {BOUND_NONE, BOUND_OOM}},
     {"growth that cannot clear an OOM kill is not made",
      SIZED(NO, NO, 100 * MIB, 512 * MIB),
      {{0, GIB}, .oom_level = 512 * MIB, .requests_only = true},
@@ -147,7 +157,7 @@ TEST(test_totals_count_sidecars_beside_later_init_containers) {
                                 {.role = CONTAINER_SIDECAR, .requests = {100, 10}},
                                 {.role = CONTAINER_INIT, .requests = {650}},
                                 {.requests = {200, 20}}};
-    struct sizes totals = shape_totals(&(struct containers){items, COUNT(items)});
+    struct sizes totals = pod_resources_total(&(struct containers){items, COUNT(items)}, NULL);
     assert_int_equal(totals.requests[RESOURCE_CPU], 750);
     assert_int_equal(totals.requests[RESOURCE_MEMORY], 30);
 }
@@ -187,6 +197,7 @@ struct trial {
 static void draw_container(struct container *container, struct size_goal *size_goal, bool guaranteed, bool limited) {
     *size_goal = (struct size_goal){
         .requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(RESOURCE_MEMORY) : 0};
+    size_goal->oom_bump = size_goal->oom_level * 6 / 5;
     size_goal->memory_in_use = one_in(4) ? some(RESOURCE_MEMORY) : 0;
     RESOURCE_EACH (r) {
         bool has_limit = guaranteed || limited || one_in(2);

@@ -1,6 +1,5 @@
 #include "model/sizing/constraints.h"
 
-#include "kube/cache.h"
 #include "model/sizing/estimate.h"
 #include "objects/limit_range.h"
 

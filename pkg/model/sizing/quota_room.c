@@ -1,6 +1,5 @@
 #include "model/sizing/quota_room.h"
 
-#include "kube/cache.h"
 #include "objects/quota.h"
 
 static int64_t add_amounts(int64_t a, int64_t b) { return MIN(a + b, POD_RESOURCES_MAX); }
