@@ -16,8 +16,8 @@ static bool add_target(struct arena *arena, struct targets *targets, struct str 
                          STR_ARG(type), STR_ARG(name));
     VEC_EACH (known, &targets->list)
         if (str_is(name, known->name) && str_is(type, known->type) && str_is(namespace, known->namespace)) return true;
-    *VEC_PUSH(arena, &targets->list) =
-        (struct target){arena_str(arena, type), arena_str(arena, name), arena_str(arena, namespace)};
+    *VEC_PUSH(arena, &targets->list) = (struct target){
+        .type = arena_str(arena, type), .name = arena_str(arena, name), .namespace = arena_str(arena, namespace)};
     return true;
 }
 
@@ -133,8 +133,10 @@ static bool visit_target(struct kube *kube, const struct targets *targets, const
     const char *path = kube_path(&visit->arena, resource, namespace, target->name, NULL);
     if (map_put(&visit->seen, path, visit)) return true;
     if (!*target->name)
-        return kube_list(kube, &(struct kube_query){resource, namespace, targets->selector}, visit_item, visit, NULL,
-                         err);
+        return kube_list(
+            kube,
+            &(struct kube_query){.resource = resource, .namespace = namespace, .label_selector = targets->selector},
+            visit_item, visit, NULL, err);
     struct arena arena = {0};
     const struct json *object = kube_get(kube, &arena, path, err);
     if (!object && err->kind == ERROR_NOT_FOUND && *namespace)

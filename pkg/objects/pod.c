@@ -14,8 +14,8 @@ static void decode_ports(struct arena *arena, const struct json *ports, struct c
     container->ports = named;
     JSON_EACH (port, ports)
         if (is_named_tcp(port))
-            named[container->port_count++] =
-                (struct named_port){json_copy(arena, port, "name"), (int)json_int(port, "containerPort", 0)};
+            named[container->port_count++] = (struct named_port){.name = json_copy(arena, port, "name"),
+                                                                 .number = (int)json_int(port, "containerPort", 0)};
 }
 
 void container_resources_decode(const struct json *resources, int64_t requests[RESOURCE_COUNT],
@@ -41,7 +41,7 @@ bool init_container_is_sidecar(const struct json *container) {
 
 struct containers containers_decode(struct arena *arena, const struct json *pod_spec) {
     const struct json *inits = json_get(pod_spec, "initContainers"), *mains = json_get(pod_spec, "containers");
-    struct containers all = {ARENA_ARRAY(arena, struct container, json_count(inits) + json_count(mains))};
+    struct containers all = {.items = ARENA_ARRAY(arena, struct container, json_count(inits) + json_count(mains))};
     JSON_EACH (spec, inits) {
         bool is_sidecar = init_container_is_sidecar(spec);
         decode_container(arena, spec, is_sidecar ? CONTAINER_SIDECAR : CONTAINER_INIT, &all.items[all.len++]);

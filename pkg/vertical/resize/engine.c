@@ -32,9 +32,10 @@ struct resize_pass {
     struct arena arena; /* for one VPA */
     size_t vpas, pods, blocked;
     bool rival_checked, stands_by;
-    struct error failure; /* the first */
+    struct error failure; /* the first one */
 };
 
+/* Whether a change to a pod leaves its resize decision as it was. */
 static bool looks_alike(const struct pod *a, const struct pod *b) {
     const struct resize_detail *left = resize_detail_of(a), *right = resize_detail_of(b);
     return a->phase == b->phase && a->ready == b->ready && left && right && left->state == right->state &&
@@ -147,7 +148,7 @@ static void resize(struct resize_pass *run, const struct pod *pod, const struct 
     if (err.kind == ERROR_INVALID || err.kind == ERROR_FORBIDDEN || err.kind == ERROR_NOT_FOUND)
         back_off(run, pod, &err);
     else
-        run->stands_by = true; /* the server is in trouble, and the other pods can wait */
+        run->stands_by = true; /* The server is failing, so the other pods can wait. */
 }
 
 static void act(struct resize_pass *run, const struct resize_pod_plan *item) {
@@ -187,7 +188,7 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
     pass->not_before = now + SHORTEST_GAP;
     pass->next = now + pass->settings->resize_interval;
     map_drop_if(&resizer->planner.backoffs, drop_if_expired, &now);
-    resizer->has_vpas = true; /* so that no change is missed before we know */
+    resizer->has_vpas = true; /* No change may be missed while the VPAs are being read. */
     bool is_known = resize_snapshot_take(&run.snapshot, err);
     resizer->has_vpas = run.snapshot.owners != NULL;
     if (is_known) {
