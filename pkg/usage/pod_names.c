@@ -56,7 +56,7 @@ static void write_key(char key[MAX_KEY], const char *namespace, const char *name
     snprintf(key, MAX_KEY, "%s/%.*s", namespace, (int)MIN(name_len, (size_t)LONGEST_STEM), name);
 }
 
-void pod_owners_add(struct pod_owners *owners, const char *namespace, const char *kind, const char *name, void *owner) {
+void pod_names_add(struct pod_names *owners, const char *namespace, const char *kind, const char *name, void *owner) {
     char key[MAX_KEY];
     write_key(key, namespace, name, strlen(name));
     struct candidate *added = ARENA_NEW(&owners->arena, struct candidate);
@@ -64,7 +64,7 @@ void pod_owners_add(struct pod_owners *owners, const char *namespace, const char
     added->next = map_put(&owners->by_name, arena_text(&owners->arena, key), added);
 }
 
-void *pod_owners_find(const struct pod_owners *owners, const char *namespace, const char *pod) {
+void *pod_names_find(const struct pod_names *owners, const char *namespace, const char *pod) {
     for (size_t len = MIN(strlen(pod), (size_t)LONGEST_STEM); len > 0; len--) {
         if (pod[len] != '-' && len != LONGEST_STEM) continue;
         char key[MAX_KEY];
@@ -80,7 +80,7 @@ void *pod_owners_find(const struct pod_owners *owners, const char *namespace, co
     return NULL;
 }
 
-void pod_owners_release(struct pod_owners *owners) {
+void pod_names_release(struct pod_names *owners) {
     map_release(&owners->by_name);
     arena_release(&owners->arena);
 }

@@ -8,14 +8,14 @@
 bool pod_name_fits(const char *kind, const char *workload, const char *pod);
 
 /* An index of workloads. Zero is empty. */
-struct pod_owners {
+struct pod_names {
     struct arena arena;
     struct map by_name;
 };
 
 /* Copies the texts. `owner` is the caller's own record, and not NULL. */
-void pod_owners_add(struct pod_owners *owners, const char *namespace, const char *kind, const char *name, void *owner);
+void pod_names_add(struct pod_names *owners, const char *namespace, const char *kind, const char *name, void *owner);
 /* The owner with the longest name that fits the pod, or NULL. It is NULL too if the pod's name was cut so short that
  * it fits two workloads. */
-void *pod_owners_find(const struct pod_owners *owners, const char *namespace, const char *pod);
-void pod_owners_release(struct pod_owners *owners);
+void *pod_names_find(const struct pod_names *owners, const char *namespace, const char *pod);
+void pod_names_release(struct pod_names *owners);

@@ -17,8 +17,8 @@ struct label_reading {
 static bool take_labels(void *context, const struct prometheus_series *series, UNUSED struct error *err) {
     struct label_reading *reading = context;
     const struct history_reader *reader = reading->reader;
-    const char *namespace = json_text(series->labels, reader->options.pod_namespace_label);
-    const char *name = json_text(series->labels, reader->options.pod_name_label);
+    const char *namespace = json_text(series->labels, reader->settings->pod_namespace_label);
+    const char *name = json_text(series->labels, reader->settings->pod_name_label);
     if (!series->count || !*name || !text_equal(namespace, text_or(reader->namespace, namespace))) return true;
     const char *key = arena_printf(&reading->arena, "%s/%s", namespace, name);
     struct labelled_pod *pod = map_get(&reading->pods, key);
@@ -33,7 +33,7 @@ static bool take_labels(void *context, const struct prometheus_series *series, U
     json_write(&labels, "{");
     JSON_EACH (label, series->labels) {
         struct str bare = str_of(label->key);
-        if (str_strip_prefix(&bare, reader->options.pod_label_prefix))
+        if (str_strip_prefix(&bare, reader->settings->pod_label_prefix))
             json_write(&labels, "%s:%s", bare.ptr, label->text);
     }
     json_write(&labels, "}");
@@ -44,15 +44,16 @@ static bool take_labels(void *context, const struct prometheus_series *series, U
 
 bool history_read_pod_labels(struct prometheus *prometheus, const struct history_reader *reader,
                              history_label_visitor *visit, struct error *err) {
-    struct label_reading reading = {reader};
+    struct label_reading reading = {.reader = reader};
     struct prometheus_query query = {
-        .text = reader->options.metric_for_pod_labels, .end = reader->now, .visit = take_labels, .context = &reading};
+        .text = reader->settings->pod_labels_query, .end = reader->now, .visit = take_labels, .context = &reading};
     /* With no range, only pods that exist now would be found. One point an hour is enough to tell the newest. */
     struct str text = str_trim(str_of(query.text));
     if (!str_strip_suffix(&text, "]") && (str_strip_suffix(&text, "}") || promql_is_metric_name(query.text))) {
         query.text = arena_printf(&reading.arena, "last_over_time(%s[1h])", query.text);
-        query.step = MAX(TIME_HOUR, history_step(&reader->options));
-        query.start = reader->now - MIN(reader->options.length, reader->now - TIME_SECOND) / query.step * query.step;
+        query.step = MAX(TIME_HOUR, history_step(reader->settings));
+        query.start =
+            reader->now - MIN(reader->settings->history_length, reader->now - TIME_SECOND) / query.step * query.step;
     }
     bool ok = prometheus_query(prometheus, &query, err) || error_wrap(err, "metric-for-pod-labels");
     struct arena scratch = {0};

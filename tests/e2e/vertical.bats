@@ -148,11 +148,14 @@ END
   set_usage p/mesh cpu=1m memory=1Mi
   pod='{"metadata": {"name": "p", "labels": {"app": "p"}}, "spec": {"containers": [{"name": "app", "image": "i"}], "initContainers": [
     {"name": "setup", "image": "i"}, {"name": "mesh", "image": "i", "restartPolicy": "Always"}]}}'
+  # The DaemonSet's controller adopts the pod that it selects, so the other kinds need one that stays an orphan.
   create pod "$pod"
-  jq --argjson pod "$pod" -n '($pod | del(.metadata.name)) as $template | {matchLabels: {app: "p"}} as $selector
-    | ($template | .spec.restartPolicy = "Never") as $task | [
-      {apiVersion: "apps/v1", kind: "DaemonSet", spec: {selector: $selector, template: $template}},
-      {apiVersion: "batch/v1", kind: "Job", spec: {manualSelector: true, managedBy: "test.example/none", selector: $selector, template: $task}},
+  create pod "$(jq '.metadata = {name: "p-orphan", labels: {app: "q"}}' <<<"$pod")"
+  jq --argjson pod "$pod" -n '($pod | del(.metadata.name)) as $template
+    | ($template | .spec.restartPolicy = "Never" | .metadata.labels.app = "q") as $task | [
+      {apiVersion: "apps/v1", kind: "DaemonSet", spec: {selector: {matchLabels: {app: "p"}}, template: $template}},
+      {apiVersion: "batch/v1", kind: "Job", spec: {manualSelector: true, managedBy: "test.example/none",
+        selector: {matchLabels: {app: "q"}}, template: $task}},
       {apiVersion: "batch/v1", kind: "CronJob", spec: {schedule: "0 0 1 1 *", suspend: true, jobTemplate: {spec: {template: $task}}}},
       {apiVersion: "test.example/v1", kind: "Fleet", spec: {size: 1}, status: {selector: "app in (p,q)"}}]
     | {apiVersion: "v1", kind: "List", items: map(.metadata.name = "p")}' | kubectl create --validate=false -f -
@@ -268,4 +271,45 @@ END
   run -1 once --storage prometheus --prometheus-address "$PROMETHEUS_URL"
   assert_contains "$output" "history cannot be read, so existing recommendations stand"
   target_is web "app 587m 511772986"
+}
+
+@test "a neighbour whose labels match feeds neither history nor kills" {
+  set_usage batch cpu=2 memory=3Gi
+  add_deployment batch 2 '.spec.template.metadata.labels = {app: "web", role: "batch"} | .spec.selector.matchLabels = .spec.template.metadata.labels'
+  eventually ready_replicas_are batch 2
+  add_busy_app web
+  start_vertical
+  eventually target_is web "$BUSY_TARGET"
+  oom_kill "$(field pod '[.items[].metadata | select(.labels.role == "batch").name][0]')"
+  after_passes 3
+  target_is web "$BUSY_TARGET"
+  not controller_logged "ran out of memory"
+}
+
+@test "a mistyped target costs no history, whether or not a workload has that name" {
+  add_checkpoint web app
+  add_busy_app web
+  set_usage wed cpu=250m memory=300Mi
+  add_deployment wed
+  start_vertical --checkpoints-interval 0
+  eventually target_is web "app $STORED_TARGET"
+  merge vpa/web '{"spec": {"targetRef": {"name": "wbe"}}}'
+  eventually condition_is vpa/web ConfigUnsupported True
+  merge vpa/web '{"spec": {"targetRef": {"name": "wed"}}}'
+  eventually target_is web "$BUSY_TARGET"
+  merge vpa/web '{"spec": {"targetRef": {"name": "web"}}}'
+  eventually target_is web "app $STORED_TARGET"
+  eventually has_samples web-app 10000
+}
+
+@test "a status written under the VPA recommender's name holds back its own namespace alone" {
+  add_busy_app forged
+  api PATCH "$(path_of vpa/forged/status)?fieldManager=recommender" '{"status": {"observedGeneration": 7}}'
+  local tenant=$NS
+  use_namespace "$NS-other"
+  add_busy_app web
+  run -1 ka run --once --engines vertical
+  assert_contains "$output" "so this engine writes nothing in that namespace"
+  target_is web "$BUSY_TARGET"
+  NS=$tenant field_is vpa/forged .status '{"observedGeneration":7}'
 }

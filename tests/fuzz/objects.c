@@ -8,7 +8,7 @@
 #include "objects/quota.h"
 #include "objects/storage.h"
 #include "objects/vpa.h"
-#include "usage/checkpoint.h"
+#include "usage/checkpoint_format.h"
 #include "wake/slice.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
@@ -37,12 +37,13 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
 
     static const struct settings *defaults;
     if (!defaults) defaults = settings_build(NULL, NULL, err);
-    struct aggregate history = aggregate_new(defaults);
+    struct workload_history history = {0};
+    struct container_history *container = history_container(&history, "app", defaults);
     struct buf checkpoint = {0};
-    if (checkpoint_merge(&history, object, err)) {
-        checkpoint_write(&checkpoint, &history, 0);
+    if (checkpoint_merge(container, object, err)) {
+        checkpoint_write_status(&checkpoint, container, 0);
         MUST(json_parse(arena, buf_str(&checkpoint), err));
     }
     buf_release(&checkpoint);
-    aggregate_release(&history);
+    history_release(&history);
 }

@@ -1,4 +1,4 @@
-#include "expect.h"
+#include "fixtures.h"
 
 #include <math.h>
 
@@ -85,23 +85,19 @@ TEST(a_past_pod_has_its_newest_labels) {
     struct prometheus *prometheus = open_for(&server, (struct prometheus_options){0});
     struct error err;
     struct buf seen = {0};
-    const struct settings *settings = settings_build(NULL, NULL, &err);
-    struct history_reader reader = {history_options_of(settings), "shop", 100 * TIME_DAY, .context = &seen};
-    reader.options.metric_for_pod_labels = "up{job=\"pods\"}";
+    struct history_reader reader = {fixture_settings("metric-for-pod-labels=up{job=\"pods\"}"), "shop", 100 * TIME_DAY,
+                                    .context = &seen};
     assert_true(history_read_pod_labels(prometheus, &reader, print_labels, &err));
     assert_string_equal(buf_text(&seen), "shop/p 1 new;");
     prometheus_close(prometheus);
     server_finish(&server);
     expect_contains(server.requests[0], "query_range?query=last_over_time%28up%7Bjob");
-    settings_release(settings);
     buf_release(&seen);
 }
 
 TEST(a_long_history_gets_wider_steps) {
-    assert_int_equal(history_step(&(struct history_options){.length = 8 * TIME_DAY, .resolution = 5 * TIME_MINUTE}),
-                     5 * TIME_MINUTE);
-    assert_int_equal(history_step(&(struct history_options){.length = 90 * TIME_DAY, .resolution = 5 * TIME_MINUTE}),
-                     13 * TIME_MINUTE);
+    assert_int_equal(history_step(fixture_settings("")), 5 * TIME_MINUTE);
+    assert_int_equal(history_step(fixture_settings("history-length=90d")), 13 * TIME_MINUTE);
 }
 
 int main(void) {
@@ -112,5 +108,5 @@ int main(void) {
         cmocka_unit_test(a_past_pod_has_its_newest_labels),
         cmocka_unit_test(a_long_history_gets_wider_steps),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, fixtures_release);
 }

@@ -1,33 +1,34 @@
 /* The vertical engine's decisions, beyond what upstream's cases cover. */
 #include "fixtures.h"
 
-#include "vertical/recommender/oom.h"
-#include "vertical/recommender/verdict.h"
+#include "model/sizing/vpa_status.h"
+#include "vertical/recommender/oom_watch.h"
 
 #define NOON (INT64_C(1780000000) * TIME_SECOND)
 
 static const struct vpa *vpa_of(const char *text) { return fixture_record(sizeof(struct vpa), vpa_decode, NULL, text); }
 
-static struct container_history *idle_container(struct vpa_history *history, const char *name,
+static struct container_history *idle_container(struct workload_history *history, const char *name,
                                                 const struct settings *settings) {
-    struct container_history *container = vpa_history_container(history, name, settings, 1);
-    struct usage_state state = {0};
-    struct memory_rules rules = memory_rules_of(settings);
-    usage_add_cpu(&container->aggregate, &state, NOON, 1, 1);
-    usage_add_memory(&container->aggregate, &state, &rules, NOON, MIB);
+    struct container_history *container = history_container(history, name, settings);
+    struct sample_cursor state = {0};
+    struct memory_rules rules = memory_rules_for(settings, advice_policy(NULL, "app"));
+    aggregate_add_cpu(&container->aggregate, &state, NOON, 1, 1);
+    aggregate_add_memory(&container->aggregate, &state, &rules, NOON, MIB);
     container->present = true;
+    container->created_at = 1;
     return container;
 }
 
 TEST(sidecars_get_a_floor_share_and_vanished_containers_none) {
     const struct settings *settings = fixture_settings("");
-    struct vpa_history *history = vpa_history_new("");
+    struct workload_history *history = ARENA_NEW(&fixtures, struct workload_history);
     idle_container(history, "proxy", settings);
     idle_container(history, "mesh", settings)->is_sidecar = true;
     idle_container(history, "gone", settings)->present = false;
     idle_container(history, "app", settings);
     struct vpa_status status =
-        vpa_status_decide(&fixtures, &(struct vpa_facts){vpa_of("{}"), history, .has_pods = true}, settings, NOON);
+        vpa_status_decide(&fixtures, &(struct vpa_facts){{history, vpa_of("{}"), settings}, .has_pods = true}, NOON);
     static const char *const names[] = {"app", "mesh", "proxy"};
     assert_int_equal(status.containers.len, COUNT(names));
     for (size_t i = 0; i < COUNT(names); i++) {
@@ -35,7 +36,7 @@ TEST(sidecars_get_a_floor_share_and_vanished_containers_none) {
         assert_int_equal(status.containers.items[i].amounts[ESTIMATE_TARGET][RESOURCE_MEMORY], 125 * MIB);
         assert_int_equal(status.containers.items[i].limited_by[RESOURCE_MEMORY], LIMITED_BY_FLOOR);
     }
-    vpa_history_free(history);
+    history_release(history);
 }
 
 TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
@@ -50,9 +51,11 @@ TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         const struct vpa *vpa = vpa_of(arena_printf(
             &fixtures, "{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'*',%s}]}}}", cases[i][0]));
-        struct recommendation result = {0};
-        recommendation_constrain(&result, &(struct estimate_rules){container_policy_for(&vpa->policies, "app"), 1},
-                                 fixture_settings(cases[i][1]));
+        struct workload_history history = {0};
+        struct advice_facts facts = {&history, vpa, fixture_settings(cases[i][1])};
+        struct recommendation result =
+            advice_for(&facts, idle_container(&history, "app", facts.settings)).recommendation;
+        history_release(&history);
         assert_string_equal(recommendation_text(&result, ESTIMATE_TARGET, RESOURCE_MEMORY).text, cases[i][2]);
         assert_string_equal(recommendation_text(&result, ESTIMATE_UNCAPPED_TARGET, RESOURCE_MEMORY).text, "250Mi");
     }
@@ -64,16 +67,16 @@ TEST(conditions_keep_their_time_and_their_neighbours) {
                "{'type':'Theirs','status':'True','lastTransitionTime':'2020-01-01T00:00:00Z'},"
                "{'type':'ConfigDeprecated','status':'True'},{'type':'NoPodsMatched','status':'True'},"
                "{'type':'RecommendationProvided','status':'False','lastTransitionTime':'2021-01-01T00:00:00Z'}]}}");
-    struct vpa_history *history = vpa_history_new("");
+    struct workload_history *history = ARENA_NEW(&fixtures, struct workload_history);
     struct vpa_status status =
-        vpa_status_decide(&fixtures, &(struct vpa_facts){vpa, history, .has_pods = true}, fixture_settings(""), NOON);
+        vpa_status_decide(&fixtures, &(struct vpa_facts){{history, vpa, fixture_settings("")}, .has_pods = true}, NOON);
     struct buf text = {0};
     conditions_write(&text, &status.conditions);
     assert_string_equal(
         arena_take(&fixtures, &text),
         "\"conditions\":[{\"type\":\"RecommendationProvided\",\"status\":\"False\",\"lastTransitionTime\":\"2021-01-01T00:00:00Z\"},"
         "{\"type\":\"Theirs\",\"status\":\"True\",\"lastTransitionTime\":\"2020-01-01T00:00:00Z\"}]");
-    vpa_history_free(history);
+    history_release(history);
 }
 
 TEST(only_a_notable_change_is_worth_a_write) {
@@ -173,26 +176,31 @@ TEST(history_expires_after_its_span) {
         {"but not for ever", false, false, 8 * TIME_DAY, true},
     };
     const struct settings *settings = fixture_settings("");
-    struct memory_rules rules = memory_rules_of(settings);
+    struct memory_rules rules = memory_rules_for(settings, advice_policy(NULL, "app"));
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct vpa_history *history = vpa_history_new("");
+        struct workload_history *history = ARENA_NEW(&fixtures, struct workload_history);
         struct container_history *container = idle_container(history, "app", settings);
         container->present = cases[i].present;
         container->fed_at = cases[i].fed;
         expect_row(cases[i].row, container_history_expired(container, &rules, 1 + cases[i].age) == cases[i].expired);
-        vpa_history_free(history);
+        history_release(history);
     }
 }
 
 TEST(history_follows_the_target_and_outlasts_a_brief_absence) {
-    struct ledger ledger = {0};
-    idle_container(ledger_open(&ledger, "shop/web", "web", true, 10), "app", fixture_settings(""));
-    ledger_forget(&ledger, 10);
-    assert_non_null(ledger_open(&ledger, "shop/web", "web", true, 20)->containers);
-    assert_null(ledger_open(&ledger, "shop/web", "api", true, 30)->containers);
-    ledger_forget(&ledger, 31);
-    assert_int_equal(ledger.vpas.len, 0);
-    ledger_release(&ledger);
+    struct history_store store = {0};
+    struct vpa_history *history = history_store_open(&store, "shop/web", true, 10);
+    assert_false(vpa_history_retarget(history, "web"));
+    idle_container(&history->current.usage, "app", fixture_settings(""));
+    history_store_forget(&store, 10);
+    assert_non_null(history_store_open(&store, "shop/web", true, 20)->current.usage.containers);
+    assert_true(vpa_history_retarget(history, "api"));
+    assert_null(history->current.usage.containers);
+    assert_false(vpa_history_retarget(history, "web"));
+    assert_true(history->current.usage.containers->unsaved);
+    history_store_forget(&store, 21);
+    assert_int_equal(store.vpas.len, 0);
+    history_store_release(&store);
 }
 
 int main(void) {

@@ -5,33 +5,34 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "usage/checkpoint.h"
-#include "vertical/recommender/verdict.h"
+#include "model/sizing/vpa_status.h"
+#include "usage/checkpoint_format.h"
+#include "usage/checkpoint_peaks.h"
 #include "json/writer.h"
 
 struct replay {
     const struct json *file;
     const struct settings *settings;
-    struct vpa_history *history;
+    struct workload_history *history;
 };
 
 static void feed_container(const struct replay *replay, const char *pod, const struct json *series) {
     struct container_history *container =
-        vpa_history_container(replay->history, json_text(series, "name"), replay->settings, 1);
-    struct usage_state *state = container_history_pod(container, pod);
-    struct memory_rules rules = memory_rules_of(replay->settings);
+        history_container(replay->history, json_text(series, "name"), replay->settings);
+    struct sample_cursor *state = history_cursor(container, pod);
+    struct memory_rules rules = memory_rules_for(replay->settings, advice_policy(NULL, "app"));
     container->present = true;
     JSON_EACH (event, json_get(series, "events")) {
         const struct json *time = json_first(event), *cores = time->next;
         int64_t at = json_int(time, "", 0) * TIME_SECOND, millicores;
         if (text_equal(cores->text, "oom")) {
-            usage_add_oom(&container->aggregate, state, &rules, at,
-                          json_amount(json_get(series, "requests"), RESOURCE_MEMORY));
+            aggregate_add_oom(&container->aggregate, state, &rules, at,
+                              json_amount(json_get(series, "requests"), RESOURCE_MEMORY));
             continue;
         }
         assert_true(quantity_parse_milli(str_of(cores->text), &millicores));
-        usage_add_cpu(&container->aggregate, state, at, millicores, 1);
-        usage_add_memory(&container->aggregate, state, &rules, at, json_int(cores->next, "", 0));
+        aggregate_add_cpu(&container->aggregate, state, at, millicores, 1);
+        aggregate_add_memory(&container->aggregate, state, &rules, at, json_int(cores->next, "", 0));
     }
 }
 
@@ -39,7 +40,8 @@ static struct replay replay_file(const char *path) {
     struct error err;
     struct str text;
     assert_true(file_read(&fixtures, path, JSON_MAX_BYTES, &text, &err));
-    struct replay replay = {.file = json_parse(&fixtures, text, &err), .history = vpa_history_new("")};
+    struct replay replay = {.file = json_parse(&fixtures, text, &err),
+                            .history = ARENA_NEW(&fixtures, struct workload_history)};
     struct buf flags = {0};
     JSON_EACH (flag, json_get(replay.file, "flags")) buf_printf(&flags, "%s ", flag->text);
     replay.settings = fixture_settings(arena_take(&fixtures, &flags));
@@ -55,27 +57,28 @@ static void expect_same(const char *path, const struct json *actual, const struc
 }
 
 static const struct json *recommendation_of(const struct replay *replay) {
-    struct vpa_facts facts = {.vpa = fixture_record(sizeof(struct vpa), vpa_decode, NULL,
-                                                    json_format(&fixtures, "{'spec':{'resourcePolicy':%p}}",
-                                                                json_get(replay->file, "resourcePolicy"))),
-                              .history = replay->history,
+    const char *vpa =
+        json_format(&fixtures, "{'spec':{'resourcePolicy':%p}}", json_get(replay->file, "resourcePolicy"));
+    struct vpa_facts facts = {.usage = {.history = replay->history,
+                                        .vpa = fixture_record(sizeof(struct vpa), vpa_decode, NULL, vpa),
+                                        .settings = replay->settings},
                               .has_pods = true};
-    struct vpa_status status = vpa_status_decide(&fixtures, &facts, replay->settings, 1);
+    struct vpa_status status = vpa_status_decide(&fixtures, &facts, 1);
     struct buf text = {0};
     vpa_status_write(&text, &status);
     return json_get(fixture_json(arena_take(&fixtures, &text)), "recommendation");
 }
 
-static const struct json *checkpoint_of(const struct aggregate *aggregate) {
+static const struct json *checkpoint_of(const struct container_history *container) {
     struct buf text = {0};
-    checkpoint_write(&text, aggregate, 1);
+    checkpoint_write_status(&text, container, 1);
     return fixture_json(arena_take(&fixtures, &text));
 }
 
 /* Upstream leaves the open peaks out of its checkpoints, and we do not. */
 static void take_out_open_peaks(struct container_history *container, int64_t now) {
     MAP_EACH (pod, &container->pods) {
-        const struct usage_state *state = container_history_pod(container, pod->key);
+        const struct sample_cursor *state = history_cursor(container, pod->key);
         if (state->has_memory && now < state->window_end)
             histogram_subtract(&container->aggregate.histograms[RESOURCE_MEMORY],
                                (double)MAX(state->peak, state->oom_peak), 1, state->window_end);
@@ -106,7 +109,7 @@ static void for_each_series(void (*check)(const char *path, struct replay *repla
     for (size_t i = 0; i < found.gl_pathc; i++) {
         struct replay replay = replay_file(found.gl_pathv[i]);
         check(found.gl_pathv[i], &replay);
-        vpa_history_free(replay.history);
+        history_release(replay.history);
     }
     globfree(&found);
 }
@@ -120,19 +123,19 @@ static void check_recommendation(const char *path, struct replay *replay) {
 
 static void check_checkpoints(const char *path, struct replay *replay) {
     JSON_EACH (wanted, json_at(replay->file, "expect.checkpoints")) {
-        struct container_history *container = vpa_history_container(replay->history, wanted->key, replay->settings, 1);
+        struct container_history *container = history_container(replay->history, wanted->key, replay->settings);
         take_out_open_peaks(container, json_int(replay->file, "now", 0) * TIME_SECOND);
-        expect_checkpoint(path, checkpoint_of(&container->aggregate), wanted);
+        expect_checkpoint(path, checkpoint_of(container), wanted);
     }
 }
 
 static void check_restart(const char *path, struct replay *replay) {
     const struct json *before = recommendation_of(replay);
     for (struct container_history *each = replay->history->containers; each; each = each->next) {
-        const struct json *checkpoint = checkpoint_of(&each->aggregate);
+        const struct json *checkpoint = fixture_json(json_format(&fixtures, "{'status':%p}", checkpoint_of(each)));
         struct error err;
         aggregate_release(&each->aggregate);
-        assert_true(checkpoint_merge(&each->aggregate, checkpoint, &err));
+        assert_true(checkpoint_merge(each, checkpoint, &err));
     }
     const struct json *after = json_first(json_get(recommendation_of(replay), "containerRecommendations"));
     JSON_EACH (container, json_get(before, "containerRecommendations")) {
@@ -156,16 +159,71 @@ TEST(a_flawed_checkpoint_changes_nothing) {
         {"{'version':'v3','cpuHistogram':{'bucketWeights':{'1':'heavy'}}}", "has the weight heavy"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        struct aggregate aggregate = aggregate_new(fixture_settings(""));
+        struct workload_history history = {0};
+        struct container_history *container = history_container(&history, "app", fixture_settings(""));
         struct error err;
-        assert_false(checkpoint_merge(&aggregate, fixture_json(cases[i][0]), &err));
+        assert_false(
+            checkpoint_merge(container, fixture_json(arena_printf(&fixtures, "{'status':%s}", cases[i][0])), &err));
         expect_contains(err.message, cases[i][1]);
-        assert_false(aggregate_has_samples(&aggregate));
+        assert_false(history_has_samples(container));
+        history_release(&history);
     }
+}
+
+static struct container_history *load(struct workload_history *history, const struct json *object) {
+    struct container_history *container = history_container(history, "app", fixture_settings(""));
+    struct error err;
+    assert_true(checkpoint_merge(container, object, &err));
+    return container;
+}
+
+static const struct json *object_of(const struct container_history *container, int64_t annotated, int64_t saved) {
+    struct buf text = {0};
+    json_write(&text, "{'metadata':{'annotations':");
+    checkpoint_write_annotations(&text, container, annotated);
+    json_write(&text, "},'status':");
+    checkpoint_write_status(&text, container, saved);
+    json_write(&text, "}");
+    struct error err;
+    return json_parse(&fixtures, str_of(arena_take(&fixtures, &text)), &err);
+}
+
+TEST(a_checkpoint_of_the_first_release_opens_whole) {
+    struct error err;
+    struct str text;
+    assert_true(file_read(&fixtures, "tests/cases/stored/checkpoint.json", JSON_MAX_BYTES, &text, &err));
+    const struct json *stored = json_parse(&fixtures, text, &err);
+    struct workload_history history = {0};
+    int64_t saved = json_time(stored, "status.lastUpdateTime");
+    const struct container_history *container = load(&history, stored);
+    const struct json *again = object_of(container, saved, saved);
+    expect_same("status", json_get(again, "status"), json_get(stored, "status"));
+    assert_string_equal(annotation_of(again, OPEN_PEAKS_ANNOTATION), annotation_of(stored, OPEN_PEAKS_ANNOTATION));
+    assert_in_range(history_peak(container, RESOURCE_MEMORY), 300 * MIB, 320 * MIB);
+    history_release(&history);
+}
+
+TEST(peaks_and_kills_survive_a_checkpoint_and_what_upstream_adds_counts_too) {
+    struct workload_history before = {0}, after = {0};
+    const struct settings *settings = fixture_settings("");
+    struct container_history *container = history_container(&before, "app", settings);
+    struct series series = {.kind = SERIES_MEMORY, .samples = &(struct sample){TIME_DAY, 300 * MIB}, .count = 1};
+    history_add(container, &(struct sample_cursor){0}, &series, settings, advice_policy(NULL, "app"));
+    history_add_kill(container, (struct sample){TIME_DAY, GIB});
+    assert_int_equal(history_peak(load(&after, object_of(container, TIME_DAY, TIME_DAY)), RESOURCE_MEMORY), 300 * MIB);
+    assert_int_equal(history_worst_kill(after.containers, 0).amount, GIB);
+    history_release(&after);
+    histogram_add(&container->aggregate.histograms[RESOURCE_MEMORY], 900 * MIB, 1, 2 * TIME_DAY);
+    assert_in_range(history_peak(load(&after, object_of(container, TIME_DAY, 2 * TIME_DAY)), RESOURCE_MEMORY),
+                    900 * MIB, 960 * MIB);
+    history_release(&before);
+    history_release(&after);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_checkpoint_of_the_first_release_opens_whole),
+        cmocka_unit_test(peaks_and_kills_survive_a_checkpoint_and_what_upstream_adds_counts_too),
         cmocka_unit_test(every_series_gives_upstreams_recommendation),
         cmocka_unit_test(every_series_gives_upstreams_checkpoints),
         cmocka_unit_test(every_target_survives_a_checkpoint),

@@ -1,4 +1,4 @@
-#include "cli/recommend/recommend.h"
+#include "cli/recommend/run.h"
 
 #include "cli/commands.h"
 
@@ -13,8 +13,6 @@ static const struct flag flags[] = {
      .choices = "best,prometheus,checkpoints,metrics-api", .help = "use this source of usage alone"},
     {"sample", .type = FLAG_DURATION, .at = AT(sample), .value_name = "DURATION",
      .help = "where there is no history, watch the metrics API this long"},
-    {"strategy", .type = FLAG_TEXT, .at = AT(strategy), .value_name = "NAME", .fallback = "vpa", .choices = "vpa,peak",
-     .help = "the VPA recommender's rule, or the 95th percentile of CPU and the peak of memory"},
     {"sort-by", .type = FLAG_TEXT, .at = AT(order), .value_name = "KEY", .fallback = "name",
      .choices = "name,cpu,memory,history",
      .help = "cpu and memory put the most to free first, and history the shortest"},
@@ -52,7 +50,7 @@ const struct command recommend_command = {
                 "$0 recommend deploy/web --apply",
     .flags = flags,
     .options_size = sizeof(struct recommend_options),
-    .takes = TAKES_CONNECTION | TAKES_SELECTION | TAKES_DRY_RUN,
+    .takes = TAKES_CONNECTION | TAKES_SELECTION | TAKES_DRY_RUN | TAKES_CONFIGMAP,
     .settings = FOR_RECOMMEND,
     .outputs = "wide,json,yaml,name,csv,patch",
     .takes_arguments = true,

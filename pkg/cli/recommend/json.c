@@ -1,10 +1,11 @@
-/* The items of `recommend -o json`. */
-#include "cli/recommend/recommend.h"
+#include "cli/recommend/json.h"
+
+#include "vertical/change/proposal.h"
 #include "json/writer.h"
 
-static int compare_studied(const void *left, const void *right) {
-    return strcmp((*(const struct studied_container *const *)left)->name,
-                  (*(const struct studied_container *const *)right)->name);
+static int compare_containers(const void *left, const void *right) {
+    return strcmp((*(const struct container_report *const *)left)->name,
+                  (*(const struct container_report *const *)right)->name);
 }
 
 static void write_amounts(struct buf *out, const char *key, const int64_t amounts[RESOURCE_COUNT]) {
@@ -14,46 +15,49 @@ static void write_amounts(struct buf *out, const char *key, const int64_t amount
     json_write(out, "}");
 }
 
-static void write_proposal(struct buf *out, const struct template_plan *plan, const char *name) {
-    const struct container *after = plan ? containers_find(&plan->change.after, name) : NULL;
+static void write_proposal(struct buf *out, const struct proposal *proposal, const char *name) {
+    const struct container *after = proposal ? containers_find(&proposal->change.after, name) : NULL;
     if (!after) return;
     json_write(out, "'proposed':{");
     write_amounts(out, "requests", after->requests);
     write_amounts(out, "limits", after->limits);
     json_write(out, "'boundBy':{");
     RESOURCE_EACH (r)
-        json_write_nonempty(out, resource_name(r), bound_name(plan->bounds[after - plan->change.after.items][r]));
+        json_write_nonempty(out, resource_name(r),
+                            bound_name(proposal->bounds[after - proposal->change.after.items][r]));
     json_write(out, "}}");
 }
 
-void recommend_write_item(const struct study *study, const struct subject *subject, struct buf *out) {
+void recommend_write_item(const struct report *report, const struct workload_report *workload, struct buf *out) {
     struct arena arena = {0};
     text_list missing = {0};
-    json_write(out, "{'namespace':%s,'kind':%s,'name':%s,'source':%s", subject->namespace, subject->kind, subject->name,
-               source_name(subject->source));
-    if (subject->workload) json_write(out, "'replicas':%ld", subject_replicas(subject));
+    json_write(out, "{'namespace':%s,'kind':%s,'name':%s,'source':%s", workload->usage.namespace, workload->usage.kind,
+               workload->usage.name, workload->usage.source ? workload->usage.source->name : "none");
+    if (workload->usage.workload) json_write(out, "'replicas':%ld", report_replicas(workload));
     json_write(out, "'containerRecommendations':[");
-    VEC(const struct studied_container *) sorted = {0};
-    VEC_EACH (studied, &subject->containers) {
-        if (!studied->has_result && !studied->policy->off) *VEC_PUSH(&arena, &missing) = studied->name;
-        if (studied->has_result) *VEC_PUSH(&arena, &sorted) = studied;
+    VEC(const struct container_report *) sorted = {0};
+    VEC_EACH (container, &workload->containers) {
+        if (!container->advice.has_target && !container->advice.policy->off)
+            *VEC_PUSH(&arena, &missing) = container->name;
+        if (container->advice.has_target) *VEC_PUSH(&arena, &sorted) = container;
     }
-    VEC_SORT(&sorted, compare_studied);
+    VEC_SORT(&sorted, compare_containers);
     VEC_EACH (each, &sorted) {
-        const struct studied_container *studied = *each;
-        text_list notes = recommend_notes(&arena, study, studied);
+        const struct container_report *container = *each;
+        text_list notes = recommend_notes(&arena, report, container);
         json_write(out, "{");
-        recommendation_write_members(out, &studied->result);
-        write_amounts(out, "requests", studied->requests);
-        json_write(out, "'samples':%ld,'historySeconds':%ld,'thin':%c", studied_samples(studied),
-                   studied_history(studied) / TIME_SECOND, studied->thin);
+        recommendation_write_members(out, &container->advice.recommendation);
+        write_amounts(out, "requests", container->requests);
+        json_write(out, "'samples':%ld,'historySeconds':%ld,'thin':%c",
+                   history_extent(container->advice.history)->samples,
+                   extent_length(history_extent(container->advice.history)) / TIME_SECOND, container->advice.thin);
         json_write_texts(out, "notes", &notes);
-        write_proposal(out, subject->plan, studied->name);
+        write_proposal(out, workload->proposal, container->name);
         json_write(out, "}");
     }
     json_write(out, "]");
     if (missing.len) json_write_texts(out, "containersWithoutData", &missing);
-    if (subject->advice.len) json_write_texts(out, "advice", &subject->advice);
+    if (workload->remarks.len) json_write_texts(out, "advice", &workload->remarks);
     json_write(out, "}");
     arena_release(&arena);
 }

@@ -1,22 +1,29 @@
+#include "cli/recommend/run.h"
+
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/progress.h"
-#include "cli/recommend/recommend.h"
+#include "cli/recommend/apply.h"
+#include "cli/recommend/proposals.h"
+#include "cli/recommend/table.h"
 #include "cli/targets.h"
 #include "kube/namespace.h"
-#include "vertical/recommend/cluster.h"
-#include "vertical/recommend/sources.h"
+#include "prometheus/client.h"
+#include "vertical/change/proposal.h"
+#include "vertical/report/cluster.h"
+#include "vertical/report/file.h"
 
-struct run {
+struct recommend_run {
     struct invocation *call;
     const struct recommend_options *options;
     struct targets targets;
-    struct study study;
-    struct source_choice choice;
-    struct plan_options plan;
-    bool has_names, plans;
+    struct report report;
+    const struct usage_source *source; /* NULL takes the best for each workload. */
+    const char *prometheus;
+    struct proposal_options rules;
+    bool has_names, proposes;
 };
 
 static bool parse_tolerance(const char *text, double *fraction, struct error *err) {
@@ -30,7 +37,7 @@ static bool parse_tolerance(const char *text, double *fraction, struct error *er
 
 static bool refuse(struct error *err, const char *message) { return error_set(err, ERROR_USAGE, "%s", message); }
 
-static bool check_usage(const struct run *run, struct error *err) {
+static bool check_usage(const struct recommend_run *run, struct error *err) {
     const struct recommend_options *options = run->options;
     const struct invocation *call = run->call;
     bool writes = options->apply || options->undo;
@@ -38,12 +45,12 @@ static bool check_usage(const struct run *run, struct error *err) {
         return refuse(err, "give just one of --apply, --undo and --check");
     if (writes && call->output == OUTPUT_PATCH) return refuse(err, "-o patch only prints; leave out --apply or --undo");
     if (options->undo && output_is_document(call->output)) return refuse(err, "--undo prints a table, names or CSV");
-    if (options->file && (run->choice.prometheus || run->choice.only || options->sample))
+    if (options->file && (run->prometheus || run->source || options->sample))
         return refuse(err, "-f is the only source of usage; leave out --prometheus, --source and --sample");
-    if (run->choice.prometheus && run->choice.only > SOURCE_PROMETHEUS)
+    if (run->prometheus && run->source && run->source != &usage_sources[USAGE_PROMETHEUS])
         return refuse(err, "--source rules out --prometheus");
     if (invocation_has(call, "tolerance") && !options->check) return refuse(err, "--tolerance goes with --check");
-    if (options->file && !run->plans && !text_empty(call->shared.selector))
+    if (options->file && !run->proposes && !text_empty(call->shared.selector))
         return refuse(err, "a file has no labels for -l to select");
     VEC_EACH (argument, &call->arguments) {
         struct str stem = str_of(*argument);
@@ -57,50 +64,63 @@ static bool check_usage(const struct run *run, struct error *err) {
     return true;
 }
 
-static bool prepare(struct run *run, struct error *err) {
+static bool prepare(struct recommend_run *run, struct error *err) {
     struct invocation *call = run->call;
     const struct recommend_options *options = run->options;
-    run->plans = options->apply || options->undo || options->check || call->output == OUTPUT_PATCH;
-    run->plan = (struct plan_options){call->settings->min_change, options->force, options->requests_only};
-    run->choice = (struct source_choice){.prometheus = options->prometheus, .sample = options->sample};
+    run->proposes = options->apply || options->undo || options->check || call->output == OUTPUT_PATCH;
+    run->rules = (struct proposal_options){.force = options->force, .requests_only = options->requests_only};
+    run->source = usage_source_named(options->source);
+    run->prometheus = options->prometheus;
     if (!options->prometheus && SETTING_GIVEN(call->settings, prometheus_address))
-        run->choice.prometheus = call->settings->prometheus_address;
-    for (enum source source = SOURCE_PROMETHEUS; source <= SOURCE_METRICS; source++)
-        if (text_equal(options->source, source_name(source))) run->choice.only = source;
+        run->prometheus = call->settings->prometheus_address;
     run->targets = (struct targets){.selector = call->shared.selector, .all_namespaces = call->shared.all_namespaces};
-    if (!check_usage(run, err) || (options->check && !parse_tolerance(options->tolerance, &run->plan.threshold, err)) ||
+    if (!check_usage(run, err) ||
+        (options->check && !parse_tolerance(options->tolerance, &run->rules.threshold, err)) ||
         !targets_parse(&call->arena, &call->arguments, &run->targets, err))
         return false;
     VEC_EACH (target, &run->targets.list) run->has_names |= *target->name != 0;
-    run->study = (struct study){.settings = call->settings,
-                                .strategy = text_equal(options->strategy, "peak") ? STRATEGY_PEAK : STRATEGY_VPA,
-                                .now = clock_wall(),
-                                .keeps_timelines =
-                                    call->output == OUTPUT_WIDE && !run->plans && (run->has_names || options->file),
-                                .keeps_manifests = run->plans,
-                                .progress = progress_show};
+    return true;
+}
+
+/* A file needs the cluster only for what a change must know. */
+static bool open_report(struct recommend_run *run, struct error *err) {
+    struct invocation *call = run->call;
+    const struct recommend_options *options = run->options;
+    bool needs_cluster = !options->file || run->proposes;
+    if (needs_cluster && !invocation_adopt_settings(call, err)) return false;
+    if (!options->check) run->rules.threshold = call->settings->min_change;
+    bool explains = call->output == OUTPUT_WIDE && !run->proposes && (run->has_names || options->file);
+    run->report = (struct report){.query = {.kube = needs_cluster ? call->kube : NULL,
+                                            .settings = call->settings,
+                                            .now = clock_wall(),
+                                            .keeps_timelines = explains,
+                                            .progress = progress_show,
+                                            .watch_time = options->sample},
+                                  .keeps_manifests = run->proposes};
+    report_open(&run->report);
     return true;
 }
 
 static bool add_object(void *context, const struct kube_api *api, const struct json *object, struct error *err) {
-    struct run *run = context;
-    return study_add_object(&run->study, api, object, run->has_names, err);
+    struct recommend_run *run = context;
+    return report_add_object(&run->report, api, object, run->has_names, err);
 }
 
-static bool read_cluster(struct run *run, struct error *err) {
-    struct study *study = &run->study;
+static bool read_cluster(struct recommend_run *run, struct error *err) {
+    struct report *report = &run->report;
     bool is_whole = !run->targets.given && text_empty(run->targets.selector);
-    if (is_whole && !run->options->undo) study_expect_many(study, invocation_namespace(run->call));
-    return targets_visit(study->kube, &run->targets, STUDY_DEFAULT_TYPES, add_object, run, err) &&
-           (run->options->undo || study_read_surroundings(study, err));
+    if (is_whole && !run->options->undo) report_expect_many(report, invocation_namespace(run->call));
+    return targets_visit(report->query.kube, &run->targets, REPORT_DEFAULT_TYPES, add_object, run, err) &&
+           (run->options->undo || report_read_pods_and_vpas(report, err));
 }
 
 static bool file_workload_is_wanted(void *context, const char *namespace, const char *kind, const char *name) {
-    const struct run *run = context;
+    const struct recommend_run *run = context;
     const char *chosen = run->targets.all_namespaces ? NULL : run->call->shared.kube.namespace;
     bool is_wanted = !run->targets.given && text_equal(text_or(chosen, namespace), namespace);
     VEC_EACH (target, &run->targets.list) {
-        const char *target_kind = usage_file_kind(str_of(target->type));
+        const struct workload_kind *typed = workload_kind_typed(str_of(target->type));
+        const char *target_kind = typed ? typed->resource->kind : NULL;
         /* With a file, a word that is no type is a workload's name. */
         const char *target_name = target_kind || *target->name ? target->name : target->type;
         is_wanted |= text_equal(text_or(target_name, name), name) &&
@@ -110,41 +130,48 @@ static bool file_workload_is_wanted(void *context, const char *namespace, const 
     return is_wanted;
 }
 
-static bool read_file(struct run *run, struct error *err) {
-    const struct study *study = &run->study;
-    const char *namespace =
-        study->kube ? kube_namespace(study->kube) : text_or(run->call->shared.kube.namespace, "default");
-    return study_read_csv(&run->study,
-                          &(struct usage_file){run->options->file, namespace, file_workload_is_wanted, run}, err);
+static bool advise_from_file(struct recommend_run *run, struct error *err) {
+    struct kube *kube = run->report.query.kube;
+    struct report_file file = {.path = run->options->file,
+                               .namespace =
+                                   kube ? kube_namespace(kube) : text_or(run->call->shared.kube.namespace, "default"),
+                               .wants = file_workload_is_wanted,
+                               .context = run};
+    return report_advise_from_file(&run->report, &file, err);
 }
 
-/* A file needs the cluster only for what a change must know. */
-static bool gather(struct run *run, struct error *err) {
+static bool advise_from_cluster(struct recommend_run *run, struct error *err) {
+    struct usage_query *query = &run->report.query;
+    struct prometheus_options options = prometheus_options_of(query->settings);
+    options.address = run->prometheus;
+    if (run->prometheus && !(query->prometheus = prometheus_open(&options, query->kube, err))) return false;
+    bool ok = report_advise(&run->report, run->source, err);
+    prometheus_close(query->prometheus);
+    return ok;
+}
+
+static bool gather(struct recommend_run *run, struct error *err) {
     const struct recommend_options *options = run->options;
-    struct study *study = &run->study;
-    if (!options->file || run->plans) {
-        study->kube = invocation_kube(run->call, err);
-        if (!study->kube || !read_cluster(run, err))
-            return options->file && !study->subjects.len && err->kind != ERROR_USAGE
-                       ? error_wrap(err, "a change is worked out from the workloads in the cluster")
-                       : false;
-    }
+    struct report *report = &run->report;
+    if (!open_report(run, err) || (report->query.kube && !read_cluster(run, err)))
+        return options->file && !report->workloads.len && err->kind != ERROR_USAGE
+                   ? error_wrap(err, "a change is worked out from the workloads in the cluster")
+                   : false;
     if (options->undo) {
-        study_plan_undo(study, options->force);
+        proposals_undo(report, options->force);
         return true;
     }
-    if (!(options->file ? read_file(run, err) : study_read_usage(study, &run->choice, err))) return false;
-    study_conclude(study);
+    if (!(options->file ? advise_from_file(run, err) : advise_from_cluster(run, err))) return false;
     /* Workloads share a quota's room in the order of their names, however they are shown. */
-    study_sort(study, "name");
-    if (run->plans && !study_plan(study, &run->plan, err)) return false;
-    study_sort(study, options->order);
+    report_sort(report, "name");
+    if (run->proposes && !proposals_make(report, &run->rules, err)) return false;
+    report_sort(report, options->order);
     return true;
 }
 
 /* A check that examined nothing must not pass, unless an empty list on standard input asked for just that. */
-static bool report_nothing(const struct run *run, struct error *err) {
-    struct kube *kube = run->study.kube;
+static bool report_nothing(const struct recommend_run *run, struct error *err) {
+    struct kube *kube = run->report.query.kube;
     const char *namespace = kube ? invocation_namespace(run->call) : NULL;
     if (kube && !kube_check_namespace(kube, run->call->shared.kube.namespace, err)) return false;
     if (run->options->check && !(run->targets.given && !run->targets.list.len))
@@ -154,33 +181,33 @@ static bool report_nothing(const struct run *run, struct error *err) {
 }
 
 /* Returns whether any workload is refused. The others go on. */
-static bool report_not_undone(const struct run *run, size_t changed) {
+static bool report_not_undone(const struct recommend_run *run, size_t changed) {
     bool any_refused = false;
-    VEC_EACH (subject, &run->study.subjects) {
-        const struct template_plan *plan = (*subject)->plan;
-        const char *name = recommend_subject_name(&run->call->arena, *subject);
-        if (!plan && changed && run->has_names) log_info("%s has nothing to undo.", name);
-        if (!plan || !plan->refusal) continue;
-        log_error("%s is not restored: %s", name, plan->refusal);
+    VEC_EACH (workload, &run->report.workloads) {
+        const struct proposal *proposal = (*workload)->proposal;
+        const char *name = recommend_workload_name(&run->call->arena, *workload);
+        if (!proposal && changed && run->has_names) log_info("%s has nothing to undo.", name);
+        if (!proposal || !proposal->problem) continue;
+        log_error("%s is not restored: %s", name, proposal->problem);
         any_refused = true;
     }
     return any_refused;
 }
 
-static bool act(struct run *run, struct error *err) {
+static bool act(struct recommend_run *run, struct error *err) {
     struct invocation *call = run->call;
     const struct recommend_options *options = run->options;
-    const struct study *study = &run->study;
-    size_t changed = recommend_count_changed(study);
+    const struct report *report = &run->report;
+    size_t changed = recommend_count_changed(report);
     if (call->output == OUTPUT_PATCH)
-        recommend_print_patches(study, !options->no_namespace);
+        recommend_print_patches(report, !options->no_namespace);
     else if (output_is_document(call->output) || call->output == OUTPUT_NAME)
-        recommend_print_report(call, study);
+        recommend_print_report(call, report);
     else
-        recommend_print_changes(call, study);
-    recommend_print_advice(study);
-    bool has_usage = !study->subjects.len;
-    VEC_EACH (subject, &study->subjects) has_usage |= (*subject)->source != SOURCE_NONE;
+        recommend_print_changes(call, report);
+    recommend_print_remarks(report);
+    bool has_usage = !report->workloads.len;
+    VEC_EACH (workload, &report->workloads) has_usage |= (*workload)->usage.source != NULL;
     if (!has_usage && !options->undo)
         return error_set(err, ERROR_FAILED,
                          "there is no usage to go by; check that the pods run, or give --prometheus or -f");
@@ -194,21 +221,21 @@ static bool act(struct run *run, struct error *err) {
     if (!changed) log_info("Nothing to %s.", options->undo ? "undo" : "change");
     if (changed && options->check) {
         log_info("%zu workload%s off by more than %g%%.", changed, changed == 1 ? " is" : "s are",
-                 run->plan.threshold * 100);
+                 run->rules.threshold * 100);
         call->status = EXIT_FOUND;
     }
-    return !(options->apply || options->undo) || recommend_write_plans(call, study, options->yes || call->dry_run, err);
+    return !(options->apply || options->undo) || recommend_apply(call, report, options->yes || call->dry_run, err);
 }
 
 bool recommend_run(struct invocation *call, struct error *err) {
-    struct run run = {call, call->options};
+    struct recommend_run run = {.call = call, .options = call->options};
     bool ok = prepare(&run, err) && gather(&run, err);
     progress_clear();
-    VEC_EACH (warning, &run.study.warnings) log_warning("%s", *warning);
-    if (ok && !run.study.subjects.len) ok = report_nothing(&run, err);
-    if (ok && !run.plans) recommend_print_report(call, &run.study);
-    if (ok && !run.options->undo) recommend_print_remarks(&run.study);
-    ok = ok && (!run.plans || act(&run, err));
-    study_release(&run.study);
+    VEC_EACH (warning, &run.report.query.warnings) log_warning("%s", *warning);
+    if (ok && !run.report.workloads.len) ok = report_nothing(&run, err);
+    if (ok && !run.proposes) recommend_print_report(call, &run.report);
+    if (ok && !run.options->undo) recommend_print_sources(&run.report);
+    ok = ok && (!run.proposes || act(&run, err));
+    report_close(&run.report);
     return ok;
 }

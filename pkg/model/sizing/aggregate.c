@@ -1,5 +1,7 @@
 #include "model/sizing/aggregate.h"
 
+#include "settings/rules.h"
+
 static const double cpu_sample_weight = 0.1, memory_peak_weight = 1;
 
 int64_t amount_clamp(double amount) {
@@ -7,7 +9,7 @@ int64_t amount_clamp(double amount) {
     return amount > 0 ? (int64_t)amount : 0;
 }
 
-int64_t usage_percentile(const struct histogram *histogram, double percentile) {
+int64_t percentile_amount(const struct histogram *histogram, double percentile) {
     double value = histogram_percentile(histogram, percentile);
     return amount_clamp(histogram->resource == RESOURCE_CPU ? value * MILLICORES : value);
 }
@@ -39,11 +41,18 @@ bool aggregate_has_samples(const struct aggregate *aggregate) {
            !histogram_empty(&aggregate->histograms[RESOURCE_MEMORY]);
 }
 
-struct memory_rules memory_rules_of(const struct settings *settings) {
-    return (struct memory_rules){.interval = settings->memory_interval,
+struct memory_rules memory_rules_for(const struct settings *settings, const struct container_policy *policy) {
+    struct memory_rules rules = {.interval = settings->memory_interval,
                                  .interval_count = settings->memory_interval_count,
                                  .oom_bump_ratio = settings->oom_bump_ratio,
                                  .oom_min_bump = settings->oom_min_bump};
+    if (!feature_gate_is_on(settings, "PerVPAConfig")) return rules;
+    const struct memory_rules *own = &policy->overrides;
+    if (own->interval > 0) rules.interval = own->interval;
+    if (own->interval_count > 0) rules.interval_count = own->interval_count;
+    if (own->oom_bump_ratio >= 1) rules.oom_bump_ratio = own->oom_bump_ratio;
+    if (own->oom_min_bump >= 0) rules.oom_min_bump = own->oom_min_bump;
+    return rules;
 }
 
 int64_t oom_bump(const struct memory_rules *rules, int64_t level) {
@@ -51,8 +60,8 @@ int64_t oom_bump(const struct memory_rules *rules, int64_t level) {
     return MAX(level + amount_clamp(rules->oom_min_bump), amount_clamp((double)level * rules->oom_bump_ratio));
 }
 
-void usage_add_cpu(struct aggregate *aggregate, struct usage_state *state, int64_t time, int64_t millicores,
-                   int64_t worth) {
+void aggregate_add_cpu(struct aggregate *aggregate, struct sample_cursor *state, int64_t time, int64_t millicores,
+                       int64_t worth) {
     if (state->has_cpu && time <= state->last_cpu) return;
     state->has_cpu = true;
     state->last_cpu = time;
@@ -62,7 +71,7 @@ void usage_add_cpu(struct aggregate *aggregate, struct usage_state *state, int64
 }
 
 /* Makes `bytes` the peak of the window that holds `time`, if it is one. */
-static bool raise_peak(struct histogram *peaks, struct usage_state *state, int64_t interval, int64_t time,
+static bool raise_peak(struct histogram *peaks, struct sample_cursor *state, int64_t interval, int64_t time,
                        int64_t bytes) {
     if (!state->has_memory) state->window_end = time;
     state->has_memory = true;
@@ -79,14 +88,14 @@ static bool raise_peak(struct histogram *peaks, struct usage_state *state, int64
     return true;
 }
 
-void usage_add_memory(struct aggregate *aggregate, struct usage_state *state, const struct memory_rules *rules,
-                      int64_t time, int64_t bytes) {
+void aggregate_add_memory(struct aggregate *aggregate, struct sample_cursor *state, const struct memory_rules *rules,
+                          int64_t time, int64_t bytes) {
     if (state->has_memory && time < state->last_memory) return;
     if (raise_peak(&aggregate->histograms[RESOURCE_MEMORY], state, rules->interval, time, bytes)) state->peak = bytes;
 }
 
-bool usage_add_oom(struct aggregate *aggregate, struct usage_state *state, const struct memory_rules *rules,
-                   int64_t time, int64_t bytes) {
+bool aggregate_add_oom(struct aggregate *aggregate, struct sample_cursor *state, const struct memory_rules *rules,
+                       int64_t time, int64_t bytes) {
     if (state->has_memory && time < state->window_end - rules->interval) return false;
     int64_t needed = oom_bump(rules, MAX(bytes, state->peak));
     if (raise_peak(&aggregate->histograms[RESOURCE_MEMORY], state, rules->interval, time, needed))

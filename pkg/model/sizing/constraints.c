@@ -1,6 +1,6 @@
 #include "model/sizing/constraints.h"
 
-#include "model/sizing/estimate.h"
+#include "model/sizing/aggregate.h"
 #include "objects/limit_range.h"
 
 void constraints_release(struct constraints *constraints) {

@@ -6,9 +6,7 @@
 
 #include "model/sizing/request_range.h"
 
-enum { MAX_ROUNDS = 16, FEWEST_SAMPLES = 24 };
-/* A day of hourly samples spans 23 hours. */
-static const double nearly_all = 0.95;
+enum { MAX_ROUNDS = 16 };
 #define ALL_THE_WAY (INT64_C(1) << 30)
 
 struct request_move {
@@ -24,10 +22,6 @@ struct sizing_round {
     struct request_move (*moves)[RESOURCE_COUNT];
     struct sized *result;
 };
-
-bool history_is_thin(int64_t span, int64_t samples, int64_t enough) {
-    return enough && (samples < FEWEST_SAMPLES || (double)span < nearly_all * (double)enough);
-}
 
 static bool is_worth_making(const struct sizing_facts *sizing, int64_t from, int64_t to) {
     return from <= 0 || fabs((double)(to - from)) >= sizing->threshold * (double)from;

@@ -25,9 +25,6 @@ enum bound {
 const char *bound_name(enum bound bound);
 const char *bound_phrase(enum bound bound);
 
-/* Whether samples over this span are too few to shrink on. Nothing is, if `enough` is 0. */
-bool history_is_thin(int64_t span, int64_t samples, int64_t enough);
-
 /* What is wanted for one container. Zero wants nothing. */
 struct size_goal {
     int64_t target[RESOURCE_COUNT]; /* 0 leaves the resource alone */

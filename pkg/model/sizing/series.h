@@ -20,3 +20,6 @@ struct series {
     size_t count;
     int64_t step; /* The time that a sample stands for, or 0 if each is a single reading. */
 };
+
+/* Between the two nearest ranks, as Prometheus's quantile_over_time gives it. The series must have a sample. */
+int64_t series_percentile(const struct series *series, double percentile);

@@ -14,7 +14,6 @@ struct resource_change {
  * otherwise move the patched ones to the front. */
 void patch_write_containers(struct buf *out, const struct resource_change *change);
 
-#define pod_extras_decode pod_resources_extras
 /* The spec of a workload's pod template. */
 const struct json *template_spec(const char *kind, const struct json *object);
 /* Appends a workload's "spec" member, with these members as the spec of its pod template. */

@@ -1,11 +1,11 @@
-/* History stored in VerticalPodAutoscalerCheckpoints. */
+/* Saves history in VerticalPodAutoscalerCheckpoints, and deletes those that are of no more use. */
 #pragma once
-#include "vertical/recommender/survey.h"
+#include "vertical/recommender/pass.h"
 
-/* Takes in the checkpoints of the served VPAs whose history is not loaded yet. */
-void checkpoints_load(struct survey *survey);
-/* Saves those with news that are due, or with `all` every one with news, stalest first, until the deadline. It takes
- * the ledger, and needs no served VPAs, so that it can run at shutdown. */
-void checkpoints_save(struct survey *survey, const struct ledger *ledger, bool all, int64_t deadline);
+/* Saves those with news that are due, or with `all` every one with news, stalest first, until the deadline. It needs no
+ * served VPAs, so that it can run at shutdown. */
+void checkpoints_save(struct vpa_pass *pass, const struct history_store *store, bool all, int64_t deadline);
 /* Deletes those whose VPA has been gone for checkpoints-gc-interval. */
-void checkpoints_collect(struct survey *survey, const struct ledger *ledger, const char *namespace);
+void checkpoints_collect(struct vpa_pass *pass, const struct history_store *store, const char *namespace);
+/* Fails the pass for a request about checkpoints. */
+void checkpoints_fail(struct vpa_pass *pass, struct error *err, const char *consequence);

@@ -6,11 +6,10 @@
 #include "base/embed.h"
 #include "base/metrics.h"
 #include "base/task.h"
-#include "vertical/recommender/backfill.h"
+#include "engine/rival.h"
 #include "vertical/recommender/checkpoints.h"
-#include "vertical/recommender/oom.h"
-#include "vertical/recommender/rival.h"
-#include "vertical/recommender/sampling.h"
+#include "vertical/recommender/feed.h"
+#include "vertical/recommender/oom_watch.h"
 #include "vertical/recommender/statuses.h"
 
 #define NAME "vertical"
@@ -19,7 +18,8 @@
 
 EMBED(vertical_crds, "pkg/vertical/recommender/crds.json");
 
-static const struct metric vpa_count = {"vpas", "VPAs that the vertical engine serves.", METRIC_GAUGE};
+static const struct metric vpa_count = {
+    .name = "vpas", .help = "VPAs that the vertical engine serves.", .type = METRIC_GAUGE};
 
 struct vertical {
     const struct engine_env *env;
@@ -28,9 +28,10 @@ struct vertical {
     struct task *task;
     struct cache *vpas;
     struct oom_watch *oom_watch;
+    struct rival_watch *rivals;
     struct prometheus *prometheus; /* NULL if history is in checkpoints */
-    struct ledger ledger;
-    struct timeline timeline;
+    struct history_store store;
+    struct steady_clock clock;
 
     int64_t sampled_at, collected_at;
     struct error sampling_failure; /* stands until the metrics API is asked again */
@@ -64,59 +65,90 @@ static void *start(const struct engine_env *env, const struct settings *settings
                                   .task = task_current(),
                                   .prometheus = prometheus,
                                   .collected_at = clock_now()};
-    struct cache_source vpas = {{&kube_vpas, vertical->namespace}, sizeof(struct vpa), vpa_decode};
-    vertical->vpas = cache_open(env->kube, &vpas, !env->once);
+    struct cache_source vpas = vpa_source(vertical->namespace);
+    vertical->vpas = caches_acquire(env->caches, &vpas);
+    vertical->rivals = rival_watch_open(env, RIVAL_RECOMMENDER);
     cache_subscribe(vertical->vpas, on_vpa_change, vertical);
     cache_subscribe(env->pods, on_pod_list, vertical);
     vertical->oom_watch = oom_watch_open(env, vertical->namespace);
     return vertical;
 }
 
-static struct survey begin_survey(struct vertical *vertical) {
+static struct vpa_pass begin_pass(struct vertical *vertical) {
     int64_t now = clock_now(), wall_time = clock_wall();
-    timeline_advance(&vertical->timeline, wall_time, now);
-    return (struct survey){.env = vertical->env,
-                           .settings = vertical->settings,
-                           .now = now,
-                           .wall_time = wall_time,
-                           .timeline = vertical->timeline};
+    steady_clock_advance(&vertical->clock, wall_time, now);
+    return (struct vpa_pass){.env = vertical->env,
+                             .settings = vertical->settings,
+                             .now = now,
+                             .wall_time = wall_time,
+                             .clock = vertical->clock};
 }
 
-static void observe(struct vertical *vertical, struct survey *survey, bool is_regular) {
+static void observe(struct vertical *vertical, struct vpa_pass *pass, bool is_regular) {
     double began = clock_seconds();
-    survey_take(survey, vertical->vpas, &vertical->ledger);
+    vpa_pass_observe(pass, vertical->vpas, &vertical->store);
     began = engine_step_done(NAME, "load_vpas", began);
-    if (vertical->prometheus)
-        backfill_load(survey, vertical->prometheus);
-    else
-        checkpoints_load(survey);
+    feed_stored_history(pass, vertical->prometheus);
     began = engine_step_done(NAME, "load_history", began);
 
     struct error err = {0};
-    if (sample_usage(survey, !is_regular, &err) || is_regular) vertical->sampling_failure = err;
-    if (vertical->sampling_failure.kind) survey_note_failure(survey, &vertical->sampling_failure);
-    oom_watch_feed(vertical->oom_watch, survey);
-    if (!vertical->sampling_failure.kind) survey_tidy(survey);
+    if (feed_live_usage(pass, !is_regular, &err) || is_regular) vertical->sampling_failure = err;
+    if (vertical->sampling_failure.kind) vpa_pass_fail(pass, &vertical->sampling_failure);
+    oom_watch_feed(vertical->oom_watch, pass);
+    VEC_EACH (served, &pass->served)
+        if (served->stored->loaded || served->stored->started_blank)
+            usage_add_reported_kills(&served->usage, pass->settings);
+    if (!vertical->sampling_failure.kind) vpa_pass_tidy(pass);
     engine_step_done(NAME, "load_metrics", began);
 }
 
-static void act(struct vertical *vertical, struct survey *survey, bool settings_changed) {
-    const struct settings *settings = survey->settings;
+#define RIVAL_ADVICE "stop it, or give this controller a recommender-name of its own"
+
+/* Whoever may write a status can forge its field manager, so that evidence holds back one namespace alone. */
+static void hold_back_contested(struct vpa_pass *pass) {
+    struct map contested = {0};
+    VEC_EACH (served, &pass->served) {
+        const struct vpa *vpa = served->usage.vpa;
+        if (!rival_wrote_lately(vpa->upstream_wrote, pass->wall_time)) continue;
+        map_put(&contested, vpa->meta.namespace, served);
+        struct error err;
+        error_fill(
+            &err, ERROR_CONFLICT,
+            "the VPA recommender is active (it wrote a status in the last 3 minutes), that of VPA %s, so this engine writes nothing in that namespace; " RIVAL_ADVICE,
+            vpa->meta.key);
+        vpa_pass_fail(pass, &err);
+    }
+    VEC_EACH (served, &pass->served) served->stored->held_back = map_get(&contested, served->usage.namespace) != NULL;
+    map_release(&contested);
+}
+
+static bool may_write(struct vertical *vertical, struct vpa_pass *pass) {
+    hold_back_contested(pass);
+    if (!pass->served.len) return true;
+    struct rival rival;
+    if (!rival_find(vertical->rivals, pass->settings, &pass->arena, &rival, &pass->failure)) return false;
+    return !rival.program || error_set(&pass->failure, ERROR_CONFLICT,
+                                       "%s is active (it holds the %s), so this engine writes nothing; " RIVAL_ADVICE,
+                                       rival.program, rival.evidence);
+}
+
+static void act(struct vertical *vertical, struct vpa_pass *pass, bool settings_changed) {
+    const struct settings *settings = pass->settings;
     bool once = vertical->env->once;
     double began = clock_seconds();
-    statuses_write(survey, vertical->vpas, settings_changed);
+    statuses_write(pass, vertical->vpas, settings_changed);
     began = engine_step_done(NAME, "write_statuses", began);
 
-    bool collects = once || survey->now - vertical->collected_at >= settings->checkpoints_gc_interval;
+    bool collects = once || pass->now - vertical->collected_at >= settings->checkpoints_gc_interval;
     if (collects) {
-        vertical->collected_at = survey->now;
-        ledger_forget(&vertical->ledger, survey->now - settings->checkpoints_gc_interval);
+        vertical->collected_at = pass->now;
+        history_store_forget(&vertical->store, pass->now - settings->checkpoints_gc_interval);
     }
     if (vertical->prometheus) return;
-    checkpoints_save(survey, &vertical->ledger, once, clock_now() + settings->checkpoints_timeout);
+    checkpoints_save(pass, &vertical->store, once, clock_now() + settings->checkpoints_timeout);
     began = engine_step_done(NAME, "write_checkpoints", began);
     if (!collects) return;
-    checkpoints_collect(survey, &vertical->ledger, vertical->namespace);
+    checkpoints_collect(pass, &vertical->store, vertical->namespace);
     engine_step_done(NAME, "collect_checkpoints", began);
 }
 
@@ -124,51 +156,53 @@ static bool caches_are_ready(struct vertical *vertical, struct error *err) {
     return cache_ready(vertical->vpas, err) ? cache_ready(vertical->env->pods, err) : vpa_explain_unlisted(err);
 }
 
-static bool run_pass(void *state, struct pass *pass, struct error *err) {
+static bool run_pass(void *state, struct pass *schedule, struct error *err) {
     struct vertical *vertical = state;
     settings_release(vertical->settings);
-    vertical->settings = settings_retain(pass->settings);
-    int64_t interval = pass->settings->recommender_interval;
-    pass->not_before = clock_now() + SHORTEST_GAP;
-    pass->next = clock_now() + interval;
+    vertical->settings = settings_retain(schedule->settings);
+    int64_t interval = schedule->settings->recommender_interval;
+    schedule->not_before = clock_now() + SHORTEST_GAP;
+    schedule->next = clock_now() + interval;
     if (!caches_are_ready(vertical, err)) {
         /* VPAs that went with their CRD may come back with it. */
         vertical->collected_at = clock_now();
         return false;
     }
 
-    struct survey survey = begin_survey(vertical);
-    bool is_regular = !vertical->sampled_at || survey.now >= vertical->sampled_at + interval;
-    if (is_regular) vertical->sampled_at = survey.now;
-    pass->next = vertical->sampled_at + interval;
-    observe(vertical, &survey, is_regular);
-    vertical->standing_by = rival_is_active(&survey, &survey.failure);
-    if (!vertical->standing_by) act(vertical, &survey, pass->settings_changed);
+    struct vpa_pass pass = begin_pass(vertical);
+    bool is_regular = !vertical->sampled_at || pass.now >= vertical->sampled_at + interval;
+    if (is_regular) vertical->sampled_at = pass.now;
+    schedule->next = vertical->sampled_at + interval;
+    observe(vertical, &pass, is_regular);
+    vertical->standing_by = !may_write(vertical, &pass);
+    if (!vertical->standing_by) act(vertical, &pass, schedule->settings_changed);
 
-    size_t count = survey.served.len;
+    size_t count = pass.served.len;
     metric_set(&vpa_count, (double)count);
-    snprintf(pass->summary, sizeof pass->summary, "%zu VPA%s, %zu pod%s", count, plural((int64_t)count),
-             survey.pod_count, plural((int64_t)survey.pod_count));
-    *err = survey.failure;
-    survey_release(&survey);
+    snprintf(schedule->summary, sizeof schedule->summary, "%zu VPA%s, %zu pod%s", count, plural((int64_t)count),
+             pass.pod_count, plural((int64_t)pass.pod_count));
+    *err = pass.failure;
+    vpa_pass_release(&pass);
     return err->kind == ERROR_NONE;
 }
 
 static void stop(void *state, enum engine_stop why) {
     struct vertical *vertical = state;
     if (why == ENGINE_DEPOSED || vertical->standing_by || vertical->prometheus || vertical->env->once) return;
-    struct survey survey = begin_survey(vertical);
-    checkpoints_save(&survey, &vertical->ledger, true, TIME_NEVER);
-    survey_release(&survey);
+    struct vpa_pass pass = begin_pass(vertical);
+    checkpoints_save(&pass, &vertical->store, true, TIME_NEVER);
+    vpa_pass_release(&pass);
 }
 
 static void finish(void *state) {
     struct vertical *vertical = state;
     oom_watch_close(vertical->oom_watch);
     cache_unsubscribe(vertical->env->pods, vertical);
-    cache_close(vertical->vpas);
+    rival_watch_close(vertical->rivals);
+    cache_unsubscribe(vertical->vpas, vertical);
+    caches_release(vertical->env->caches, vertical->vpas);
     prometheus_close(vertical->prometheus);
-    ledger_release(&vertical->ledger);
+    history_store_release(&vertical->store);
     settings_release(vertical->first_settings);
     settings_release(vertical->settings);
     free(vertical);
@@ -181,7 +215,6 @@ static const struct permission permissions[] = {
     {"metrics.k8s.io", "pods", "list"},
     {"", "events", "list,watch"},
     {"*", "*/scale", "get"},
-    {"coordination.k8s.io", "leases", "get", "vpa-recommender-lease"},
     {0},
 };
 

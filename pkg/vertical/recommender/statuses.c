@@ -2,31 +2,36 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
-#include "vertical/recommender/verdict.h"
+#include "model/sizing/vpa_status.h"
 #include "json/writer.h"
 
 #define STATUS_LIFETIME TIME_HOUR
 
 struct due_statuses {
-    const struct survey *survey;
+    const struct vpa_pass *pass;
     struct cache *vpas;
     VEC(const struct served_vpa *) served;
 };
 
-static struct vpa_status decide(struct arena *arena, const struct survey *survey, const struct served_vpa *served) {
-    struct vpa_facts facts = {.vpa = served->vpa, .history = served->history, .unsupported = served->unsupported};
-    SNAPSHOT_EACH (struct pod, pod, &served->pods) facts.has_pods |= pod->phase != POD_PENDING;
-    return vpa_status_decide(arena, &facts, survey->settings, survey->wall_time);
+static struct vpa_status decide(struct arena *arena, const struct vpa_pass *pass, const struct served_vpa *served) {
+    struct vpa_facts facts = {.usage = {.history = served->usage.history,
+                                        .vpa = served->usage.vpa,
+                                        .settings = pass->settings,
+                                        .now = pass->clock.now},
+                              .unsupported = served->unsupported};
+    SNAPSHOT_EACH (struct pod, pod, &served->usage.pods) facts.has_pods |= pod->phase != POD_PENDING;
+    return vpa_status_decide(arena, &facts, pass->wall_time);
 }
 
-static bool is_due(struct arena *scratch, const struct survey *survey, const struct served_vpa *served, bool exact) {
-    const struct vpa_history *history = served->history;
+static bool is_due(struct arena *scratch, const struct vpa_pass *pass, const struct served_vpa *served, bool exact) {
+    const struct vpa_history *history = served->stored;
+    if (history->held_back) return false;
     /* Without its target or its past, an answer could only be a wrong one. */
-    if (!(served->workload || served->unsupported) || !(history->loaded || history->started_blank)) return false;
-    struct vpa_status wanted = decide(scratch, survey, served);
-    enum status_change change = vpa_status_compare(&served->vpa->status, &wanted);
+    if (!(served->usage.workload || served->unsupported) || !(history->loaded || history->started_blank)) return false;
+    struct vpa_status wanted = decide(scratch, pass, served);
+    enum status_change change = vpa_status_compare(&served->usage.vpa->status, &wanted);
     arena_reset(scratch);
-    bool is_old = !history->status_written_at || survey->now - history->status_written_at >= STATUS_LIFETIME;
+    bool is_old = !history->status_written_at || pass->now - history->status_written_at >= STATUS_LIFETIME;
     return change == STATUS_CHANGED || (change == STATUS_DRIFTED && (exact || is_old));
 }
 
@@ -46,15 +51,15 @@ static void add_target_move(struct buf *out, const struct recommendation *before
 }
 
 static void log_moved_targets(const struct served_vpa *served, const struct vpa_status *status) {
-    for (const struct container_history *each = served->history->containers; each; each = each->next) {
+    HISTORY_EACH (each, served->usage.history) {
         const struct recommendation *after = recommendations_find(&status->containers, each->name);
         if (!after) continue;
         struct buf moves = {0};
         RESOURCE_EACH (r)
-            add_target_move(&moves, recommendations_find(&served->vpa->status.containers, each->name), after, r);
+            add_target_move(&moves, recommendations_find(&served->usage.vpa->status.containers, each->name), after, r);
         const struct aggregate *usage = &each->aggregate;
         if (moves.len)
-            log_info("VPA %s: container %s: %s, from %ld sample%s over %s", served->vpa->meta.key, each->name,
+            log_info("VPA %s: container %s: %s, from %ld sample%s over %s", served->usage.vpa->meta.key, each->name,
                      moves.ptr, usage->count, plural(usage->count), age_text(usage->last - usage->first).text);
         buf_release(&moves);
     }
@@ -63,28 +68,28 @@ static void log_moved_targets(const struct served_vpa *served, const struct vpa_
 static bool write_status(void *context, size_t index, struct arena *arena, struct error *err) {
     const struct due_statuses *due = context;
     const struct served_vpa *served = due->served.items[index];
-    const struct record *meta = &served->vpa->meta;
-    struct vpa_status status = decide(arena, due->survey, served);
+    const struct record *meta = &served->usage.vpa->meta;
+    struct vpa_status status = decide(arena, due->pass, served);
     struct buf patch = {0};
     json_write(&patch, "[{'op':'add','path':'/status','value':");
     vpa_status_write(&patch, &status);
     json_write(&patch, "}]");
     const struct json *reply =
-        kube_patch(due->survey->env->kube, arena, kube_path(arena, &kube_vpas, meta->namespace, meta->name, "status"),
+        kube_patch(due->pass->env->kube, arena, kube_path(arena, &kube_vpas, meta->namespace, meta->name, "status"),
                    KUBE_JSON_PATCH, arena_take(arena, &patch), err);
     if (!reply) return err->kind == ERROR_NOT_FOUND;
     cache_note_write(due->vpas, reply);
-    served->history->status_written_at = due->survey->now;
+    served->stored->status_written_at = due->pass->now;
     log_moved_targets(served, &status);
     engine_count_decision("vertical", "status_written");
     return true;
 }
 
-void statuses_write(struct survey *survey, struct cache *vpas, bool exact) {
-    struct due_statuses due = {.survey = survey, .vpas = vpas};
+void statuses_write(struct vpa_pass *pass, struct cache *vpas, bool exact) {
+    struct due_statuses due = {.pass = pass, .vpas = vpas};
     struct arena scratch = {0};
-    VEC_EACH (served, &survey->served)
-        if (is_due(&scratch, survey, served, exact)) *VEC_PUSH(&survey->arena, &due.served) = served;
+    VEC_EACH (served, &pass->served)
+        if (is_due(&scratch, pass, served, exact)) *VEC_PUSH(&pass->arena, &due.served) = served;
     arena_release(&scratch);
-    survey_write_all(survey, due.served.len, TIME_NEVER, write_status, &due);
+    vpa_pass_write_all(pass, due.served.len, TIME_NEVER, write_status, &due);
 }

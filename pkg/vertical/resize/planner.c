@@ -1,5 +1,6 @@
 #include "vertical/resize/planner.h"
 
+#include "model/sizing/history.h"
 #include "model/sizing/quota_room.h"
 #include "objects/checkpoint.h"
 #include "usage/metrics_api.h"
@@ -82,7 +83,9 @@ static bool is_thin(const struct resize_snapshot *snapshot, const struct vpa *vp
                     const struct recommendation *recommendation, const struct container *container) {
     const struct checkpoint *extent = checkpoint_find(&snapshot->checkpoints, vpa, container->name);
     int64_t enough = snapshot->settings->min_history;
-    if (extent) return history_is_thin(extent->last - extent->first, extent->samples, enough);
+    if (extent)
+        return extent_is_thin(
+            &(struct usage_extent){.first = extent->first, .last = extent->last, .samples = extent->samples}, enough);
     return enough && bounds_suggest_thin(recommendation, container);
 }
 

@@ -1,0 +1,65 @@
+#include "cli/recommend/phrases.h"
+
+#include "base/log.h"
+#include "base/timestamp.h"
+#include "cli/targets.h"
+
+const char *recommend_workload_name(struct arena *arena, const struct workload_report *workload) {
+    return *workload->usage.kind ? target_short_name(arena, workload->usage.kind, workload->usage.name)
+                                 : workload->usage.name;
+}
+
+struct short_text recommend_amount(enum resource r, int64_t amount) {
+    return amount == AMOUNT_UNSET ? short_printf("%s", "") : amount_rounded_text(r, amount);
+}
+
+bool recommend_spans_namespaces(const struct invocation *call, const struct report *report) {
+    bool spans = call->shared.all_namespaces;
+    VEC_EACH (workload, &report->workloads)
+        spans |= !text_equal((*workload)->usage.namespace, report->workloads.items[0]->usage.namespace);
+    return spans;
+}
+
+static void add_note(struct arena *arena, text_list *notes, const char *note) { *VEC_PUSH(arena, notes) = note; }
+
+text_list recommend_notes(struct arena *arena, const struct report *report, const struct container_report *container) {
+    static const char *const limits[] = {[LIMITED_BY_FLOOR] = "at the floor",
+                                         [LIMITED_BY_MIN_ALLOWED] = "raised to minAllowed",
+                                         [LIMITED_BY_MAX_ALLOWED] = "capped at maxAllowed"};
+    text_list notes = {0};
+    if (!container->advice.has_target)
+        add_note(arena, &notes, container->advice.policy->off ? "off in its VPA" : "no data");
+    if (container->advice.thin) add_note(arena, &notes, "thin");
+    if (container->advice.worst_kill.time)
+        add_note(arena, &notes,
+                 arena_printf(arena, "OOM-killed %s ago",
+                              age_text(report->query.now - container->advice.worst_kill.time).text));
+    if (container->advice.raised_by_oom && container->advice.has_target)
+        add_note(arena, &notes, "memory raised to clear the kill");
+    RESOURCE_EACH (r) {
+        if (container->advice.recommendation.limited_by[r])
+            add_note(
+                arena, &notes,
+                arena_printf(arena, "%s %s", resource_name(r), limits[container->advice.recommendation.limited_by[r]]));
+        if (container->held_by_hpa[r]) add_note(arena, &notes, arena_printf(arena, "HPA on %s", resource_name(r)));
+    }
+    if (container->is_injected) add_note(arena, &notes, "not in the template");
+    if (container->pods_differ) add_note(arena, &notes, "some pods request otherwise");
+    return notes;
+}
+
+void recommend_print_sources(const struct report *report) {
+    int64_t by_source[USAGE_SOURCE_COUNT] = {0}, without = 0, thin = 0;
+    VEC_EACH (workload, &report->workloads) {
+        const struct usage_source *source = (*workload)->usage.source;
+        *(source ? &by_source[source - usage_sources] : &without) += 1;
+        VEC_EACH (container, &(*workload)->containers) thin += container->advice.thin;
+    }
+    for (size_t i = 0; i < USAGE_SOURCE_COUNT; i++)
+        if (by_source[i])
+            log_info("Usage of %ld workload%s is from %s.", by_source[i], plural(by_source[i]), report->origins[i]);
+    if (without) log_warning("no usage was found for %ld workload%s", without, plural(without));
+    if (thin)
+        log_warning("%ld container%s thin history, which can miss the daily peak; take the figures as a first guess%s",
+                    thin, thin == 1 ? " has" : "s have", by_source[USAGE_METRICS_API] ? ", or give --prometheus" : "");
+}

@@ -1,0 +1,236 @@
+#include "model/sizing/history.h"
+
+#include <stdlib.h>
+
+enum { FEWEST_SAMPLES = 24 };
+/* A day of hourly samples spans 23 hours. */
+static const double nearly_all = 0.95;
+
+bool extent_is_thin(const struct usage_extent *extent, int64_t enough) {
+    return enough && (extent->samples < FEWEST_SAMPLES || (double)extent_length(extent) < nearly_all * (double)enough);
+}
+
+void extent_add(struct usage_extent *extent, struct usage_extent more) {
+    if (!more.samples) return;
+    extent->first = extent->samples ? MIN(extent->first, more.first) : more.first;
+    extent->last = MAX(extent->last, more.last);
+    extent->samples += more.samples;
+}
+
+struct container_history *history_find(const struct workload_history *history, const char *name) {
+    HISTORY_EACH (container, history)
+        if (text_equal(container->name, name)) return container;
+    return NULL;
+}
+
+struct container_history *history_container(struct workload_history *history, const char *name,
+                                            const struct settings *settings) {
+    struct container_history **link = &history->containers;
+    while (*link && strcmp((*link)->name, name) < 0) link = &(*link)->next;
+    if (*link && text_equal((*link)->name, name)) return *link;
+    struct container_history *container = HEAP_NEW_NAMED(struct container_history, name, name);
+    container->aggregate = aggregate_new(settings);
+    container->next = *link;
+    return *link = container;
+}
+
+void history_mark_present(struct workload_history *history, const struct containers *containers,
+                          const struct settings *settings) {
+    VEC_EACH (spec, containers) {
+        if (spec->role == CONTAINER_INIT) continue;
+        struct container_history *container = history_container(history, spec->name, settings);
+        container->present = true;
+        container->is_sidecar = spec->role == CONTAINER_SIDECAR;
+    }
+}
+
+struct pod_entry {
+    struct sample_cursor cursor; /* First, since the map's values are read as cursors. */
+    char name[];
+};
+
+struct sample_cursor *history_cursor(struct container_history *container, const char *pod) {
+    struct pod_entry *entry = map_get(&container->pods, pod);
+    if (!entry) {
+        entry = HEAP_NEW_NAMED(struct pod_entry, name, pod);
+        map_put(&container->pods, entry->name, entry);
+    }
+    return &entry->cursor;
+}
+
+struct pod_test {
+    bool (*is_gone)(const char *pod, const void *context); /* NULL if all are. */
+    const void *context;
+};
+
+static bool drop_pod(void *value, void *context) {
+    const struct pod_test *test = context;
+    struct pod_entry *entry = value;
+    if (test->is_gone && !test->is_gone(entry->name, test->context)) return false;
+    free(entry);
+    return true;
+}
+
+void history_forget_pods(struct container_history *container, bool (*is_gone)(const char *pod, const void *context),
+                         const void *context) {
+    map_drop_if(&container->pods, drop_pod, &(struct pod_test){.is_gone = is_gone, .context = context});
+    if (!container->pods.len) map_release(&container->pods);
+}
+
+void history_drop(struct workload_history *history, struct container_history *container) {
+    struct container_history **link = &history->containers;
+    while (*link != container) link = &(*link)->next;
+    *link = container->next;
+    history_forget_pods(container, NULL, NULL);
+    aggregate_release(&container->aggregate);
+    free(container->peaks);
+    free(container->kills);
+    free(container->timeline);
+    free(container->checkpoint.name);
+    free(container);
+}
+
+void history_release(struct workload_history *history) {
+    while (history->containers) history_drop(history, history->containers);
+}
+
+static struct daily_peak *peak_of_day(struct container_history *container, int32_t day) {
+    uint32_t at = container->peak_count;
+    while (at && container->peaks[at - 1].day > day) at--;
+    if (at && container->peaks[at - 1].day == day) return &container->peaks[at - 1];
+    struct daily_peak *peaks = heap_resize(container->peaks, (container->peak_count + 1) * sizeof *peaks);
+    memmove(peaks + at + 1, peaks + at, (container->peak_count++ - at) * sizeof *peaks);
+    peaks[at] = (struct daily_peak){.day = day};
+    container->peaks = peaks;
+    return &peaks[at];
+}
+
+static void raise_peak(struct daily_peak *peak, enum resource resource, int64_t amount) {
+    if (resource == RESOURCE_CPU)
+        peak->cpu = (int32_t)MAX(peak->cpu, MIN(amount, INT32_MAX));
+    else
+        peak->memory = MAX(peak->memory, amount);
+}
+
+void history_add_peak(struct container_history *container, enum resource resource, struct sample peak) {
+    raise_peak(peak_of_day(container, (int32_t)(peak.time / TIME_DAY)), resource, peak.amount);
+}
+
+bool history_add_kill(struct container_history *container, struct sample kill) {
+    struct sample *kills = container->kills;
+    for (uint32_t i = 0; i < container->kill_count; i++)
+        if (kills[i].time >= kill.time && kills[i].amount >= kill.amount) return false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < container->kill_count; i++)
+        if (kills[i].time > kill.time || kills[i].amount > kill.amount) kills[kept++] = kills[i];
+    container->kill_count = kept + 1;
+    kills = container->kills = heap_resize(kills, container->kill_count * sizeof *kills);
+    for (; kept && kills[kept - 1].time > kill.time; kept--) kills[kept] = kills[kept - 1];
+    kills[kept] = kill;
+    return container->unsaved = true;
+}
+
+static void add_usage(struct container_history *container, struct sample_cursor *cursor, const struct series *series,
+                      const struct memory_rules *rules) {
+    enum resource resource = (enum resource)series->kind;
+    int64_t worth = MAX(series->step / TIME_MINUTE, 1);
+    struct daily_peak *peak = NULL;
+    for (const struct sample *sample = series->samples; sample < series->samples + series->count; sample++) {
+        if (resource == RESOURCE_CPU)
+            aggregate_add_cpu(&container->aggregate, cursor, sample->time, sample->amount, worth);
+        else
+            aggregate_add_memory(&container->aggregate, cursor, rules, sample->time, sample->amount);
+        int32_t day = (int32_t)(sample->time / TIME_DAY);
+        if (!peak || peak->day != day) peak = peak_of_day(container, day);
+        raise_peak(peak, resource, sample->amount);
+    }
+    extent_add(&container->extents[resource], (struct usage_extent){.first = series->samples[0].time - series->step,
+                                                                    .last = series->samples[series->count - 1].time,
+                                                                    .samples = (int64_t)series->count * worth});
+    if (container->timeline) timeline_add(container->timeline, series);
+    container->unsaved = true;
+}
+
+bool history_add(struct container_history *container, struct sample_cursor *cursor, const struct series *series,
+                 const struct settings *settings, const struct container_policy *policy) {
+    if (series->kind == SERIES_OOM_KILLS) {
+        bool is_news = false;
+        for (size_t i = 0; i < series->count; i++) is_news |= history_add_kill(container, series->samples[i]);
+        return is_news;
+    }
+    bool is_cpu = series->kind == SERIES_CPU, has_begun = is_cpu ? cursor->has_cpu : cursor->has_memory;
+    struct series fresh = *series;
+    while (fresh.count && has_begun && fresh.samples->time <= (is_cpu ? cursor->last_cpu : cursor->last_memory)) {
+        fresh.samples++;
+        fresh.count--;
+    }
+    if (!fresh.count) return false;
+    struct memory_rules rules = is_cpu ? (struct memory_rules){0} : memory_rules_for(settings, policy);
+    add_usage(container, cursor, &fresh, &rules);
+    if (is_cpu && has_begun)
+        container->has_loose_samples = true;
+    else if (is_cpu)
+        container->busiest_cpu = MAX(container->busiest_cpu, series_percentile(&fresh, BUSY_PERCENTILE));
+    return true;
+}
+
+static void absorb_container(struct container_history *into, struct container_history *from) {
+    aggregate_merge(&into->aggregate, &from->aggregate);
+    RESOURCE_EACH (r) extent_add(&into->extents[r], from->extents[r]);
+    for (const struct daily_peak *peak = from->peaks; peak < from->peaks + from->peak_count; peak++) {
+        raise_peak(peak_of_day(into, peak->day), RESOURCE_CPU, peak->cpu);
+        raise_peak(peak_of_day(into, peak->day), RESOURCE_MEMORY, peak->memory);
+    }
+    for (uint32_t i = 0; i < from->kill_count; i++) history_add_kill(into, from->kills[i]);
+    into->busiest_cpu = MAX(into->busiest_cpu, from->busiest_cpu);
+    into->has_loose_samples |= from->has_loose_samples;
+    MAP_EACH (pod, &from->pods)
+        if (!map_get(&into->pods, pod->key)) *history_cursor(into, pod->key) = *(struct sample_cursor *)pod->value;
+    if (into->timeline) return;
+    into->timeline = from->timeline;
+    from->timeline = NULL;
+}
+
+void history_absorb(struct workload_history *into, struct workload_history *from, const struct settings *settings) {
+    HISTORY_EACH (container, from) absorb_container(history_container(into, container->name, settings), container);
+    history_release(from);
+}
+
+void history_trim(struct container_history *container, int64_t length) {
+    int64_t since = history_extent(container)->last - length;
+    /* The first and the last day are only partly in it. */
+    uint32_t old_peaks = (uint32_t)MAX(container->peak_count - (length + TIME_DAY - 1) / TIME_DAY - 1, 0),
+             old_kills = 0;
+    while (old_kills < container->kill_count && container->kills[old_kills].time < since) old_kills++;
+    container->peak_count -= old_peaks;
+    container->kill_count -= old_kills;
+    if (old_peaks)
+        memmove(container->peaks, container->peaks + old_peaks, container->peak_count * sizeof *container->peaks);
+    if (old_kills)
+        memmove(container->kills, container->kills + old_kills, container->kill_count * sizeof *container->kills);
+}
+
+int64_t history_peak(const struct container_history *container, enum resource resource) {
+    int64_t most = 0;
+    for (uint32_t i = 0; i < container->peak_count; i++)
+        most = MAX(most, resource == RESOURCE_CPU ? container->peaks[i].cpu : container->peaks[i].memory);
+    return most;
+}
+
+struct sample history_worst_kill(const struct container_history *container, int64_t since) {
+    for (uint32_t i = 0; i < container->kill_count; i++)
+        if (container->kills[i].time >= since) return container->kills[i];
+    return (struct sample){0};
+}
+
+int64_t history_last_kill(const struct container_history *container) {
+    return container->kill_count ? container->kills[container->kill_count - 1].time : 0;
+}
+
+const struct usage_extent *history_extent(const struct container_history *container) {
+    return &container->extents[container->extents[RESOURCE_CPU].samples ? RESOURCE_CPU : RESOURCE_MEMORY];
+}
+
+bool history_has_samples(const struct container_history *container) {
+    return aggregate_has_samples(&container->aggregate) || container->kill_count;
+}

@@ -1,0 +1,22 @@
+/* The rules that turn a container's history into a target and its bounds. */
+#pragma once
+#include "model/sizing/history.h"
+
+struct estimate_range {
+    int64_t lower, target, upper;
+};
+
+struct strategy {
+    const char *name;
+    /* The history has samples of that resource. */
+    struct estimate_range (*estimate)(const struct container_history *history, enum resource resource,
+                                      const struct settings *settings);
+    /* Appends the reason for the target, as a phrase. */
+    void (*explain)(const struct container_history *history, enum resource resource, const struct settings *settings,
+                    struct buf *out);
+    /* The least for each container, unless a floor for the pod is set; 0 always takes the pod's. */
+    int64_t floors[RESOURCE_COUNT];
+};
+
+/* NULL if there is none of that name. */
+const struct strategy *strategy_named(const char *name);

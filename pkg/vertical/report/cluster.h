@@ -1,0 +1,15 @@
+/* Fills a report with the cluster's workloads, and with their pods, VPAs and HPAs. */
+#pragma once
+#include "kube/discovery.h"
+#include "vertical/report/report.h"
+
+#define REPORT_DEFAULT_TYPES "deployments,statefulsets,daemonsets,cronjobs,jobs"
+
+/* Starts reading every pod of a namespace (NULL for all), so that they arrive while the workloads are listed. Without
+ * this call, only as many as the workloads need are read. */
+void report_expect_many(struct report *report, const char *namespace);
+/* Unless it was `named`, a workload is passed over if it is part of another, as a CronJob's Job is. */
+bool report_add_object(struct report *report, const struct kube_api *api, const struct json *object, bool named,
+                       struct error *err);
+/* Call it when all the workloads are in. */
+bool report_read_pods_and_vpas(struct report *report, struct error *err);
