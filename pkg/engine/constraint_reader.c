@@ -3,6 +3,9 @@
 #include "objects/limit_range.h"
 #include "objects/quota.h"
 
+/* Owner references can form a circle, so chains of them are followed only this far. */
+enum { OWNER_MAX_DEPTH = 8 };
+
 static struct cache_source source_of(enum constraint_kind kind, const char *namespace) {
     if (kind == CONSTRAINT_HPAS) return hpa_source(namespace);
     if (kind == CONSTRAINT_LIMIT_RANGES) return limit_range_source(namespace);

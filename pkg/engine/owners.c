@@ -12,9 +12,8 @@ struct owner_node {
     const struct record *a_pod; /* any one beneath it */
     record_list pods;           /* its own */
     controller_list children;
-    struct owner_node *parent;
     bool is_resolved;
-    struct owner_lookup found;
+    const struct workload *found; /* once resolved, if it can be read */
 };
 
 /* Owner references never leave a namespace, so each has a tree of its own. */
@@ -43,7 +42,7 @@ struct owners *owners_open(struct workloads *workloads, const struct snapshot *p
 
 void owners_close(struct owners *owners) {
     if (!owners) return;
-    MAP_EACH (entry, &owners->controllers) record_release(((struct owner_node *)entry->value)->found.workload);
+    MAP_EACH (entry, &owners->controllers) record_release(((struct owner_node *)entry->value)->found);
     map_release(&owners->controllers);
     map_release(&owners->trees);
     arena_release(&owners->arena);
@@ -112,16 +111,16 @@ static const struct owner *owner_by_name(struct arena *arena, const struct owner
 static void resolve(struct owners *owners, struct owner_tree *tree, struct owner_node *controller) {
     if (controller->is_resolved) return;
     controller->is_resolved = true;
-    controller->found = workloads_find_owner(owners->workloads, tree->namespace, controller->reference);
-    const struct workload *found = controller->found.workload;
+    controller->found = workloads_find_owner(owners->workloads, tree->namespace, controller->reference).workload;
+    const struct workload *found = controller->found;
     const struct owner *owner = found ? &found->meta.owner : owner_by_name(&owners->arena, controller);
     if (!owner) *VEC_PUSH(&owners->arena, &tree->unreadable) = controller;
     if (!owner || !*owner->kind) return;
-    controller->parent = find_or_add(owners, tree, owner, controller->a_pod);
-    if (!controller->parent->children.len && text_equal(controller->reference->kind, kube_replica_sets.kind) &&
+    struct owner_node *parent = find_or_add(owners, tree, owner, controller->a_pod);
+    if (!parent->children.len && text_equal(controller->reference->kind, kube_replica_sets.kind) &&
         !workload_builtin(owner->api_version, owner->kind))
-        *VEC_PUSH(&owners->arena, &tree->over_replica_sets) = controller->parent;
-    *VEC_PUSH(&owners->arena, &controller->parent->children) = controller;
+        *VEC_PUSH(&owners->arena, &tree->over_replica_sets) = parent;
+    *VEC_PUSH(&owners->arena, &parent->children) = controller;
 }
 
 /* Resolves whatever can stand between pods and a workload of this kind. For a custom kind (NULL), that is anything. */
@@ -196,7 +195,7 @@ static void collect_borrowed(struct owners *owners, struct owner_tree *tree, con
         struct owner_node *controller = tree->over_replica_sets.items[i];
         if (!selector_matches(&workload->selector, &controller->a_pod->labels)) continue;
         resolve(owners, tree, controller);
-        const struct workload *found = controller->found.workload;
+        const struct workload *found = controller->found;
         bool borrows = found ? found->template_from && target_ref_equal(found->template_from, &self)
                              : !workload->replicas && text_equal(controller->reference->name, self.name);
         if (borrows) collect(&owners->arena, controller, &workload->selector, pods);
@@ -226,15 +225,4 @@ struct snapshot owners_pods(struct owners *owners, const struct workload *worklo
     if (workload->resource == &kube_deployments) collect_borrowed(owners, tree, workload, &pods);
     VEC_SORT(&pods, compare_keys);
     return (struct snapshot){.items = pods.items, .len = pods.len};
-}
-
-const struct owner *owners_topmost(struct owners *owners, const struct pod *pod) {
-    struct owner_tree *tree = tree_of(owners, pod->meta.namespace);
-    struct owner_node *controller = *pod->meta.owner.kind ? find(owners, tree->namespace, &pod->meta.owner) : NULL;
-    const struct owner *topmost = NULL;
-    for (int depth = 0; controller && depth < OWNER_MAX_DEPTH; controller = controller->parent, depth++) {
-        resolve(owners, tree, controller);
-        if (controller->found.is_workload) topmost = controller->reference;
-    }
-    return topmost;
 }

@@ -12,5 +12,3 @@ void owners_close(struct owners *owners);
 /* Sorted by key, with the finished ones. A Deployment also has the pods of a Rollout that runs its template. The result
  * lives as long as the index. */
 struct snapshot owners_pods(struct owners *owners, const struct workload *workload);
-/* The highest of the pod's owners that is built in or has /scale, or NULL. Its uid is "" if it was told by name. */
-const struct owner *owners_topmost(struct owners *owners, const struct pod *pod);

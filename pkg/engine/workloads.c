@@ -249,12 +249,11 @@ struct owner_lookup workloads_find_owner(struct workloads *workloads, const char
                                          const struct owner *owner) {
     struct error unknown = {0};
     const struct kube_resource *resource = workload_builtin(owner->api_version, owner->kind);
-    struct owner_lookup found = {.is_workload = resource != NULL};
+    struct owner_lookup found = {0};
     /* The core group's other kinds, such as the Node of a static pod, run nothing for anyone. */
     if (!resource && kube_group(owner->api_version).len) {
         const struct kube_api *api = kube_find_kind(workloads->kube, owner->api_version, owner->kind, &unknown);
         if (api && api->namespaced) resource = &api->resource;
-        found.is_workload = resource && api->has_scale;
         found.is_hidden = !api && unknown.kind != ERROR_NOT_FOUND;
     }
     if (!resource) return found;

@@ -20,12 +20,9 @@ const struct workload *workloads_find(struct workloads *workloads, const char *n
 /* Fails with ERROR_INVALID, naming the owner, if the workload is controlled by a built-in or scalable kind. */
 bool workloads_check_topmost(struct workloads *workloads, const struct workload *workload, struct error *err);
 
-/* Owner references can form a circle, so chains of them are followed only this far. */
-enum { OWNER_MAX_DEPTH = 8 };
 struct owner_lookup {
     const struct workload *workload; /* to release; NULL if it is gone, not seen yet or hidden */
     bool is_hidden;                  /* we cannot read its kind */
-    bool is_workload;                /* its kind is built in, or has /scale */
 };
 /* The object that an owner reference names, of any kind; an empty uid matches any. It costs no request for /scale, so a
  * custom kind has only `meta`, `resource` and `template_from`. */

@@ -4,7 +4,7 @@
 #include "kube/record.h"
 #include "json/writer.h"
 
-oom_kills oom_kills_noted(struct arena *arena, const struct json *object) {
+static oom_kills decode_noted(struct arena *arena, const struct json *object) {
     const char *annotation = annotation_of(object, OOM_ANNOTATION);
     oom_kills kills = {0};
     if (!*annotation) return kills;
@@ -38,15 +38,11 @@ static void add_reported(struct arena *arena, const struct json *statuses, const
     }
 }
 
-void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kills *kills) {
-    const struct json *spec = json_get(pod, "spec"), *status = json_get(pod, "status");
-    add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), kills);
-    add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), kills);
-}
-
 const oom_kills *oom_kills_decode(struct arena *arena, const struct json *object) {
-    oom_kills kills = oom_kills_noted(arena, object);
-    oom_kills_add_reported(arena, object, &kills);
+    oom_kills kills = decode_noted(arena, object);
+    const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
+    add_reported(arena, json_get(status, "containerStatuses"), json_get(spec, "containers"), &kills);
+    add_reported(arena, json_get(status, "initContainerStatuses"), json_get(spec, "initContainers"), &kills);
     return kills.len ? memcpy(ARENA_NEW(arena, oom_kills), &kills, sizeof kills) : NULL;
 }
 

@@ -18,10 +18,6 @@ typedef VEC(struct oom_kill) oom_kills;
 const oom_kills *oom_kills_decode(struct arena *arena, const struct json *object);
 /* Appends `more`, which may be NULL. The names are borrowed. */
 void oom_kills_append(struct arena *arena, oom_kills *kills, const oom_kills *more);
-/* Those in the object's annotation. */
-oom_kills oom_kills_noted(struct arena *arena, const struct json *object);
-/* Adds those in a pod's status that are not among them. */
-void oom_kills_add_reported(struct arena *arena, const struct json *pod, oom_kills *kills);
 /* The container's kill at the highest level since that time; zero if it had none. */
 struct oom_kill oom_kills_worst(const oom_kills *kills, const char *container, int64_t since);
 /* The annotation's value. */

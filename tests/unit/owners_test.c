@@ -130,7 +130,6 @@ TEST(a_custom_kind_has_the_pods_beneath_it_even_through_what_we_cannot_read) {
            FORBIDDEN);
     SHARDED_PODS;
     assert_string_equal(pods_of(&rollouts, "web", 5), "b");
-    assert_string_equal(owners_topmost(owners, snapshot_find(&pods, "shop", "a"))->name, "web-batch");
     end(4);
 
     SCRIPT(DISCOVERY, FORBIDDEN, FORBIDDEN);
@@ -146,7 +145,6 @@ TEST(owners_that_form_a_circle_end_the_search) {
                                   "") "," OBJECT("Rollout", "web", OWNED_BY(CUSTOM, "Rollout", "other"), "")));
     PODS(POD("a", "", OWNED_BY(CUSTOM, "Rollout", "other")));
     assert_string_equal(pods_of(&rollouts, "web", 1), "a");
-    assert_non_null(owners_topmost(owners, snapshot_find(&pods, "shop", "a")));
     end(3);
 }
 
