@@ -7,143 +7,152 @@
 #include "base/log.h"
 #include "base/program.h"
 #include "base/task.h"
-#include "horizontal/inbox.h"
-#include "horizontal/sleepers.h"
-#include "horizontal/tracker.h"
+#include "engine/published_state.h"
+#include "horizontal/changes.h"
+#include "horizontal/load_loop.h"
+#include "horizontal/policy_loop.h"
 
 EMBED(scale_policy_crd, "pkg/horizontal/crd.json");
 
-enum { RAISING_WORKERS = 16 };
-
-struct state {
-    struct horizontal engine;
-    struct inbox inbox;
-    bool listed, swept;
-};
+enum { WORKERS_PER_SOURCE = 32 };
 
 static bool stays_and_acts(const struct engine_env *env) { return !env->once && env->dry_run == DRY_RUN_NONE; }
 
+static bool inherit_sleepers(struct asleep *asleep, const struct engine_env *env, struct error *err) {
+    struct arena arena = {0};
+    struct controller_state predecessor;
+    bool ok = controller_state_read(env->kube, &arena, env->configmap, &predecessor, err);
+    if (ok) asleep_decode(asleep, controller_state_memory(&predecessor, HORIZONTAL), env->namespace);
+    arena_release(&arena);
+    return ok;
+}
+
+static struct workqueue *open_workqueue(void) {
+    struct queue_options queues[QUEUE_FIRST_SOURCE + LOAD_SOURCE_COUNT] = {
+        [QUEUE_RECONCILE] = {.name = HORIZONTAL, .workers = 4},
+        [QUEUE_SCALE] = {.name = HORIZONTAL, .workers = 8},
+        [QUEUE_WAKE] = {.name = HORIZONTAL, .workers = 8},
+        [QUEUE_STATUS] = {.name = HORIZONTAL, .workers = 2},
+    };
+    for (size_t i = 0; i < LOAD_SOURCE_COUNT; i++)
+        queues[QUEUE_FIRST_SOURCE + i] =
+            (struct queue_options){.name = load_sources[i]->name, .workers = WORKERS_PER_SOURCE};
+    return workqueue_open(queues, COUNT(queues));
+}
+
 static void *start(const struct engine_env *env, const struct settings *settings, struct error *err) {
-    struct roster roster = {0};
-    if (stays_and_acts(env) && !roster_inherit(&roster, env, err)) return NULL;
-    struct state *state = HEAP_NEW(struct state);
-    const struct cache_source policies = policy_source(env->namespace);
-    state->engine = (struct horizontal){.env = env,
-                                        .settings = settings_retain(settings),
-                                        .reviewer = {.kube = env->kube,
-                                                     .workloads = env->workloads,
-                                                     .policies = cache_open(env->kube, &policies, !env->once),
-                                                     .pods = env->pods,
-                                                     .events = env->events},
-                                        .lanes = lanes_open(),
-                                        .roster = roster,
-                                        .next_beat = TIME_NEVER};
-    inbox_init(&state->inbox);
-    cache_subscribe(state->engine.reviewer.policies, inbox_policy_changed, &state->inbox);
-    return state;
+    struct asleep asleep = {0};
+    if (stays_and_acts(env) && !inherit_sleepers(&asleep, env, err)) return NULL;
+    struct horizontal *engine = HEAP_NEW(struct horizontal);
+    const struct cache_source policies = scale_policy_source(env->namespace);
+    *engine = (struct horizontal){.env = env,
+                                  .settings = settings_retain(settings),
+                                  .reconciler = {.kube = env->kube,
+                                                 .workloads = env->workloads,
+                                                 .policies = caches_acquire(env->caches, &policies),
+                                                 .pods = env->pods,
+                                                 .events = env->events},
+                                  .workqueue = open_workqueue(),
+                                  .asleep = asleep,
+                                  .next_beat = TIME_NEVER};
+    changes_init(&engine->changes);
+    cache_subscribe(engine->reconciler.policies, changes_policy_changed, &engine->changes);
+    return engine;
 }
 
 /* Nothing else is watched until there is a policy. */
-static void watch_surroundings(struct state *state) {
-    const struct engine_env *env = state->engine.env;
-    if (state->engine.reviewer.hpas) return;
-    const struct cache_source hpas = owned_hpa_source(env->namespace);
-    state->engine.reviewer.hpas = cache_open(env->kube, &hpas, !env->once);
+static void watch_surroundings(struct horizontal *engine) {
+    const struct engine_env *env = engine->env;
+    if (engine->reconciler.hpas) return;
+    const struct cache_source hpas = hpa_source(env->namespace);
+    engine->reconciler.hpas = caches_acquire(env->caches, &hpas);
     if (env->once) return;
-    cache_subscribe(state->engine.reviewer.hpas, inbox_hpa_changed, &state->inbox);
-    cache_subscribe(env->pods, inbox_pod_changed, &state->inbox);
-    workloads_subscribe(env->workloads, inbox_workload_changed, &state->inbox);
+    cache_subscribe(engine->reconciler.hpas, changes_hpa_changed, &engine->changes);
+    cache_subscribe(env->pods, changes_pod_changed, &engine->changes);
+    workloads_subscribe(env->workloads, changes_workload_changed, &engine->changes);
 }
 
-static bool concerns(const struct tracker *tracker, const struct news *news) {
-    const struct policy *policy = tracker->policy;
-    const struct record *record = news->record;
-    /* A review that is out may be the first to count pods. */
-    if (news->kind == NEWS_POD && !tracker->review.counts_pods)
-        return tracker->reviewing && !(tracker->review.target && tracker_is_current(tracker));
+static bool concerns(const struct policy_state *state, enum change_kind kind, const struct record *record) {
+    const struct scale_policy *policy = state->policy;
+    /* A reconcile that is out may be the first to count pods. */
+    if (kind == CHANGE_OF_POD && !state->result.counts_pods)
+        return state->reconciling && !(state->result.target && policy_state_is_current(state));
     if (!record) return true;
     if (!text_equal(record->namespace, policy->meta.namespace)) return false;
-    if (news->kind == NEWS_POD) return selector_matches(&tracker->review.target->selector, &record->labels);
-    if (news->kind == NEWS_WORKLOAD) return text_equal(record->name, policy->target.name);
-    if (news->kind == NEWS_POLICY) return policy_targets(policy, &((const struct policy *)record)->target);
+    if (kind == CHANGE_OF_POD) return selector_matches(&state->result.target->selector, &record->labels);
+    if (kind == CHANGE_OF_WORKLOAD) return text_equal(record->name, policy->target.name);
+    if (kind == CHANGE_OF_POLICY) return policy_targets(policy, &((const struct scale_policy *)record)->target);
     const struct hpa *hpa = (const struct hpa *)record;
     return policy_targets(policy, &hpa->target) || hpa_is_owned_by(hpa, policy) ||
            text_equal(record->name, policy->meta.name);
 }
 
-static void invalidate_concerned(struct horizontal *engine, const struct news *news) {
-    MAP_EACH (entry, &engine->trackers)
-        if (concerns(entry->value, news)) tracker_invalidate(entry->value);
+static void invalidate_concerned(struct horizontal *engine, enum change_kind kind, const struct record *record) {
+    MAP_EACH (entry, &engine->states)
+        if (concerns(entry->value, kind, record)) policy_state_invalidate(entry->value);
 }
 
-/* `policy` is NULL if it is gone. One that is being deleted is left alone, so that its HPA can be orphaned. */
-static void follow_policy(struct state *state, const char *key, const struct policy *policy) {
-    struct horizontal *engine = &state->engine;
-    struct tracker *tracker = map_get(&engine->trackers, key);
-    if (policy && policy->meta.deleted) policy = NULL;
-    if (tracker && !(policy && text_equal(policy->meta.uid, tracker->policy->meta.uid))) {
-        map_remove(&engine->trackers, tracker->key);
-        invalidate_concerned(engine, &(struct news){NEWS_POLICY, &tracker->policy->meta});
-        tracker_remove(tracker);
-        roster_note_removal(&engine->roster, clock_now());
-        tracker = NULL;
+/* A policy that is being deleted counts as gone, so that its HPA can be orphaned. */
+static void follow_policy(struct horizontal *engine, const struct record *meta) {
+    bool api_is_gone = engine->list_failure.kind == ERROR_NOT_FOUND;
+    const struct scale_policy *policy =
+        api_is_gone ? NULL : cache_get(engine->reconciler.policies, meta->namespace, meta->name);
+    bool exists = policy && !policy->meta.deleted;
+    struct policy_state *state = map_get(&engine->states, meta->key);
+    if (state && !(exists && text_equal(policy->meta.uid, state->policy->meta.uid))) {
+        map_remove(&engine->states, state->key);
+        invalidate_concerned(engine, CHANGE_OF_POLICY, &state->policy->meta);
+        policy_loop_remove(state);
+        state = NULL;
     }
-    if (!policy) return;
-    if (tracker) {
-        tracker_update(tracker, policy);
-    } else {
-        watch_surroundings(state);
-        if (state->listed) invalidate_concerned(engine, &(struct news){NEWS_POLICY, &policy->meta});
-        tracker = tracker_open(engine, policy);
-        map_put(&engine->trackers, tracker->key, tracker);
+    if (state) {
+        policy_state_update(state, policy);
+    } else if (exists) {
+        watch_surroundings(engine);
+        if (engine->listed) invalidate_concerned(engine, CHANGE_OF_POLICY, &policy->meta);
+        state = policy_state_open(engine, policy);
+        map_put(&engine->states, state->key, state);
     }
-    tracker_advance(tracker);
-}
-
-static void follow_stored_policy(struct state *state, const struct record *meta) {
-    bool api_is_gone = state->engine.list_failure.kind == ERROR_NOT_FOUND;
-    const struct policy *policy =
-        api_is_gone ? NULL : cache_get(state->engine.reviewer.policies, meta->namespace, meta->name);
-    follow_policy(state, meta->key, policy);
     record_release(policy);
 }
 
-static void follow_all_policies(struct state *state) {
-    struct horizontal *engine = &state->engine;
-    if (cache_ready(engine->reviewer.policies, &engine->list_failure))
+static void follow_all_policies(struct horizontal *engine) {
+    if (cache_ready(engine->reconciler.policies, &engine->list_failure))
         engine->list_failure.kind = ERROR_NONE;
     else if (engine->list_failure.kind != ERROR_NOT_FOUND)
         return;
     if (!engine->waker && stays_and_acts(engine->env) && !engine->list_failure.kind)
-        engine->waker = waker_start(engine->env, engine->settings, inbox_wake, &state->inbox);
+        engine->waker = waker_start(engine->env, engine->settings, changes_wake, &engine->changes);
 
     struct arena arena = {0};
     VEC(const struct record *) known = {0};
-    MAP_EACH (entry, &engine->trackers)
-        *VEC_PUSH(&arena, &known) = record_retain(((struct tracker *)entry->value)->policy);
-    struct snapshot policies = cache_snapshot(engine->reviewer.policies, NULL);
-    for (size_t i = 0; i < policies.len; i++) follow_stored_policy(state, policies.items[i]);
+    MAP_EACH (entry, &engine->states)
+        *VEC_PUSH(&arena, &known) = record_retain(((struct policy_state *)entry->value)->policy);
+    struct snapshot policies = cache_snapshot(engine->reconciler.policies, NULL);
+    for (size_t i = 0; i < policies.len; i++) follow_policy(engine, policies.items[i]);
     VEC_EACH (policy, &known) {
-        follow_stored_policy(state, *policy);
+        follow_policy(engine, *policy);
         record_release(*policy);
     }
     snapshot_release(&policies);
     arena_release(&arena);
-    state->listed = true;
+    engine->listed = true;
 }
 
-static void take_news(struct state *state, const struct news *news) {
-    if (news->kind == NEWS_WAKE) {
-        struct tracker *tracker = map_get(&state->engine.trackers, news->policy_key);
-        if (!tracker) return;
-        load_react(tracker);
-        tracker_advance(tracker);
-    } else if (news->kind != NEWS_POLICY) {
-        invalidate_concerned(&state->engine, news);
-    } else if (news->record && !state->engine.list_failure.kind) {
-        follow_stored_policy(state, news->record);
+static void take_change(struct horizontal *engine, const struct horizontal_change *change) {
+    if (change->kind == CHANGE_OF_ROUTE) {
+        struct policy_state *state = map_get(&engine->states, change->policy_key);
+        if (!state) return;
+        load_loop_react(state);
+        policy_state_mark_due(state);
+        /* A connection is waiting, so its write does not wait for the rest of the changes. */
+        policy_loop_advance(engine);
+    } else if (change->kind != CHANGE_OF_POLICY) {
+        invalidate_concerned(engine, change->kind, change->record);
+    } else if (change->record && !engine->list_failure.kind) {
+        follow_policy(engine, change->record);
     } else {
-        follow_all_policies(state);
+        follow_all_policies(engine);
     }
 }
 
@@ -152,42 +161,47 @@ static void take_settings(struct horizontal *engine, const struct settings *sett
     engine->settings = settings_retain(settings);
     settings_release(before);
     if (engine->waker) waker_configure(engine->waker, settings);
-    MAP_EACH (entry, &engine->trackers) tracker_invalidate(entry->value);
+    MAP_EACH (entry, &engine->states) policy_state_invalidate(entry->value);
 }
 
 static void beat(struct horizontal *engine, int64_t now) {
     double began = clock_seconds();
     engine->next_beat = TIME_NEVER;
-    MAP_EACH (entry, &engine->trackers) tracker_beat(entry->value, now);
+    MAP_EACH (entry, &engine->states) policy_loop_beat(entry->value, now);
+    policy_loop_advance(engine);
     engine_step_done(HORIZONTAL, "beat", began);
 }
 
-static void sweep_when_all_have_wished(struct state *state) {
-    MAP_EACH (entry, &state->engine.trackers) {
-        const struct tracker *tracker = entry->value;
-        if (!tracker->reviewed && !text_empty(tracker->policy->wake_service)) return;
+/* Only once every policy has requested its route can the waker tell which slices are left over. */
+static void sweep_routes(struct horizontal *engine) {
+    MAP_EACH (entry, &engine->states) {
+        const struct policy_state *state = entry->value;
+        if (!state->reconciled && !text_empty(state->policy->wake_service)) return;
     }
-    waker_sweep(state->engine.waker);
-    state->swept = true;
+    waker_sweep(engine->waker);
+    engine->swept = true;
 }
 
 static bool pass(void *context, struct pass *pass, struct error *err) {
-    struct state *state = context;
-    struct horizontal *engine = &state->engine;
+    struct horizontal *engine = context;
+    const struct engine_env *env = engine->env;
     if (pass->settings_changed) take_settings(engine, pass->settings);
-    if (!state->listed) follow_all_policies(state);
-    struct news_list news = inbox_take(&state->inbox);
-    VEC_EACH (item, &news) take_news(state, item);
-    news_release(&news);
-    lanes_collect(engine->lanes);
-    while (engine->env->once && lanes_are_busy(engine->lanes) && task_idle(TIME_NEVER)) lanes_collect(engine->lanes);
-    if (!engine->env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
-    if (engine->waker && !state->swept) sweep_when_all_have_wished(state);
+    if (!engine->listed) follow_all_policies(engine);
+    struct change_list changes = changes_take(&engine->changes);
+    VEC_EACH (change, &changes) take_change(engine, change);
+    change_list_release(&changes);
+    do {
+        workqueue_collect(engine->workqueue);
+        policy_loop_advance(engine);
+    } while (env->once && workqueue_is_busy(engine->workqueue) && task_idle(TIME_NEVER));
+    if (!env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
+    if (engine->waker && !engine->swept) sweep_routes(engine);
     pass->next = engine->next_beat;
-    if (state->listed && stays_and_acts(engine->env))
-        roster_advance(&engine->roster, &engine->trackers, engine->env, engine->lanes, pass);
+    if (engine->listed)
+        pass->next = MIN(pass->next, asleep_wake_abandoned(&engine->asleep, env, engine->workqueue, QUEUE_WAKE));
+    if (engine->listed && stays_and_acts(env)) asleep_publish(&engine->asleep, pass);
 
-    size_t count = engine->trackers.len;
+    size_t count = engine->states.len;
     if (engine->list_failure.kind == ERROR_NOT_FOUND)
         snprintf(pass->summary, sizeof pass->summary, "waiting for the ScalePolicy CRD: %s install --crds-only",
                  program_name());
@@ -198,57 +212,49 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     return false;
 }
 
-struct raising {
-    struct kube *kube;
-    VEC(const struct workload *) targets;
-};
-
-static void raise_one(void *context, size_t index) {
-    const struct raising *raising = context;
-    struct scale_target target = scale_target_of(raising->targets.items[index]);
-    struct error err;
-    if (!raise_sleeper(raising->kube, &target, &err)) log_warning("%s", err.message);
-    record_release(raising->targets.items[index]);
-}
-
 static void stop(void *context, enum engine_stop why) {
-    struct state *state = context;
-    struct horizontal *engine = &state->engine;
-    struct raising raising = {.kube = engine->env->kube};
+    struct horizontal *engine = context;
     engine->stopping = true;
-    arena_reset(&engine->scratch);
-    MAP_EACH (entry, &engine->trackers) {
-        struct tracker *tracker = entry->value;
-        bool asleep = tracker->load && (tracker->review.readiness.replicas == 0 || tracker->desired == 0);
-        if (asleep && why == ENGINE_DISABLED)
-            *VEC_PUSH(&engine->scratch, &raising.targets) = record_retain(tracker->review.target);
-        tracker_remove(tracker);
-    }
-    map_release(&engine->trackers);
-    lanes_close(engine->lanes);
-    engine->lanes = NULL;
-    task_parallel(raising.targets.len, RAISING_WORKERS, raise_one, &raising);
+    MAP_EACH (entry, &engine->states) policy_loop_remove(entry->value);
+    map_release(&engine->states);
+    workqueue_close(engine->workqueue);
+    policy_loop_advance(engine);
+    struct error err;
+    if (why == ENGINE_DISABLED && !asleep_wake_all(&engine->asleep, engine->env->kube, &err))
+        log_error("%s", err.message);
     if (engine->waker) waker_stop(engine->waker, why);
 }
 
 static void finish(void *context) {
-    struct state *state = context;
-    struct horizontal *engine = &state->engine;
+    struct horizontal *engine = context;
+    const struct engine_env *env = engine->env;
     if (engine->waker) waker_finish(engine->waker);
-    cache_unsubscribe(engine->env->pods, &state->inbox);
-    workloads_unsubscribe(engine->env->workloads, &state->inbox);
-    cache_close(engine->reviewer.hpas);
-    cache_close(engine->reviewer.policies);
-    prometheus_close(engine->prometheus);
-    roster_release(&engine->roster);
-    inbox_release(&state->inbox);
+    cache_unsubscribe(env->pods, &engine->changes);
+    cache_unsubscribe(engine->reconciler.policies, &engine->changes);
+    if (engine->reconciler.hpas) cache_unsubscribe(engine->reconciler.hpas, &engine->changes);
+    workloads_unsubscribe(env->workloads, &engine->changes);
+    caches_release(env->caches, engine->reconciler.hpas);
+    caches_release(env->caches, engine->reconciler.policies);
+    load_clients_close(&engine->clients);
+    asleep_release(&engine->asleep);
+    changes_release(&engine->changes);
     settings_release(engine->settings);
     arena_release(&engine->scratch);
-    free(state);
+    free(engine);
 }
 
 static bool uninstall(struct kube *kube, struct error *err) {
-    return raise_all_sleepers(kube, err) && wake_remove_routes(kube, err);
+    const struct cache_source source = scale_policy_source(NULL);
+    struct cache *cache = cache_list(kube, &source);
+    struct snapshot policies = cache_snapshot(cache, NULL);
+    struct asleep asleep = {0};
+    SNAPSHOT_EACH (struct scale_policy, policy, &policies) asleep_claim(&asleep, policy);
+    bool ok = (cache_ready(cache, err) || err->kind == ERROR_NOT_FOUND) && asleep_wake_all(&asleep, kube, err) &&
+              wake_remove_routes(kube, err);
+    asleep_release(&asleep);
+    snapshot_release(&policies);
+    cache_close(cache);
+    return ok;
 }
 
 static const struct permission permissions[] = {

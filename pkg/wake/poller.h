@@ -1,8 +1,7 @@
 /* Waits on thousands of sockets at once. One thread waits; any may add a socket. */
 #pragma once
-#include <sys/epoll.h>
-
 #include "base/common.h"
+#include "os/os.h"
 
 /* A socket in the poller. It must stay in place, and allocated until the poller_run in which it was closed returns. */
 struct polled {
@@ -12,9 +11,7 @@ struct polled {
     void *owner;
 };
 
-/* These return -1 or false, with errno set, when the kernel is out of room. */
-int poller_open(void);
-/* Takes over the descriptor, and closes it on failure. */
+/* Takes over the descriptor, and closes it if the kernel is out of room. */
 bool poller_add(int poller, struct polled *polled, int fd, uint32_t interest);
 
 /* With no interest, an error or a hang-up is still reported, but only once. */

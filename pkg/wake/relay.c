@@ -23,32 +23,32 @@ static void on_pod(void *context, const void *before, const void *after) {
     if (anyone_waits) ask_attention(relay);
 }
 
-static void remove_door(struct door **place) {
-    struct door *door = *place;
-    struct gate *gate = door->gate;
-    *place = door->next;
-    gate->relay->occupancy.listeners--;
-    gate->relay->occupancy.services -= !gate->doors;
-    door_close(door);
+static void remove_listener(struct wake_listener **place) {
+    struct wake_listener *listener = *place;
+    struct wake_proxy *proxy = listener->proxy;
+    *place = listener->next;
+    proxy->relay->occupancy.listeners--;
+    proxy->relay->occupancy.services -= !proxy->listeners;
+    proxy_listener_close(listener);
 }
 
-static int64_t attend_gate(struct gate *gate, int64_t now) {
+static int64_t attend_proxy(struct wake_proxy *proxy, int64_t now) {
     int64_t next = TIME_NEVER;
-    for (struct door **place = &gate->doors, *door; (door = *place);) {
-        int64_t due = door_attend(door, now);
-        if (now >= door->close_at && ring_is_empty(&door->held) && ring_is_empty(&door->dialing)) {
-            remove_door(place);
-            gate->news |= GATE_EMPTIED;
+    for (struct wake_listener **place = &proxy->listeners, *listener; (listener = *place);) {
+        int64_t due = proxy_listener_attend(listener, now);
+        if (now >= listener->close_at && ring_is_empty(&listener->held) && ring_is_empty(&listener->dialing)) {
+            remove_listener(place);
+            proxy->news |= PROXY_EMPTIED;
             continue;
         }
-        next = MIN(next, now < door->close_at ? MIN(due, door->close_at) : due);
-        place = &door->next;
+        next = MIN(next, now < listener->close_at ? MIN(due, listener->close_at) : due);
+        place = &listener->next;
     }
-    gate_metrics_update(gate);
+    proxy_metrics_update(proxy);
     return next;
 }
 
-struct bulletin {
+struct proxy_notice {
     const char *key;
     unsigned news;
 };
@@ -56,18 +56,19 @@ struct bulletin {
 /* Returns when it is due again. */
 static int64_t attend(struct relay *relay) {
     struct arena arena = {0};
-    VEC(struct bulletin) bulletins = {0};
+    VEC(struct proxy_notice) notices = {0};
     int64_t now = clock_now(), next = TIME_NEVER;
     pthread_mutex_lock(&relay->lock);
-    for (struct gate *gate = relay->gates; gate; gate = gate->next) {
-        int64_t due = attend_gate(gate, now);
+    for (struct wake_proxy *proxy = relay->proxies; proxy; proxy = proxy->next) {
+        int64_t due = attend_proxy(proxy, now);
         next = MIN(next, due);
-        if (gate->news) *VEC_PUSH(&arena, &bulletins) = (struct bulletin){arena_text(&arena, gate->key), gate->news};
-        gate->news = 0;
+        if (proxy->news)
+            *VEC_PUSH(&arena, &notices) = (struct proxy_notice){arena_text(&arena, proxy->key), proxy->news};
+        proxy->news = 0;
     }
-    relay_free_closed_links(relay);
+    relay_free_closed_connections(relay);
     pthread_mutex_unlock(&relay->lock);
-    VEC_EACH (bulletin, &bulletins) relay->listener(relay->context, bulletin->key, bulletin->news);
+    VEC_EACH (notice, &notices) relay->callback(relay->context, notice->key, notice->news);
     arena_release(&arena);
     return next;
 }
@@ -85,19 +86,19 @@ static int64_t raise_descriptor_limit(void) {
     return (int64_t)MIN(setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur, (rlim_t)INT32_MAX);
 }
 
-struct relay *relay_start(struct cache *pods, relay_listener *listener, void *context, struct error *err) {
+struct relay *relay_start(struct cache *pods, relay_callback *callback, void *context, struct error *err) {
     int64_t descriptors = raise_descriptor_limit();
-    int poller = poller_open();
+    int poller = os_poller_open();
     if (poller < 0) {
         error_set(err, ERROR_FAILED, "cannot wait for connections: %s", strerror(errno));
         return NULL;
     }
     struct relay *relay = HEAP_NEW(struct relay);
     *relay = (struct relay){.pods = pods,
-                            .listener = listener,
+                            .callback = callback,
                             .context = context,
                             .poller = poller,
-                            .scratch = heap_resize(NULL, BRIDGE_CHUNK_BYTES),
+                            .scratch = heap_resize(NULL, SPLICE_CHUNK_BYTES),
                             .pod_changes = 1,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .settings.limits.descriptors = descriptors};
@@ -117,25 +118,25 @@ void relay_configure(struct relay *relay, const struct relay_settings *settings)
     ask_attention(relay);
 }
 
-static void free_gate(struct gate **place) {
-    struct gate *gate = *place;
-    *place = gate->next;
-    gate_metrics_forget(gate);
-    free(gate->key);
-    free(gate->namespace);
-    free(gate);
+static void free_proxy(struct wake_proxy **place) {
+    struct wake_proxy *proxy = *place;
+    *place = proxy->next;
+    proxy_metrics_forget(proxy);
+    free(proxy->key);
+    free(proxy->namespace);
+    free(proxy);
 }
 
 void relay_finish(struct relay *relay) {
     if (!relay) return;
     cache_unsubscribe(relay->pods, relay);
     task_finish(relay->task);
-    while (!ring_is_empty(&relay->relayed)) link_close((struct link *)relay->relayed.next, true);
-    while (relay->gates) {
-        while (relay->gates->doors) remove_door(&relay->gates->doors);
-        free_gate(&relay->gates);
+    while (!ring_is_empty(&relay->relayed)) connection_close((struct wake_connection *)relay->relayed.next, true);
+    while (relay->proxies) {
+        while (relay->proxies->listeners) remove_listener(&relay->proxies->listeners);
+        free_proxy(&relay->proxies);
     }
-    relay_free_closed_links(relay);
+    relay_free_closed_connections(relay);
     close(relay->poller);
     free(relay->scratch);
     free(relay);
@@ -144,95 +145,95 @@ void relay_finish(struct relay *relay) {
 void relay_keep_ports(struct relay *relay, const struct port_set *ports, int64_t quarantine) {
     int64_t close_at = clock_now() + quarantine;
     pthread_mutex_lock(&relay->lock);
-    for (struct gate *gate = relay->gates; gate; gate = gate->next)
-        for (struct door *door = gate->doors; door; door = door->next)
-            door->close_at = port_set_has(ports, door->port) ? TIME_NEVER : MIN(door->close_at, close_at);
+    for (struct wake_proxy *proxy = relay->proxies; proxy; proxy = proxy->next)
+        for (struct wake_listener *listener = proxy->listeners; listener; listener = listener->next)
+            listener->close_at = port_set_has(ports, listener->port) ? TIME_NEVER : MIN(listener->close_at, close_at);
     pthread_mutex_unlock(&relay->lock);
     ask_attention(relay);
 }
 
-struct gate *gate_open(struct relay *relay, const char *key) {
-    struct gate *gate = HEAP_NEW(struct gate);
-    *gate = (struct gate){.relay = relay, .key = heap_copy(key), .namespace = heap_copy(key)};
+struct wake_proxy *proxy_open(struct relay *relay, const char *key) {
+    struct wake_proxy *proxy = HEAP_NEW(struct wake_proxy);
+    *proxy = (struct wake_proxy){.relay = relay, .key = heap_copy(key), .namespace = heap_copy(key)};
     size_t slash = strcspn(key, "/");
-    gate->namespace[slash] = 0;
-    gate->name = gate->key + slash + 1;
-    gate_metrics_start(gate);
+    proxy->namespace[slash] = 0;
+    proxy->name = proxy->key + slash + 1;
+    proxy_metrics_start(proxy);
     pthread_mutex_lock(&relay->lock);
-    gate->next = relay->gates;
-    relay->gates = gate;
+    proxy->next = relay->proxies;
+    relay->proxies = proxy;
     pthread_mutex_unlock(&relay->lock);
-    return gate;
+    return proxy;
 }
 
-bool gate_close_if_idle(struct gate *gate) {
-    struct relay *relay = gate->relay;
+bool proxy_close_if_idle(struct wake_proxy *proxy) {
+    struct relay *relay = proxy->relay;
     pthread_mutex_lock(&relay->lock);
-    bool idle = !gate->doors && !gate->counts.held && !gate->counts.relayed;
-    struct gate **place = &relay->gates;
-    while (*place != gate) place = &(*place)->next;
-    if (idle) free_gate(place);
+    bool idle = !proxy->listeners && !proxy->counts.held && !proxy->counts.relayed;
+    struct wake_proxy **place = &relay->proxies;
+    while (*place != proxy) place = &(*place)->next;
+    if (idle) free_proxy(place);
     pthread_mutex_unlock(&relay->lock);
     return idle;
 }
 
-int gate_find_door(struct gate *gate, const char *service, const char *port_name) {
-    pthread_mutex_lock(&gate->relay->lock);
-    struct door *door = gate->doors;
-    while (door && !(text_equal(door->service_name, service) && text_equal(door->port_name, port_name)))
-        door = door->next;
+int proxy_find_listener(struct wake_proxy *proxy, const char *service, const char *port_name) {
+    pthread_mutex_lock(&proxy->relay->lock);
+    struct wake_listener *listener = proxy->listeners;
+    while (listener && !(text_equal(listener->service_name, service) && text_equal(listener->port_name, port_name)))
+        listener = listener->next;
     /* It must not close before the slice that is about to name it is written. */
-    if (door) door->close_at = TIME_NEVER;
-    int port = door ? door->port : 0;
-    pthread_mutex_unlock(&gate->relay->lock);
+    if (listener) listener->close_at = TIME_NEVER;
+    int port = listener ? listener->port : 0;
+    pthread_mutex_unlock(&proxy->relay->lock);
     return port;
 }
 
-static bool add_door(struct gate *gate, const struct service *service, const char *port_name, int port,
-                     struct error *err) {
-    struct relay *relay = gate->relay;
+static bool add_listener(struct wake_proxy *proxy, const struct service *service, const char *port_name, int port,
+                         struct error *err) {
+    struct relay *relay = proxy->relay;
     if (!admit_listener(&relay->settings.limits, relay->occupancy.listeners))
         return error_set(err, ERROR_FAILED, "the controller has too many ports open; raise its limit of open files");
     int fd = socket_listen("", port, err);
     if (fd < 0) return error_set(err, ERROR_EXISTS, "%s", err->message);
-    struct door *door = door_open(gate, fd);
-    if (!door) return error_set(err, ERROR_FAILED, "the kernel has no room to watch another port");
-    door->port = port;
-    door->service = record_retain(service);
-    door->service_name = heap_copy(service->meta.name);
-    door->port_name = heap_copy(port_name);
+    struct wake_listener *listener = proxy_listener_open(proxy, fd);
+    if (!listener) return error_set(err, ERROR_FAILED, "the kernel has no room to watch another port");
+    listener->port = port;
+    listener->service = record_retain(service);
+    listener->service_name = heap_copy(service->meta.name);
+    listener->port_name = heap_copy(port_name);
     relay->occupancy.listeners++;
-    relay->occupancy.services += !gate->doors;
-    door->next = gate->doors;
-    gate->doors = door;
+    relay->occupancy.services += !proxy->listeners;
+    listener->next = proxy->listeners;
+    proxy->listeners = listener;
     return true;
 }
 
-bool gate_add_door(struct gate *gate, const struct service *service, const char *port_name, int port,
-                   struct error *err) {
-    pthread_mutex_lock(&gate->relay->lock);
-    bool ok = add_door(gate, service, port_name, port, err);
-    pthread_mutex_unlock(&gate->relay->lock);
+bool proxy_add_listener(struct wake_proxy *proxy, const struct service *service, const char *port_name, int port,
+                        struct error *err) {
+    pthread_mutex_lock(&proxy->relay->lock);
+    bool ok = add_listener(proxy, service, port_name, port, err);
+    pthread_mutex_unlock(&proxy->relay->lock);
     return ok;
 }
 
-void gate_follow(struct gate *gate, struct cache *services) {
-    pthread_mutex_lock(&gate->relay->lock);
-    for (struct door *door = gate->doors; door; door = door->next) {
-        const struct service *known = door->service;
-        door->service = cache_get(services, gate->namespace, door->service_name);
-        if (door->service != known) {
-            door->backends_as_of = 0;
-            ask_attention(gate->relay);
+void proxy_follow(struct wake_proxy *proxy, struct cache *services) {
+    pthread_mutex_lock(&proxy->relay->lock);
+    for (struct wake_listener *listener = proxy->listeners; listener; listener = listener->next) {
+        const struct service *known = listener->service;
+        listener->service = cache_get(services, proxy->namespace, listener->service_name);
+        if (listener->service != known) {
+            listener->backends_as_of = 0;
+            ask_attention(proxy->relay);
         }
         record_release(known);
     }
-    pthread_mutex_unlock(&gate->relay->lock);
+    pthread_mutex_unlock(&proxy->relay->lock);
 }
 
-struct gate_counts gate_read(struct gate *gate) {
-    pthread_mutex_lock(&gate->relay->lock);
-    struct gate_counts counts = gate->counts;
-    pthread_mutex_unlock(&gate->relay->lock);
+struct proxy_counts proxy_read(struct wake_proxy *proxy) {
+    pthread_mutex_lock(&proxy->relay->lock);
+    struct proxy_counts counts = proxy->counts;
+    pthread_mutex_unlock(&proxy->relay->lock);
     return counts;
 }

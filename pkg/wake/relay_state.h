@@ -1,30 +1,31 @@
-/* What relay.c, door.c and gate_metrics.c share. The relay's lock guards all of it but a link's bridge, which only the
- * relay's task touches. Only that task frees doors and links, between two runs of the poller. */
+/* What relay.c, listener.c and proxy_metrics.c share. The relay's lock guards all of it but a connection's splice,
+ * which only the relay's task touches. Only that task frees listeners and connections, between two runs of the poller.
+ */
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
 
 #include "net/socket.h"
-#include "wake/bridge.h"
 #include "wake/relay.h"
+#include "wake/splice.h"
 
-/* A circular list whose head is one of these, as is the first member of each link. */
-struct ring {
-    struct ring *previous, *next;
+/* A circular list whose head is one of these, as is the first member of each connection. */
+struct connection_ring {
+    struct connection_ring *previous, *next;
 };
-static inline void ring_init(struct ring *ring) { *ring = (struct ring){ring, ring}; }
-static inline bool ring_is_empty(const struct ring *ring) { return ring->next == ring; }
+static inline void ring_init(struct connection_ring *ring) { *ring = (struct connection_ring){ring, ring}; }
+static inline bool ring_is_empty(const struct connection_ring *ring) { return ring->next == ring; }
 
-enum link_stage { LINK_HELD, LINK_DIALING, LINK_RELAYED, LINK_CLOSED };
+enum connection_stage { CONNECTION_HELD, CONNECTION_DIALING, CONNECTION_RELAYED, CONNECTION_CLOSED };
 
 /* One client's connection. */
-struct link {
-    struct ring ring;
-    struct bridge bridge;
-    enum link_stage stage;
-    enum family family;
-    struct gate *gate;
-    struct door *door; /* until it is relayed */
+struct wake_connection {
+    struct connection_ring ring;
+    struct splice splice;
+    enum connection_stage stage;
+    enum ip_family family;
+    struct wake_proxy *proxy;
+    struct wake_listener *listener; /* until it is relayed */
     int64_t arrived_at, dialed_at;
     struct address dialed;
 };
@@ -34,15 +35,15 @@ struct backend {
     int64_t avoid_until;                    /* after a failed connect */
 };
 
-struct door {
-    struct door *next;
-    struct gate *gate;
-    struct polled listener;
+struct wake_listener {
+    struct wake_listener *next;
+    struct wake_proxy *proxy;
+    struct polled polled;
     int port;
     char *service_name, *port_name;
     const struct service *service; /* NULL while it does not exist */
     int64_t close_at, paused_until;
-    struct ring held, dialing; /* the oldest first */
+    struct connection_ring held, dialing; /* the oldest first */
     size_t dialing_count;
 
     struct backend *backends;
@@ -51,19 +52,19 @@ struct door {
     uint64_t backends_as_of; /* the relay's pod_changes; 0 when the Service has changed */
 };
 
-struct gate {
-    struct gate *next;
+struct wake_proxy {
+    struct wake_proxy *next;
     struct relay *relay;
     char *key, *namespace;
     const char *name;
-    struct door *doors;
-    struct gate_counts counts, shown; /* the latter in /metrics */
+    struct wake_listener *listeners;
+    struct proxy_counts counts, shown; /* the latter in /metrics */
     unsigned news;
 };
 
 struct relay {
     struct cache *pods;
-    relay_listener *listener;
+    relay_callback *callback;
     void *context;
     struct task *task;
     int poller;
@@ -73,21 +74,21 @@ struct relay {
 
     pthread_mutex_t lock;
     struct relay_settings settings;
-    struct gate *gates;
+    struct wake_proxy *proxies;
     struct occupancy occupancy;
-    struct ring relayed, closed;
+    struct connection_ring relayed, closed;
 };
 
 /* With the lock held. */
 
 /* Takes over the listening descriptor. NULL if the kernel is out of room. */
-struct door *door_open(struct gate *gate, int fd);
+struct wake_listener *proxy_listener_open(struct wake_proxy *proxy, int fd);
 /* Dials for held connections, and ends those that have waited too long. Returns when to call it again at the latest. */
-int64_t door_attend(struct door *door, int64_t now);
-void door_close(struct door *door);
-void link_close(struct link *link, bool reset);
-void relay_free_closed_links(struct relay *relay);
+int64_t proxy_listener_attend(struct wake_listener *listener, int64_t now);
+void proxy_listener_close(struct wake_listener *listener);
+void connection_close(struct wake_connection *connection, bool reset);
+void relay_free_closed_connections(struct relay *relay);
 
-void gate_metrics_start(const struct gate *gate);
-void gate_metrics_update(struct gate *gate);
-void gate_metrics_forget(const struct gate *gate);
+void proxy_metrics_start(const struct wake_proxy *proxy);
+void proxy_metrics_update(struct wake_proxy *proxy);
+void proxy_metrics_forget(const struct wake_proxy *proxy);

@@ -1,13 +1,11 @@
 #include "wake/service.h"
 
-#include "wake/waker.h"
-
 #define REQUEST_TIMEOUT (5 * TIME_SECOND)
 enum { SAMPLED_PODS = 5 };
 
-const char *family_name(enum family family) { return family == IPV4 ? "IPv4" : "IPv6"; }
+const char *family_name(enum ip_family family) { return family == IPV4 ? "IPv4" : "IPv6"; }
 
-static const char *find_obstacle(const struct service *service, const struct json *spec) {
+static const char *find_problem(const struct service *service, const struct json *spec) {
     if (text_equal(json_text(spec, "type"), "ExternalName"))
         return "is an ExternalName, so its connections never pass through the cluster; name one that has a cluster IP";
     if (text_equal(json_text(spec, "clusterIP"), "None"))
@@ -33,14 +31,16 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
             service->ports[service->port_count++] =
                 (struct service_port){json_copy(arena, port, "name"),
                                       json_copy(arena, port, json_get(port, "targetPort") ? "targetPort" : "port")};
-    for (enum family family = IPV4; family < FAMILY_COUNT; family++)
+    for (enum ip_family family = IPV4; family < FAMILY_COUNT; family++)
         service->families[family] = json_find(json_get(spec, "ipFamilies"), "", family_name(family)) != NULL;
-    service->obstacle = find_obstacle(service, spec);
+    service->problem = find_problem(service, spec);
     return true;
 }
 
 struct cache_source service_source(const char *namespace) {
-    return (struct cache_source){{&kube_services, namespace}, sizeof(struct service), decode};
+    return (struct cache_source){.query = {.resource = &kube_services, .namespace = namespace},
+                                 .record_size = sizeof(struct service),
+                                 .decode = decode};
 }
 
 const struct service_port *service_find_port(const struct service *service, const char *name) {
@@ -53,7 +53,7 @@ bool service_check(const struct service *service, const char *name, struct error
     if (!service)
         return error_set(err, ERROR_INVALID, "Service %s does not exist in this namespace; create it, or name another",
                          name);
-    return !service->obstacle || error_set(err, ERROR_INVALID, "Service %s %s", name, service->obstacle);
+    return !service->problem || error_set(err, ERROR_INVALID, "Service %s %s", name, service->problem);
 }
 
 /* Whether every pod that `narrow` matches has each label that the Service asks for. */

@@ -2,10 +2,10 @@
 #pragma once
 #include "engine/workloads.h"
 
-enum family { IPV4, IPV6, FAMILY_COUNT };
+enum ip_family { IPV4, IPV6, FAMILY_COUNT };
 /* "IPv4" or "IPv6", as the API spells them. */
-const char *family_name(enum family family);
-static inline enum family family_of(const char *ip) { return strchr(ip, ':') ? IPV6 : IPV4; }
+const char *family_name(enum ip_family family);
+static inline enum ip_family family_of(const char *ip) { return strchr(ip, ':') ? IPV6 : IPV4; }
 
 /* As many as an EndpointSlice may have. */
 enum { SERVICE_MAX_PORTS = 100 };
@@ -21,7 +21,7 @@ struct service {
     struct service_port *ports; /* the TCP ones */
     size_t port_count;
     bool families[FAMILY_COUNT];
-    const char *obstacle; /* why it cannot wake anything, or NULL */
+    const char *problem; /* why it cannot wake anything, or NULL */
 };
 
 struct cache_source service_source(const char *namespace);
@@ -33,3 +33,5 @@ bool service_check(const struct service *service, const char *name, struct error
  * ERROR_NOT_FOUND, that there is neither a template nor a pod to judge by. */
 bool service_check_selects(struct kube *kube, const struct service *service, const struct workload *target,
                            struct error *err);
+/* For `scale`, before it writes a policy: whether the Service exists, selects the target's pods and can be woken. */
+bool wake_service_check(struct kube *kube, const char *service, const struct workload *target, struct error *err);

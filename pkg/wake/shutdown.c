@@ -2,29 +2,30 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/task.h"
-#include "kube/scale.h"
-#include "wake/waker_state.h"
+#include "engine/workqueue.h"
+#include "wake/routes.h"
+#include "wake/wake_up.h"
 
 /* For every kube-proxy to learn that a slice has changed. */
 #define PROPAGATION (2 * TIME_SECOND)
 #define DRAIN_STEP (TIME_SECOND / 4)
 enum { DELETING_WORKERS = 8, LEASE_RETRIES_AWAITED = 2 };
 
-struct removal {
+struct slice_removal {
     struct waker *waker;
     struct snapshot slices;
 };
 
 static void remove_slice(void *context, size_t index) {
-    const struct removal *removal = context;
+    const struct slice_removal *removal = context;
     struct waker *waker = removal->waker;
     const struct slice *slice = (const struct slice *)removal->slices.items[index];
     struct buf key = {0};
     buf_printf(&key, "%s/%s", slice->meta.namespace, slice->policy);
-    const struct route *route = map_get(&waker->routes, key.ptr);
+    const struct wake_route *route = map_get(&waker->routes, key.ptr);
     buf_release(&key);
-    /* A slice with no route stays, as the only record of a workload that may be asleep. */
-    if (!route || (route->size_goal.policy && waker->stopped_for != ENGINE_DISABLED)) return;
+    /* A slice with no route stays, so that a successor wakes its workload before withdrawing it. */
+    if (!route || (route->spec.policy && waker->stopped_for != ENGINE_DISABLED)) return;
     struct error err;
     if (!slice_delete(waker->env->kube, slice, &err))
         log_warning("cannot withdraw EndpointSlice %s: %s; delete it with kubectl", slice->meta.key, err.message);
@@ -42,36 +43,37 @@ void waker_stop(struct waker *waker, enum engine_stop why) {
     task_finish(task);
     waker->stopped_for = why;
     if (!waker->slices || why == ENGINE_DEPOSED) return;
-    struct removal removal = {waker, cache_snapshot(waker->slices, NULL)};
-    task_parallel(removal.slices.len, DELETING_WORKERS, remove_slice, &removal);
+    struct slice_removal removal = {.waker = waker, .slices = cache_snapshot(waker->slices, NULL)};
+    workqueue_for_each(removal.slices.len, DELETING_WORKERS, remove_slice, &removal);
     snapshot_release(&removal.slices);
 }
 
 /* The successor cannot know of a connection that we hold. Going from zero to one is safe without the Lease. */
-static void wake_unled(struct waker *waker, const struct route *route) {
-    const struct workload *target = route->size_goal.target;
+static void wake_without_lease(struct waker *waker, const struct wake_route *route) {
+    const struct workload *target = route->spec.target;
     struct error err;
-    if (scale_write(waker->env->kube,
-                    &(struct scale_target){target->resource, target->meta.namespace, target->meta.name},
-                    &(struct scale_change){.from = 0, .to = 1, .urgent = true, .unfenced = true}, &err))
-        log_info("scaled %s %s from 0 to 1 for a connection that arrived during shutdown", target->resource->kind,
-                 target->meta.key);
+    wake_up(waker->env->kube,
+            &(struct wake_up){.namespace = target->meta.namespace,
+                              .target = wake_up_target(target->resource, target->meta.name),
+                              .why = "a connection arrived during shutdown",
+                              .unfenced = true},
+            &err);
 }
 
 /* Returns how many connections are open. */
 static int64_t serve_remaining(struct waker *waker) {
     int64_t open = 0;
     MAP_EACH (entry, &waker->routes) {
-        struct route *route = entry->value;
-        if (!route->gate) continue;
-        if (waker->listed) gate_follow(route->gate, waker->services);
-        struct gate_counts counts = gate_read(route->gate);
+        struct wake_route *route = entry->value;
+        if (!route->proxy) continue;
+        if (waker->listed) proxy_follow(route->proxy, waker->services);
+        struct proxy_counts counts = proxy_read(route->proxy);
         open += counts.held + counts.relayed;
-        if (!counts.waiting_since || !route->size_goal.policy || waker->stopped_for != ENGINE_SHUTDOWN ||
+        if (!counts.waiting_since || !route->spec.policy || waker->stopped_for != ENGINE_SHUTDOWN ||
             clock_now() < route->retry_at)
             continue;
         route->retry_at = clock_now() + TIME_SECOND;
-        wake_unled(waker, route);
+        wake_without_lease(waker, route);
     }
     return open;
 }
@@ -84,15 +86,16 @@ static bool any_slice_leads_here(const struct waker *waker) {
     return any;
 }
 
-/* With leader election a successor may be standing by, so the doors stay open until it has had time to take over. */
+/* With leader election a successor may be standing by, so the listeners stay open until it has had time to take over.
+ */
 static void drain(struct waker *waker) {
     const struct settings *settings = waker->settings;
     bool hands_over = settings->leader_elect && waker->stopped_for == ENGINE_SHUTDOWN;
-    int64_t patience =
+    int64_t successor_due =
         hands_over ? clock_now() + LEASE_RETRIES_AWAITED * settings->lease_retry_period + PROPAGATION : 0;
     int64_t open, linger_until = 0;
     do {
-        if (clock_now() < patience && any_slice_leads_here(waker)) linger_until = clock_now() + PROPAGATION;
+        if (clock_now() < successor_due && any_slice_leads_here(waker)) linger_until = clock_now() + PROPAGATION;
         open = serve_remaining(waker);
     } while ((open || clock_now() < linger_until) && task_idle(clock_now() + DRAIN_STEP));
     if (open) log_warning("closing %ld connection%s that outlasted shutdown-grace-period", open, plural(open));
@@ -102,8 +105,12 @@ void waker_finish(struct waker *waker) {
     if (!waker->stopped) waker_stop(waker, ENGINE_DEPOSED);
     if (waker->relay) drain(waker);
     relay_finish(waker->relay);
-    cache_close(waker->services);
-    cache_close(waker->slices);
+    if (waker->slices) {
+        cache_unsubscribe(waker->services, waker);
+        cache_unsubscribe(waker->slices, waker);
+    }
+    caches_release(waker->env->caches, waker->services);
+    caches_release(waker->env->caches, waker->slices);
     MAP_EACH (entry, &waker->routes) route_free(entry->value);
     map_release(&waker->routes);
     settings_release(waker->settings);

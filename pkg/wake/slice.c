@@ -40,11 +40,14 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
 }
 
 struct cache_source slice_source(const char *namespace) {
-    return (struct cache_source){
-        {&kube_endpoint_slices, namespace, MANAGER_LABEL "=" SLICE_MANAGER}, sizeof(struct slice), decode};
+    return (struct cache_source){.query = {.resource = &kube_endpoint_slices,
+                                           .namespace = namespace,
+                                           .label_selector = MANAGER_LABEL "=" SLICE_MANAGER},
+                                 .record_size = sizeof(struct slice),
+                                 .decode = decode};
 }
 
-const char *slice_name(struct arena *arena, const char *service, const char *policy, enum family family) {
+const char *slice_name(struct arena *arena, const char *service, const char *policy, enum ip_family family) {
     return arena_printf(arena, "%s-wake-%08x-%s", service, (uint32_t)str_hash(str_of(policy)),
                         family == IPV4 ? "ipv4" : "ipv6");
 }
@@ -112,26 +115,26 @@ bool slice_delete(struct kube *kube, const struct slice *slice, struct error *er
     return ok;
 }
 
-struct relief {
-    enum family family;
+struct ready_search {
+    enum ip_family family;
     bool found;
 };
 
 static bool note_ready_endpoint(void *context, const struct json *other, UNUSED struct error *err) {
-    struct relief *relief = context;
-    if (text_equal(json_text(other, "addressType"), family_name(relief->family)))
-        JSON_EACH (endpoint, json_get(other, "endpoints")) relief->found |= is_ready(endpoint);
+    struct ready_search *search = context;
+    if (text_equal(json_text(other, "addressType"), family_name(search->family)))
+        JSON_EACH (endpoint, json_get(other, "endpoints")) search->found |= is_ready(endpoint);
     return true;
 }
 
-bool slice_is_relieved(struct kube *kube, const struct slice *slice) {
+bool slice_is_superseded(struct kube *kube, const struct slice *slice) {
     struct arena arena = {0};
     struct error ignored;
-    struct relief relief = {family_of(slice->address), false};
+    struct ready_search search = {family_of(slice->address), false};
     struct kube_query others = {
         &kube_endpoint_slices, slice->meta.namespace,
         arena_printf(&arena, SERVICE_LABEL "=%s," MANAGER_LABEL "!=" SLICE_MANAGER, slice->service)};
-    kube_list(kube, &others, note_ready_endpoint, &relief, NULL, &ignored);
+    kube_list(kube, &others, note_ready_endpoint, &search, NULL, &ignored);
     arena_release(&arena);
-    return relief.found;
+    return search.found;
 }

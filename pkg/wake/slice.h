@@ -18,7 +18,7 @@ struct slice {
 };
 
 struct cache_source slice_source(const char *namespace);
-const char *slice_name(struct arena *arena, const char *service, const char *policy, enum family family);
+const char *slice_name(struct arena *arena, const char *service, const char *policy, enum ip_family family);
 bool slice_equal(const struct slice *a, const struct slice *b);
 /* 0 if the slice, which may be NULL, has no port of that name. */
 int slice_port(const struct slice *slice, const char *name);
@@ -28,4 +28,4 @@ bool slice_apply(struct kube *kube, struct cache *slices, const struct slice *sl
 bool slice_delete(struct kube *kube, const struct slice *slice, struct error *err);
 /* Whether another slice of the same Service and family lists a ready endpoint. kube-proxy sees changes in order, so
  * once it does, ours can go without a moment in which the Service leads nowhere. False if that cannot be told. */
-bool slice_is_relieved(struct kube *kube, const struct slice *slice);
+bool slice_is_superseded(struct kube *kube, const struct slice *slice);

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/task.h"
-#include "wake/waker_state.h"
+#include "wake/routes.h"
 
 struct waker *waker_start(const struct engine_env *env, const struct settings *settings, waker_callback *callback,
                           void *context) {
@@ -17,13 +17,6 @@ struct waker *waker_start(const struct engine_env *env, const struct settings *s
     return waker;
 }
 
-void waker_configure_relay(struct waker *waker) {
-    const struct settings *settings = waker->settings;
-    struct relay_settings chosen = {{settings->wake_max_per_service, settings->wake_max_connections},
-                                    settings->wake_hold_timeout};
-    if (waker->relay) relay_configure(waker->relay, &chosen);
-}
-
 void waker_configure(struct waker *waker, const struct settings *settings) {
     pthread_mutex_lock(&waker->lock);
     const struct settings *outdated = waker->settings;
@@ -33,35 +26,8 @@ void waker_configure(struct waker *waker, const struct settings *settings) {
     settings_release(outdated);
 }
 
-void waker_notify(struct waker *waker, const char *key) {
-    pthread_mutex_lock(&waker->callback_lock);
-    if (waker->callback) waker->callback(waker->context, key);
-    pthread_mutex_unlock(&waker->callback_lock);
-}
-
-void wish_copy(struct size_goal *to, const struct size_goal *from) {
-    struct size_goal outdated = *to;
-    *to = *from;
-    if (to->policy) {
-        record_retain(to->policy);
-        record_retain(to->target);
-        to->service = heap_copy(to->service);
-    }
-    record_release(outdated.policy);
-    record_release(outdated.target);
-    free(outdated.service);
-}
-
-void route_free(struct route *route) {
-    wish_copy(&route->size_goal, &(struct size_goal){0});
-    wish_copy(&route->followed, &(struct size_goal){0});
-    free(route->selection_problem);
-    free(route->key);
-    free(route);
-}
-
-static void set_sleeping(struct route *route, bool sleeping) {
-    if (route->gate && sleeping != route->sleeping) gate_set_sleeping(route->gate, sleeping);
+static void set_sleeping(struct wake_route *route, bool sleeping) {
+    if (route->proxy && sleeping != route->sleeping) proxy_set_sleeping(route->proxy, sleeping);
     route->sleeping = sleeping;
 }
 
@@ -69,34 +35,35 @@ static bool same_object(const struct record *a, const struct record *b) {
     return text_equal(a->uid, b->uid) && text_equal(a->name, b->name) && a->generation == b->generation;
 }
 
-void waker_wish(struct waker *waker, const struct wake_wish *size_goal) {
+void waker_request(struct waker *waker, const struct route_request *request) {
     pthread_mutex_lock(&waker->lock);
-    struct route *route = map_get(&waker->routes, size_goal->policy->key);
+    struct wake_route *route = map_get(&waker->routes, request->policy->key);
     if (!route) {
-        route = HEAP_NEW(struct route);
-        route->key = heap_copy(size_goal->policy->key);
+        route = HEAP_NEW(struct wake_route);
+        route->key = heap_copy(request->policy->key);
         map_put(&waker->routes, route->key, route);
     }
-    const struct size_goal *known = &route->size_goal;
-    bool rerouted =
-        !known->policy || known->route != size_goal->route || !text_equal(known->service, size_goal->service);
-    if (rerouted || !same_object(known->policy, size_goal->policy) ||
-        !same_object(&known->target->meta, &size_goal->target->meta)) {
+    const struct route_spec *known = &route->spec;
+    bool rerouted = !known->policy || known->route != request->route || !text_equal(known->service, request->service);
+    if (rerouted || !same_object(known->policy, request->policy) ||
+        !same_object(&known->target->meta, &request->target->meta)) {
         if (rerouted) route->published = false;
-        wish_copy(&route->size_goal,
-                  &(struct size_goal){size_goal->policy, size_goal->target, (char *)size_goal->service,
-                                      size_goal->route, known->revision + rerouted});
+        route_spec_copy(&route->spec, &(struct route_spec){.policy = request->policy,
+                                                           .target = request->target,
+                                                           .service = (char *)request->service,
+                                                           .route = request->route,
+                                                           .revision = known->revision + rerouted});
         task_wake(waker->task);
     }
-    set_sleeping(route, size_goal->target->replicas == 0);
+    set_sleeping(route, request->target->replicas == 0);
     pthread_mutex_unlock(&waker->lock);
 }
 
 void waker_forget(struct waker *waker, const char *policy_key) {
     pthread_mutex_lock(&waker->lock);
-    struct route *route = map_get(&waker->routes, policy_key);
-    if (route && route->size_goal.policy) {
-        wish_copy(&route->size_goal, &(struct size_goal){.revision = route->size_goal.revision + 1});
+    struct wake_route *route = map_get(&waker->routes, policy_key);
+    if (route && route->spec.policy) {
+        route_spec_copy(&route->spec, &(struct route_spec){.revision = route->spec.revision + 1});
         route->published = false;
         route->problem[0] = 0;
         set_sleeping(route, false);
@@ -113,10 +80,13 @@ void waker_sweep(struct waker *waker) {
 void waker_read(struct waker *waker, const char *policy_key, struct wake_state *state) {
     *state = (struct wake_state){0};
     pthread_mutex_lock(&waker->lock);
-    const struct route *route = map_get(&waker->routes, policy_key);
+    const struct wake_route *route = map_get(&waker->routes, policy_key);
     if (route) {
-        struct gate_counts counts = route->gate ? gate_read(route->gate) : (struct gate_counts){0};
-        *state = (struct wake_state){route->published, counts.held, counts.relayed, counts.accepted,
+        struct proxy_counts counts = route->proxy ? proxy_read(route->proxy) : (struct proxy_counts){0};
+        *state = (struct wake_state){.published = route->published,
+                                     .held = counts.held,
+                                     .relayed = counts.relayed,
+                                     .accepted = counts.accepted,
                                      .last_cold_start = counts.last_cold_start};
         for (size_t why = 0; why < REFUSAL_COUNT; why++) state->refused += counts.refused[why];
         snprintf(state->problem, sizeof state->problem, "%s", route->problem);

@@ -20,17 +20,17 @@ struct waker *waker_start(const struct engine_env *env, const struct settings *s
 void waker_configure(struct waker *waker, const struct settings *settings);
 
 /* Borrowed for the call; record_retain the records to keep them. */
-struct wake_wish {
+struct route_request {
     const struct record *policy;
     const char *service; /* in the policy's namespace */
     const struct workload *target;
     bool route; /* the Service should lead to us: no pod is ready, or the last one is about to go */
 };
-/* Called at every tick of a policy that has a wake service, so an unchanged wish must cost next to nothing. */
-void waker_wish(struct waker *waker, const struct wake_wish *size_goal);
+/* Called at every tick of a policy that has a wake service, so an unchanged request must cost next to nothing. */
+void waker_request(struct waker *waker, const struct route_request *request);
 /* The policy is deleted, paused or no longer wakes. The engine brings its workload up; open connections carry on. */
 void waker_forget(struct waker *waker, const char *policy_key);
-/* Called once, when every policy of the first list has made its wish: any other slice of ours is left over. */
+/* Called once, when every policy of the first list has made its request: any other slice of ours is left over. */
 void waker_sweep(struct waker *waker);
 
 struct wake_state {
@@ -43,7 +43,7 @@ struct wake_state {
      * route is wanted. While it is set and nothing is published, the engine keeps one pod up. */
     char problem[256];
 };
-/* Zero for a policy that has made no wish. */
+/* Zero for a policy that has made no request. */
 void waker_read(struct waker *waker, const char *policy_key, struct wake_state *state);
 
 /* As in struct engine. For ENGINE_DISABLED the engine has brought sleeping workloads up already. No callback is made
@@ -51,8 +51,6 @@ void waker_read(struct waker *waker, const char *policy_key, struct wake_state *
 void waker_stop(struct waker *waker, enum engine_stop why);
 void waker_finish(struct waker *waker);
 
-/* For `scale`, before it writes a policy: whether the Service exists, selects the target's pods and can be woken. */
-bool wake_service_check(struct kube *kube, const char *service, const struct workload *target, struct error *err);
 /* For `install --remove`, since no controller may be running to do it: deletes every policy's slices, and brings up the
  * workloads that sleep behind them. One failure does not stop the rest. */
 bool wake_remove_routes(struct kube *kube, struct error *err);

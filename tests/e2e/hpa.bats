@@ -194,3 +194,27 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   field_is "$(widgets)/w" .spec.size 3
   condition_is scalepolicy/w Ready True
 }
+
+@test "idle policies on a custom kind that may be watched make no request" {
+  local rbac=/apis/rbac.authorization.k8s.io/v1/namespaces/$NS name
+  add_widget_crd
+  create "$rbac/roles" '{"metadata": {"name": "widgets"},
+    "rules": [{"apiGroups": ["test.example"], "resources": ["widgets"], "verbs": ["get", "list", "watch"]}]}'
+  create "$rbac/rolebindings" '{"metadata": {"name": "widgets"}, "roleRef": {"kind": "Role", "name": "widgets"},
+    "subjects": [{"kind": "Group", "name": "system:serviceaccounts"}]}'
+  for name in a b c; do
+    add_widget "$name"
+    add_policy "$name" "{minReplicas: 1, maxReplicas: 1, targetRef: {apiVersion: \"test.example/v1\", kind: \"Widget\", name: \"$name\"}}"
+  done
+  start_engine
+  for name in a b c; do eventually condition_is "scalepolicy/$name" Ready True; done
+  reads() { requests | grep -cE '^(get|list) .*/widgets' || true; }
+  # Polling would read each of them every 5 s.
+  is_quiet() {
+    forget_requests
+    consistently prints 0 reads until elapsed 6
+  }
+  WITHIN=20 eventually is_quiet
+  merge "$(widgets)/b" '{"spec": {"size": 4}}'
+  eventually field_is "$(widgets)/b" .spec.size 1
+}

@@ -156,6 +156,17 @@ hold_rollout() {
   field_is deploy '[.items[] | select(.metadata.name | test("sampled|counted") | not).spec.replicas]' '[2,2,2,2]'
 }
 
+@test "a neighbour's pods with the same labels are neither counted nor scraped" {
+  set_pod_metrics web 'busy 7'
+  add_scraped web 2
+  add_deployment twin 3 '.spec.template.metadata.labels = {app: "web", twin: "yes"} | .spec.selector.matchLabels = .spec.template.metadata.labels'
+  eventually ready_replicas_are web 2
+  eventually ready_replicas_are twin 3
+  start_engine
+  eventually condition_is scalepolicy/web LoadKnown True
+  field_is scalepolicy/web '.status | [.readyReplicas, .decision.load, .desiredReplicas]' '[2,14,2]'
+}
+
 @test "a sleeping workload comes up when its policy is deleted, paused or no longer trusted, or the engine is turned off" {
   local name
   for name in deleted paused last; do

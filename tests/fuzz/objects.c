@@ -1,6 +1,6 @@
 /* The decoders of API objects take any JSON. */
 #include "fuzz.h"
-#include "horizontal/policy.h"
+#include "objects/scale_policy.h"
 #include "objects/disruption_budget.h"
 #include "objects/limit_range.h"
 #include "objects/pod_resize.h"
@@ -19,7 +19,7 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         {.record_size = sizeof(struct vpa), .decode = vpa_decode},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_deployments},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_cron_jobs},
-        policy_source(NULL),
+        scale_policy_source(NULL),
         service_source(NULL),
         node_source,
         disruption_budget_source,

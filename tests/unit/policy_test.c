@@ -1,6 +1,8 @@
 /* What a ScalePolicy's spec means, the HPA that it asks for, and when its status is rewritten. */
+#include "base/file.h"
 #include "expect.h"
-#include "horizontal/hpa.h"
+#include "horizontal/asleep.h"
+#include "horizontal/status.h"
 #include "json/writer.h"
 #include "json/yaml.h"
 
@@ -13,8 +15,8 @@ static const struct json *yaml(const char *text) {
     return value;
 }
 
-static const struct policy *policy_of(const char *fields) {
-    const struct cache_source source = policy_source(NULL);
+static const struct scale_policy *policy_of(const char *fields) {
+    const struct cache_source source = scale_policy_source(NULL);
     return record_make(&source,
                        yaml(arena_printf(&arena,
                                          "{metadata: {name: web, namespace: shop}, spec: "
@@ -22,7 +24,7 @@ static const struct policy *policy_of(const char *fields) {
                                          fields)));
 }
 
-static bool resolve(const struct policy *policy, struct assignment setting, struct load_rules *rules,
+static bool resolve(const struct scale_policy *policy, struct assignment setting, struct load_rules *rules,
                     struct error *err) {
     const struct settings *settings = settings_build(&(assignments){&setting, setting.name ? 1 : 0}, NULL, err);
     assert_non_null(settings);
@@ -42,17 +44,17 @@ TEST(specs_are_resolved_or_refused) {
         const char *error;
         struct assignment setting;
     } cases[] = {
-        {"minReplicas: 3, maxReplicas: 3, cpu: 70%", MODE_FIXED, 3, 3},
-        {"maxReplicas: 1", MODE_FIXED, 1, 1},
-        {"minReplicas: 0, maxReplicas: 0", MODE_FIXED, 0, 0},
-        {"minReplicas: 2, maxReplicas: 2, " QUERY, MODE_FIXED, 2, 2},
-        {"maxReplicas: 5", MODE_RESOURCES, 1, 5},
-        {"minReplicas: 0, maxReplicas: 0, " QUERY, MODE_LOAD, 0, 0},
-        {"minReplicas: 4, maxReplicas: 0, " SCRAPE, MODE_LOAD, 4, 0},
-        {"wakeService: web, " SCRAPE, MODE_LOAD, 0, 0},
-        {QUERY, MODE_LOAD, 1, 0, .setting = {"enable-scale-to-zero", "false"}},
-        {QUERY, MODE_LOAD, 0, 0, .setting = {"trusted-namespaces", "a,shop"}},
-        {"minReplicas: 1, " SCRAPE, MODE_LOAD, 1, 0, .setting = {"trusted-namespaces", ""}},
+        {"minReplicas: 3, maxReplicas: 3, cpu: 70%", POLICY_MODE_FIXED, 3, 3},
+        {"maxReplicas: 1", POLICY_MODE_FIXED, 1, 1},
+        {"minReplicas: 0, maxReplicas: 0", POLICY_MODE_FIXED, 0, 0},
+        {"minReplicas: 2, maxReplicas: 2, " QUERY, POLICY_MODE_FIXED, 2, 2},
+        {"maxReplicas: 5", POLICY_MODE_RESOURCES, 1, 5},
+        {"minReplicas: 0, maxReplicas: 0, " QUERY, POLICY_MODE_LOAD, 0, 0},
+        {"minReplicas: 4, maxReplicas: 0, " SCRAPE, POLICY_MODE_LOAD, 4, 0},
+        {"wakeService: web, " SCRAPE, POLICY_MODE_LOAD, 0, 0},
+        {QUERY, POLICY_MODE_LOAD, 1, 0, .setting = {"enable-scale-to-zero", "false"}},
+        {QUERY, POLICY_MODE_LOAD, 0, 0, .setting = {"trusted-namespaces", "a,shop"}},
+        {"minReplicas: 1, " SCRAPE, POLICY_MODE_LOAD, 1, 0, .setting = {"trusted-namespaces", ""}},
         {QUERY, .error = "may not query Prometheus", .setting = {"trusted-namespaces", "a"}},
         {"wakeService: web, " SCRAPE, .error = "may not wake", .setting = {"trusted-namespaces", ""}},
         {"minReplicas: 5, maxReplicas: 3", .error = "minimum 5 is above the maximum 3"},
@@ -63,7 +65,8 @@ TEST(specs_are_resolved_or_refused) {
         {"maxReplicas: 3, wakeService: web", .error = "only a load policy"},
         {"cpu: 50%, " QUERY, .error = "not on both"},
         {SCRAPE, .error = "never wake"},
-        {"load: {target: 1, query: \"sum(rate(a{b=')\\\\'',c=`\\\\`}[1m])) # (\\n or vector(0)\"}", MODE_LOAD, 0, 0},
+        {"load: {target: 1, query: \"sum(rate(a{b=')\\\\'',c=`\\\\`}[1m])) # (\\n or vector(0)\"}", POLICY_MODE_LOAD, 0,
+         0},
         {"load: {target: 1, query: 'sum(rate(a[1m])'}", .error = "( at character 4 is never closed"},
         {"load: {target: 1, query: 'sum(a[1m)'}", .error = "[ at character 6 is never closed"},
         {"load: {target: 1, query: 'sum(a))'}", .error = ") at character 7 closes nothing"},
@@ -80,7 +83,7 @@ TEST(specs_are_resolved_or_refused) {
          .error = "start with /"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        const struct policy *policy = policy_of(cases[i].spec);
+        const struct scale_policy *policy = policy_of(cases[i].spec);
         struct load_rules rules;
         struct error err = {0};
         expect_row(cases[i].spec, resolve(policy, cases[i].setting, &rules, &err) == !cases[i].error);
@@ -94,8 +97,8 @@ TEST(specs_are_resolved_or_refused) {
 }
 
 TEST(a_node_group_gets_no_hpa) {
-    const struct policy *stored = policy_of("minReplicas: 0, maxReplicas: 5");
-    struct policy policy = *stored;
+    const struct scale_policy *stored = policy_of("minReplicas: 0, maxReplicas: 5");
+    struct scale_policy policy = *stored;
     policy.target = (struct target_ref){"cluster.x-k8s.io/v1beta1", "MachineDeployment", "workers"};
     struct load_rules rules;
     struct error err;
@@ -107,7 +110,8 @@ TEST(a_node_group_gets_no_hpa) {
 }
 
 TEST(the_spec_wins_over_the_settings) {
-    const struct policy *policy = policy_of("load: {target: 5, query: q, stableWindow: 2m, maxScaleDownRate: 1.5}");
+    const struct scale_policy *policy =
+        policy_of("load: {target: 5, query: q, stableWindow: 2m, maxScaleDownRate: 1.5}");
     struct load_rules rules;
     struct error err;
     assert_true(resolve(policy, (struct assignment){"stable-window", "10s"}, &rules, &err));
@@ -142,9 +146,9 @@ TEST(drift_is_judged_by_value) {
         {"behavior: {scaleDown: {}}",
          TARGET_REF "maxReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}, " HALF_CPU, true},
     };
-    const struct cache_source source = owned_hpa_source(NULL);
+    const struct cache_source source = hpa_source(NULL);
     for (size_t i = 0; i < COUNT(cases); i++) {
-        const struct policy *policy = policy_of(cases[i].policy);
+        const struct scale_policy *policy = policy_of(cases[i].policy);
         const struct hpa *hpa = record_make(
             &source,
             yaml(arena_printf(
@@ -152,7 +156,7 @@ TEST(drift_is_judged_by_value) {
                 cases[i].hpa)));
         const char *wanted =
             hpa_wanted_spec(&arena, policy, &(struct load_rules){.min = 1, .max = 5}, &kube_deployments);
-        expect_row(cases[i].hpa, hpa_drifts(hpa, wanted) == cases[i].drifts);
+        expect_row(cases[i].hpa, hpa_drifts(&arena, hpa, wanted) == cases[i].drifts);
         record_release(policy);
         record_release(hpa);
     }
@@ -176,8 +180,67 @@ TEST(a_status_is_rewritten_only_when_it_matters) {
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_SAME);
     status.decision.load = 111;
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_DRIFTED);
-    status.decision.limit = LIMIT_MAX;
+    status.decision.limit = limit_name(LIMIT_MAX);
     assert_int_equal(policy_status_compare(&status, &stored), STATUS_CHANGED);
+}
+
+/* These files are as the first release wrote them, for a workload that it had put to sleep. */
+static const char *stored_text(const char *name) {
+    struct str text;
+    struct error err;
+    assert_true(file_read(&arena, short_printf("tests/cases/stored/%s.json", name).text, MIB, &text, &err));
+    return arena_str(&arena, text);
+}
+
+static struct scale_policy *stored_policy(void) {
+    const struct cache_source source = scale_policy_source(NULL);
+    return record_decode_whole(&arena, &source, yaml(stored_text("scale-policy")));
+}
+
+TEST(a_stored_policy_opens_whole) {
+    const struct scale_policy *policy = stored_policy();
+    struct load_rules rules;
+    struct error err;
+    assert_true(resolve(policy, (struct assignment){0}, &rules, &err));
+    assert_string_equal(policy->load.query, "vector(0)");
+    assert_true(rules.min == 0 && rules.max == 8 && rules.target == 10 && rules.fallback == 2 &&
+                rules.stable_window == 6 * TIME_SECOND && rules.grace_period == TIME_SECOND);
+    struct buf status = {0};
+    policy_status_encode(&policy->status, &status);
+    assert_true(json_equal(yaml(arena_take(&arena, &status)), json_get(yaml(stored_text("scale-policy")), "status")));
+}
+
+TEST(a_stored_memory_opens_whole) {
+    struct scale_policy *policy = stored_policy();
+    struct asleep asleep = {0};
+    asleep_decode(&asleep, stored_text("horizontal-memory"), "another-namespace");
+    assert_string_equal(asleep_encode(&asleep), "[]");
+    asleep_decode(&asleep, stored_text("horizontal-memory"), NULL);
+    asleep_claim(&asleep, policy);
+    assert_true(asleep_has(&asleep, policy));
+    assert_true(json_equal(yaml(asleep_encode(&asleep)), yaml(stored_text("horizontal-memory"))));
+    asleep_set(&asleep, policy, NULL);
+    assert_string_equal(asleep_encode(&asleep), "[]");
+    asleep_release(&asleep);
+}
+
+TEST(an_outdated_memory_wakes_nothing_and_loses_nothing) {
+    struct scale_policy *policy = stored_policy();
+    struct asleep asleep = {0};
+    asleep_decode(&asleep, stored_text("horizontal-memory"), NULL);
+    policy->status.conditions.len = 0;
+
+    /* The policy was made again for another workload, so the first is still to be woken. */
+    struct scale_policy successor = *policy;
+    successor.target.name = "another";
+    asleep_claim(&asleep, &successor);
+    asleep_set(&asleep, &successor, NULL);
+    expect_contains(asleep_encode(&asleep), policy->target.name);
+
+    /* A command has rewritten the status since, so a count of zero is now the user's own. */
+    asleep_claim(&asleep, policy);
+    assert_false(asleep_has(&asleep, policy));
+    asleep_release(&asleep);
 }
 
 static int release_arena(UNUSED void **state) {
@@ -191,6 +254,9 @@ int main(void) {
         cmocka_unit_test(a_node_group_gets_no_hpa),
         cmocka_unit_test(the_spec_wins_over_the_settings),
         cmocka_unit_test(drift_is_judged_by_value),
+        cmocka_unit_test(a_stored_policy_opens_whole),
+        cmocka_unit_test(a_stored_memory_opens_whole),
+        cmocka_unit_test(an_outdated_memory_wakes_nothing_and_loses_nothing),
         cmocka_unit_test(a_status_is_rewritten_only_when_it_matters),
     };
     return cmocka_run_group_tests(tests, NULL, release_arena);

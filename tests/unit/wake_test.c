@@ -5,9 +5,9 @@
 #include "expect.h"
 #include "net/socket.h"
 #include "settings/rules.h"
-#include "wake/allowance.h"
-#include "wake/bridge.h"
+#include "wake/limits.h"
 #include "wake/service.h"
+#include "wake/splice.h"
 
 static struct arena arena;
 static struct error err;
@@ -92,38 +92,39 @@ TEST(only_addresses_that_a_slice_may_hold_are_advertised) {
     for (size_t i = 0; i < COUNT(bad); i++) expect_row(bad[i], !check_advertise_address(bad[i], &err));
 }
 
-/* A bridge between two loopback connections, whose far ends the test holds. */
+/* A splice between two loopback connections, whose far ends the test holds. */
 static struct rig {
-    int poller, far[SIDE_COUNT];
-    struct bridge bridge;
+    int poller, far[SPLICE_SIDES];
+    struct splice splice;
     bool ended;
     size_t events;
 } rig;
 
 static void pump(struct polled *end, uint32_t events) {
-    static char scratch[BRIDGE_CHUNK_BYTES];
+    static char scratch[SPLICE_CHUNK_BYTES];
     rig.events++;
-    if (bridge_pump(rig.poller, &rig.bridge, end == rig.bridge.ends ? CLIENT : POD, events, scratch)) return;
+    if (splice_pump(rig.poller, &rig.splice, end == rig.splice.ends ? SPLICE_CLIENT : SPLICE_POD, events, scratch))
+        return;
     rig.ended = true;
-    for (int side = 0; side < SIDE_COUNT; side++) poller_close(rig.poller, &rig.bridge.ends[side], rig.bridge.broken);
+    for (int side = 0; side < SPLICE_SIDES; side++) poller_close(rig.poller, &rig.splice.ends[side], rig.splice.broken);
 }
 
 static void build_rig(void) {
-    rig = (struct rig){.poller = poller_open()};
+    rig = (struct rig){.poller = os_poller_open()};
     struct address address;
-    int listener = socket_listen("127.0.0.1", 0, &err);
-    assert_true(socket_local_address(listener, &address));
-    for (int side = 0; side < SIDE_COUNT; side++) {
+    int socket = socket_listen("127.0.0.1", 0, &err);
+    assert_true(socket_local_address(socket, &address));
+    for (int side = 0; side < SPLICE_SIDES; side++) {
         rig.far[side] = socket_connect("127.0.0.1", address_port(&address), TIME_NEVER, &err);
-        assert_true(task_wait_fd(listener, POLLIN, TIME_NEVER, &err));
-        rig.bridge.ends[side].ready = pump;
-        assert_true(poller_add(rig.poller, &rig.bridge.ends[side], socket_accept(listener, NULL), 0));
+        assert_true(task_wait_fd(socket, POLLIN, TIME_NEVER, &err));
+        rig.splice.ends[side].ready = pump;
+        assert_true(poller_add(rig.poller, &rig.splice.ends[side], socket_accept(socket, NULL), 0));
     }
-    close(listener);
-    bridge_start(rig.poller, &rig.bridge);
+    close(socket);
+    splice_start(rig.poller, &rig.splice);
 }
 
-static ptrdiff_t receive_at(enum side side, char *into, size_t room) {
+static ptrdiff_t receive_at(enum splice_side side, char *into, size_t room) {
     ptrdiff_t got;
     while ((got = socket_try_receive(rig.far[side], into, room, &err)) == SOCKET_WOULD_BLOCK) poller_run(rig.poller, 0);
     return got;
@@ -132,16 +133,16 @@ static ptrdiff_t receive_at(enum side side, char *into, size_t room) {
 TEST(a_half_close_passes_through_and_the_answer_comes_back) {
     char bytes[8] = "";
     build_rig();
-    assert_int_equal(socket_try_send(rig.far[CLIENT], str_of("q"), &err), 1);
-    shutdown(rig.far[CLIENT], SHUT_WR);
-    assert_int_equal(receive_at(POD, bytes, sizeof bytes), 1);
-    assert_int_equal(receive_at(POD, bytes, sizeof bytes), 0);
+    assert_int_equal(socket_try_send(rig.far[SPLICE_CLIENT], str_of("q"), &err), 1);
+    shutdown(rig.far[SPLICE_CLIENT], SHUT_WR);
+    assert_int_equal(receive_at(SPLICE_POD, bytes, sizeof bytes), 1);
+    assert_int_equal(receive_at(SPLICE_POD, bytes, sizeof bytes), 0);
     assert_false(rig.ended);
-    assert_int_equal(socket_try_send(rig.far[POD], str_of("a"), &err), 1);
-    close(rig.far[POD]);
-    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), 1);
+    assert_int_equal(socket_try_send(rig.far[SPLICE_POD], str_of("a"), &err), 1);
+    close(rig.far[SPLICE_POD]);
+    assert_int_equal(receive_at(SPLICE_CLIENT, bytes, sizeof bytes), 1);
     assert_string_equal(bytes, "a");
-    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), 0);
+    assert_int_equal(receive_at(SPLICE_CLIENT, bytes, sizeof bytes), 0);
     assert_true(rig.ended);
 }
 
@@ -151,18 +152,18 @@ TEST(a_slow_reader_holds_back_the_writer_and_loses_nothing) {
     for (size_t i = 0; i < sizeof pattern; i++) pattern[i] = (char)(i % PERIOD);
     build_rig();
     size_t sent = 0, received = 0;
-    while (rig.bridge.flows[POD] != FLOW_BLOCKED) {
+    while (rig.splice.flows[SPLICE_POD] != FLOW_BLOCKED) {
         ptrdiff_t count =
-            socket_try_send(rig.far[POD], (struct str){pattern + sent % PERIOD, sizeof pattern - PERIOD}, &err);
+            socket_try_send(rig.far[SPLICE_POD], (struct str){pattern + sent % PERIOD, sizeof pattern - PERIOD}, &err);
         sent += (size_t)MAX(count, 0);
         poller_run(rig.poller, 0);
     }
-    shutdown(rig.far[POD], SHUT_WR);
-    shutdown(rig.far[CLIENT], SHUT_WR);
+    shutdown(rig.far[SPLICE_POD], SHUT_WR);
+    shutdown(rig.far[SPLICE_CLIENT], SHUT_WR);
     size_t events_before = rig.events;
     for (int i = 0; i < 1000; i++) poller_run(rig.poller, 0);
     assert_in_range(rig.events - events_before, 0, 200); /* it waits, and does not spin */
-    for (ptrdiff_t got; (got = receive_at(CLIENT, bytes, sizeof bytes)); received += (size_t)got) {
+    for (ptrdiff_t got; (got = receive_at(SPLICE_CLIENT, bytes, sizeof bytes)); received += (size_t)got) {
         assert_true(got > 0);
         assert_memory_equal(bytes, pattern + received % PERIOD, (size_t)got);
     }
@@ -172,8 +173,8 @@ TEST(a_slow_reader_holds_back_the_writer_and_loses_nothing) {
 TEST(a_reset_does_not_pass_for_an_orderly_end) {
     char bytes[8];
     build_rig();
-    close_with_reset(rig.far[POD]);
-    assert_int_equal(receive_at(CLIENT, bytes, sizeof bytes), SOCKET_FAILED);
+    close_with_reset(rig.far[SPLICE_POD]);
+    assert_int_equal(receive_at(SPLICE_CLIENT, bytes, sizeof bytes), SOCKET_FAILED);
 }
 
 int main(void) {

@@ -1,6 +1,6 @@
 /* `scale --off`: deleting a policy with its HPA, and leaving the workload awake. */
 #include "cli/scale/session.h"
-#include "horizontal/sleepers.h"
+#include "wake/wake_up.h"
 
 static bool delete_object(struct scale_session *session, const struct kube_resource *resource,
                           const struct record *meta, struct error *err) {
@@ -11,7 +11,11 @@ static bool delete_object(struct scale_session *session, const struct kube_resou
 }
 
 static bool let_go(struct scale_session *session, const struct scale_target *target, struct error *err) {
-    if (session->call->dry_run == DRY_RUN_NONE && !raise_sleeper(session->kube, target, err)) return false;
+    const struct wake_up request = {.namespace = target->namespace,
+                                    .target = wake_up_target(target->resource, target->name),
+                                    .why = WAKE_UP_STRANDED,
+                                    .retries = true};
+    if (session->call->dry_run == DRY_RUN_NONE && !wake_up(session->kube, &request, err)) return false;
     scale_withdraw_routes(session, target, NULL, true);
     return true;
 }
@@ -32,10 +36,10 @@ static bool rescue(struct scale_session *session, const struct scale_target *tar
 
 bool scale_remove_policy(struct scale_session *session, const struct scale_target *target, struct error *err) {
     if (!scale_list_policies(session, target, err)) return false;
-    const struct policy *policy = scale_find_policy(session, target);
+    const struct scale_policy *policy = scale_find_policy(session, target);
     if (!policy) return rescue(session, target, err);
     bool ok = delete_object(session, &kube_scale_policies, &policy->meta, err);
-    const struct hpa *hpa = cache_get(session->reviewer.hpas, target->namespace, policy->meta.name);
+    const struct hpa *hpa = cache_get(session->reconciler.hpas, target->namespace, policy->meta.name);
     if (ok && hpa && hpa_is_owned_by(hpa, policy)) ok = delete_object(session, &kube_hpas, &hpa->meta, err);
     ok = ok && let_go(session, target, err);
     record_release(hpa);

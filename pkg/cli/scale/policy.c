@@ -1,9 +1,37 @@
 /* `scale` with policy flags, --adopt, --pause or --resume: composing, checking and storing a ScalePolicy. */
+#include "base/clock.h"
 #include "base/log.h"
-#include "cli/scale/edit.h"
-#include "wake/waker.h"
+#include "base/program.h"
+#include "cli/scale/session.h"
+#include "horizontal/status.h"
+#include "wake/service.h"
 #include "json/merge.h"
 #include "json/writer.h"
+
+/* The change of one workload's policy, on its way from the flags to the cluster. */
+struct policy_edit {
+    struct scale_session *session;
+    const struct scale_target *target;
+    struct arena arena;
+    const char *name;
+    const struct scale_policy *before; /* NULL for a new policy */
+    const struct json *stored;         /* the same, whole */
+    const struct hpa *adopted_hpa;     /* or NULL */
+    const struct json *spec;
+    const struct scale_policy *after;
+};
+
+static const char *policy_edit_path(struct policy_edit *edit, const struct kube_resource *resource, const char *name) {
+    return kube_path(&edit->arena, resource, edit->target->namespace, name, NULL);
+}
+
+static struct reconcile_request policy_edit_request(const struct policy_edit *edit, enum reconcile_purpose purpose) {
+    return (struct reconcile_request){.policy = edit->after,
+                                      .settings = edit->session->settings,
+                                      .expected = REPLICAS_UNKNOWN,
+                                      .purpose = purpose,
+                                      .adopted = edit->adopted_hpa};
+}
 
 static bool take_over_hpa(struct policy_edit *edit, struct error *err) {
     const struct hpa *hpa = scale_find_hpa(edit->session, edit->target, edit->before);
@@ -14,8 +42,7 @@ static bool take_over_hpa(struct policy_edit *edit, struct error *err) {
         error_fill(err, ERROR_CONFLICT, "HPA %s belongs to %s %s, which would take it back; remove that first",
                    hpa->meta.name, hpa->meta.owner.kind, hpa->meta.owner.name);
     else if (!ours)
-        edit->adopted_hpa =
-            kube_get(edit->session->kube, &edit->arena, policy_edit_path(edit, &kube_hpas, hpa->meta.name), err);
+        edit->adopted_hpa = record_retain(hpa);
     record_release(hpa);
     if (!edit->adopted_hpa) return ours;
     if (edit->before) return true;
@@ -26,14 +53,14 @@ static bool take_over_hpa(struct policy_edit *edit, struct error *err) {
     json_write(&fields, "}");
     if (ok) edit->spec = json_merge(&edit->arena, edit->spec, fields.ptr);
     buf_release(&fields);
-    edit->name = json_text(edit->adopted_hpa, "metadata.name");
+    edit->name = edit->adopted_hpa->meta.name;
     return ok;
 }
 
 static bool name_is_taken(struct policy_edit *edit) {
-    const struct reviewer *reviewer = &edit->session->reviewer;
-    const struct policy *policy = cache_get(reviewer->policies, edit->target->namespace, edit->name);
-    const struct hpa *hpa = edit->adopted_hpa ? NULL : cache_get(reviewer->hpas, edit->target->namespace, edit->name);
+    const struct reconciler *reconciler = &edit->session->reconciler;
+    const struct scale_policy *policy = cache_get(reconciler->policies, edit->target->namespace, edit->name);
+    const struct hpa *hpa = edit->adopted_hpa ? NULL : cache_get(reconciler->hpas, edit->target->namespace, edit->name);
     bool taken = policy || hpa;
     record_release(policy);
     record_release(hpa);
@@ -73,27 +100,27 @@ static const char *manifest(struct policy_edit *edit) {
 }
 
 static void set_after(struct policy_edit *edit, const struct json *object) {
-    const struct cache_source source = policy_source(NULL);
+    const struct cache_source source = scale_policy_source(NULL);
     record_release(edit->after);
     edit->after = record_make(&source, object);
 }
 
 /* Refuses a policy that could not work, before anything is written. */
 static bool check(struct policy_edit *edit, struct error *err) {
-    struct review_request request = policy_edit_request(edit);
-    struct review review;
-    request.look_only = true;
-    review_run(&edit->session->reviewer, &request, &review);
-    const char *reason = review.problem.reason, *service = edit->session->options->wake_service;
+    struct reconcile_request request = policy_edit_request(edit, RECONCILE_TO_LOOK);
+    struct reconcile_result result;
+
+    reconcile_policy(&edit->session->reconciler, &request, &result);
+    const char *reason = result.problem.reason, *service = edit->session->options->wake_service;
     bool ok =
         !reason || text_equal(reason, "Paused") ||
-        error_set(err, text_equal(reason, "InvalidSpec") ? ERROR_USAGE : ERROR_FAILED, "%s", review.problem.message);
-    if (ok && review.target && !text_empty(service))
-        ok = wake_service_check(edit->session->kube, service, review.target, err);
-    if (ok && review.doubts_port)
+        error_set(err, text_equal(reason, "InvalidSpec") ? ERROR_USAGE : ERROR_FAILED, "%s", result.problem.message);
+    if (ok && result.target && !text_empty(service))
+        ok = wake_service_check(edit->session->kube, service, result.target, err);
+    if (ok && result.doubts_port)
         log_warning("the pod template has no port named %s; unless a webhook adds it, give --scrape its number",
-                    edit->after->scrape.port);
-    review_release(&review);
+                    edit->after->load.scrape.port);
+    reconcile_result_release(&result);
     return ok;
 }
 
@@ -109,7 +136,7 @@ static bool store(struct policy_edit *edit, struct error *err) {
                                             : kube_create(kube, &edit->arena, path, manifest(edit), err);
     if (!reply) return error_wrap(err, "write ScalePolicy %s", edit->name);
     set_after(edit, reply);
-    if (edit->session->call->dry_run == DRY_RUN_NONE) cache_note_write(edit->session->reviewer.policies, reply);
+    if (edit->session->call->dry_run == DRY_RUN_NONE) cache_note_write(edit->session->reconciler.policies, reply);
     return true;
 }
 
@@ -128,7 +155,7 @@ static void report(struct policy_edit *edit, bool changed) {
 
 /* Under any other kind of policy, --min 0 --max 0 stops the workload. */
 static void warn_of_lost_maximum(const struct policy_edit *edit) {
-    if (!edit->before || edit->before->max <= 0 || edit->after->max > 0 || policy_mode(edit->after) != MODE_LOAD)
+    if (!edit->before || edit->before->max <= 0 || edit->after->max > 0 || policy_mode(edit->after) != POLICY_MODE_LOAD)
         return;
     const char *command = scale_advice(edit->session, edit->target);
     log_warning("for a load policy --max 0 means no limit, so the maximum of %ld is gone; to stop the workload "
@@ -139,10 +166,49 @@ static void warn_of_lost_maximum(const struct policy_edit *edit) {
 static void warn_of_default_prometheus(const struct policy_edit *edit) {
     const struct scale_session *session = edit->session;
     if (session->options->query && horizontal_is_running(session->controller) &&
-        session->settings->sources[SETTING_ID_prometheus_address] == FROM_DEFAULT)
+        !assignments_get(&session->controller->flags, "prometheus-address"))
         log_warning("the controller has no --prometheus-address, so the query goes to %s; if Prometheus is elsewhere, "
                     "give that flag to install or run",
                     session->settings->prometheus_address);
+}
+
+/* Users need not be allowed to write a status, so a failure here does not fail the command. */
+static void stand_in_for_controller(struct policy_edit *edit, const struct reconcile_result *result) {
+    const struct controller_state *controller = edit->session->controller;
+    if (horizontal_is_running(controller)) return;
+    if (result->in_force && result->mode == POLICY_MODE_LOAD) {
+        if (horizontal_is_absent(controller))
+            log_warning("no controller is running the horizontal engine, so nothing follows the load yet%s; start one "
+                        "with: %s install --image IMAGE, or here with: %s run",
+                        result->hpa_spared ? ", and the HPA goes on scaling until then" : "", program_name(),
+                        program_name());
+        return;
+    }
+    struct status_draft draft = status_draft_start(result, edit->after, &edit->arena, clock_wall());
+    if (policy_status_compare(&draft.status, draft.stored) == STATUS_SAME) return;
+    struct buf status = {0};
+    struct error ignored;
+    policy_status_encode(&draft.status, &status);
+    policy_status_write(&edit->session->reconciler, &edit->after->meta, arena_take(&edit->arena, &status), &ignored);
+}
+
+/* Most kinds of policy need no controller after this. One that seems to run may have been killed, so it is not relied
+ * on. */
+static bool put_in_force(struct policy_edit *edit, struct error *err) {
+    struct reconciler *reconciler = &edit->session->reconciler;
+    if (!reconciler->events) reconciler->events = events_open(edit->session->kube, KUBE_FIELD_MANAGER);
+    struct reconcile_request request = policy_edit_request(edit, RECONCILE_FOR_COMMAND);
+    request.asleep = edit->before && !edit->before->paused && (edit->after->paused || edit->before->has_load);
+    struct reconcile_result result;
+    reconcile_policy(reconciler, &request, &result);
+    bool ok = !result.incomplete ||
+              error_set(err, ERROR_FAILED, "the policy is stored, but not yet in force: %s", result.problem.message);
+    if (ok && result.problem.reason && !edit->after->paused) log_warning("%s", result.problem.message);
+    if (ok) stand_in_for_controller(edit, &result);
+    if (ok && result.target)
+        scale_withdraw_routes(edit->session, edit->target, edit->after, result.counts.replicas > 0);
+    reconcile_result_release(&result);
+    return ok;
 }
 
 static bool carry_out(struct policy_edit *edit, struct error *err) {
@@ -164,7 +230,7 @@ static bool carry_out(struct policy_edit *edit, struct error *err) {
     report(edit, changed);
     warn_of_lost_maximum(edit);
     warn_of_default_prometheus(edit);
-    return dry_run != DRY_RUN_NONE || policy_edit_reconcile(edit, err);
+    return dry_run != DRY_RUN_NONE || put_in_force(edit, err);
 }
 
 bool scale_write_policy(struct scale_session *session, const struct scale_target *target, struct error *err) {
@@ -173,6 +239,7 @@ bool scale_write_policy(struct scale_session *session, const struct scale_target
     bool ok = carry_out(&edit, err);
     record_release(edit.before);
     record_release(edit.after);
+    record_release(edit.adopted_hpa);
     arena_release(&edit.arena);
     return ok;
 }

@@ -5,13 +5,13 @@
 #include "base/timestamp.h"
 #include "cli/progress.h"
 #include "cli/scale/session.h"
-
-#define FIRST_POLL (TIME_SECOND / 10)
+#include "engine/caches.h"
+#include "wake/wake_up.h"
 
 static void warn_of_policy(struct scale_session *session, const struct scale_target *target,
-                           const struct policy *policy, int64_t replicas) {
+                           const struct scale_policy *policy, int64_t replicas) {
     struct arena *arena = &session->call->arena;
-    if (policy->paused || (policy_mode(policy) == MODE_FIXED && policy->max == replicas)) return;
+    if (policy->paused || (policy_mode(policy) == POLICY_MODE_FIXED && policy->max == replicas)) return;
     log_warning("ScalePolicy %s (%s) will undo this; to keep the count, run: %s", policy->meta.name,
                 policy_text(arena, policy),
                 replicas ? arena_printf(arena, "%s --pause", scale_advice(session, target))
@@ -21,8 +21,8 @@ static void warn_of_policy(struct scale_session *session, const struct scale_tar
 /* Without the policies there is no telling which slices are wanted. */
 static void withdraw_dead_routes(struct scale_session *session, const struct scale_target *target) {
     struct error ignored;
-    if (!cache_ready(session->reviewer.policies, &ignored)) return;
-    const struct policy *policy = scale_find_policy(session, target);
+    if (!cache_ready(session->reconciler.policies, &ignored)) return;
+    const struct scale_policy *policy = scale_find_policy(session, target);
     scale_withdraw_routes(session, target, policy, true);
     record_release(policy);
 }
@@ -31,7 +31,7 @@ static void withdraw_dead_routes(struct scale_session *session, const struct sca
 static void warn_of_autoscalers(struct scale_session *session, const struct scale_target *target, int64_t replicas) {
     struct arena *arena = &session->call->arena;
     scale_enter_namespace(session, target->namespace);
-    const struct policy *policy = scale_find_policy(session, target);
+    const struct scale_policy *policy = scale_find_policy(session, target);
     const struct hpa *hpa = scale_find_hpa(session, target, policy);
     const char *name = target_short_name(arena, target->resource->kind, target->name);
     if (hpa && replicas == 0)
@@ -73,13 +73,17 @@ bool scale_set_replicas(struct scale_session *session, const struct scale_target
 }
 
 bool scale_wake(struct scale_session *session, const struct scale_target *target, struct error *err) {
-    bool woken = write_or_check(session, target, &(struct scale_change){.from = 0, .to = 1}, err);
+    const struct wake_up request = {.namespace = target->namespace,
+                                    .target = wake_up_target(target->resource, target->name)};
+    bool woken = session->call->dry_run == DRY_RUN_CLIENT
+                     ? write_or_check(session, target, &(struct scale_change){.from = 0, .to = 1}, err)
+                     : wake_up(session->kube, &request, err) == WAKE_UP_DONE;
     if (!woken && err->kind != ERROR_CONFLICT) return explain_missing(target, err);
     scale_report(session, target->resource, target->name, woken ? "woken" : "is awake already");
     *VEC_PUSH(&session->call->arena, &session->scaled) = *target;
     scale_enter_namespace(session, target->namespace);
-    const struct policy *policy = scale_find_policy(session, target);
-    if (policy && policy_mode(policy) == MODE_FIXED && woken) warn_of_policy(session, target, policy, 1);
+    const struct scale_policy *policy = scale_find_policy(session, target);
+    if (policy && policy_mode(policy) == POLICY_MODE_FIXED && woken) warn_of_policy(session, target, policy, 1);
     record_release(policy);
     withdraw_dead_routes(session, target);
     return true;
@@ -94,7 +98,7 @@ static int64_t ready_count(const struct workload *workload) {
 /* Fails with ERROR_BUSY while it is worth waiting on. */
 static bool check_settled(struct scale_session *session, const struct scale_target *target, struct error *err) {
     const struct target_ref reference = {target->resource->api_version, target->resource->kind, target->name};
-    const struct workload *workload = workloads_find(session->reviewer.workloads, target->namespace, &reference, err);
+    const struct workload *workload = workloads_find(session->reconciler.workloads, target->namespace, &reference, err);
     if (!workload) return false;
     int64_t wanted = session->options->wake ? 1 : session->options->replicas, ready = ready_count(workload);
     int64_t replicas = workload->replicas, present = workload->present_replicas;
@@ -109,12 +113,17 @@ static bool check_settled(struct scale_session *session, const struct scale_targ
 
 static bool wait_for(struct scale_session *session, const struct scale_target *target, int64_t deadline,
                      struct error *err) {
-    for (int attempt = 0; !check_settled(session, target, err); attempt++) {
-        int64_t left = deadline - clock_now(), pause = backoff_delay(attempt, FIRST_POLL, TIME_SECOND);
-        if (err->kind != ERROR_BUSY || left <= 0) return false;
-        task_sleep(MIN(left, pause));
-    }
-    return true;
+    const char *by_name = arena_printf(&session->call->arena, "metadata.name=%s", target->name);
+    struct cache *changes = caches_wake_on_change(
+        session->kube,
+        (struct kube_query){.resource = target->resource, .namespace = target->namespace, .field_selector = by_name});
+    struct error unwatched;
+    bool settled;
+    /* Whoever may scale need not be allowed to watch, and then looks every second. */
+    while (!(settled = check_settled(session, target, err)) && err->kind == ERROR_BUSY && clock_now() < deadline)
+        task_idle(cache_ready(changes, &unwatched) ? deadline : MIN(deadline, clock_now() + TIME_SECOND));
+    cache_close(changes);
+    return settled;
 }
 
 void scale_wait(struct scale_session *session) {

@@ -11,7 +11,7 @@ static struct snapshot list_slices(struct scale_session *session, const struct s
 }
 
 bool scale_has_route(struct scale_session *session, const struct scale_target *target) {
-    const struct policy wanted = scale_stand_in(target);
+    const struct scale_policy wanted = scale_stand_in(target);
     struct snapshot slices = list_slices(session, target);
     bool found = false;
     SNAPSHOT_EACH (struct slice, slice, &slices) found = found || policy_targets(&wanted, &slice->target);
@@ -19,8 +19,8 @@ bool scale_has_route(struct scale_session *session, const struct scale_target *t
     return found;
 }
 
-static bool is_wanted(const struct slice *slice, const struct policy *policy) {
-    return policy && !policy->paused && policy_mode(policy) == MODE_LOAD &&
+static bool is_wanted(const struct slice *slice, const struct scale_policy *policy) {
+    return policy && !policy->paused && policy_mode(policy) == POLICY_MODE_LOAD &&
            text_equal(slice->policy, policy->meta.name) && text_equal(slice->service, policy->wake_service);
 }
 
@@ -30,9 +30,9 @@ static bool is_unattended(struct scale_session *session) {
 }
 
 void scale_withdraw_routes(struct scale_session *session, const struct scale_target *target,
-                           const struct policy *policy, bool awake) {
+                           const struct scale_policy *policy, bool awake) {
     if (session->call->dry_run != DRY_RUN_NONE) return;
-    const struct policy wanted = scale_stand_in(target);
+    const struct scale_policy wanted = scale_stand_in(target);
     struct snapshot slices = list_slices(session, target);
     SNAPSHOT_EACH (struct slice, slice, &slices) {
         struct error err;

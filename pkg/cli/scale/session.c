@@ -8,7 +8,7 @@
 
 typedef VEC(struct scale_target) scale_targets;
 
-struct gathering {
+struct scale_gathering {
     struct invocation *call;
     scale_targets found;
 };
@@ -18,8 +18,8 @@ static void note_failure(struct invocation *call, const struct error *err) {
     call->status = err->kind == ERROR_USAGE && call->status != EXIT_FAILED ? EXIT_USAGE : EXIT_FAILED;
 }
 
-static bool add_target(struct gathering *gathering, const struct kube_api *api, const char *namespace, const char *name,
-                       struct error *err) {
+static bool add_target(struct scale_gathering *gathering, const struct kube_api *api, const char *namespace,
+                       const char *name, struct error *err) {
     struct arena *arena = &gathering->call->arena;
     if (text_equal(api->resource.kind, kube_scale_policies.kind) || text_equal(api->resource.kind, kube_hpas.kind))
         return error_set(err, ERROR_USAGE,
@@ -41,7 +41,7 @@ static bool add_listed(void *context, const struct kube_api *api, const struct j
 
 /* A named workload costs no request here. */
 static bool gather(struct scale_session *session, const struct targets *targets, struct target *target,
-                   struct gathering *gathering, struct error *err) {
+                   struct scale_gathering *gathering, struct error *err) {
     if (target && *target->name) {
         const struct kube_api *api = kube_find_type(session->kube, target->type, err);
         return api && add_target(gathering, api, target_namespace(session->kube, targets, target), target->name, err);
@@ -67,7 +67,7 @@ bool scale_each(struct scale_session *session, scale_action *action, struct erro
     struct invocation *call = session->call;
     struct targets targets;
     if (!parse_targets(session, &targets, err) || !(session->kube = invocation_kube(call, err))) return false;
-    struct gathering gathering = {.call = call};
+    struct scale_gathering gathering = {.call = call};
     if (!targets.given && !gather(session, &targets, NULL, &gathering, err)) return false;
     VEC_EACH (target, &targets.list)
         if (!gather(session, &targets, target, &gathering, err)) note_failure(call, err);
@@ -84,40 +84,40 @@ bool scale_each(struct scale_session *session, scale_action *action, struct erro
 }
 
 static void leave_namespace(struct scale_session *session) {
-    cache_close(session->reviewer.policies);
-    cache_close(session->reviewer.hpas);
+    cache_close(session->reconciler.policies);
+    cache_close(session->reconciler.hpas);
     cache_close(session->slices);
     session->slices = NULL;
 }
 
 void scale_enter_namespace(struct scale_session *session, const char *namespace) {
-    struct reviewer *reviewer = &session->reviewer;
-    if (reviewer->policies && text_equal(session->namespace, namespace)) return;
+    struct reconciler *reconciler = &session->reconciler;
+    if (reconciler->policies && text_equal(session->namespace, namespace)) return;
     leave_namespace(session);
-    const struct cache_source policies = policy_source(namespace), hpas = owned_hpa_source(namespace);
+    const struct cache_source policies = scale_policy_source(namespace), hpas = hpa_source(namespace);
     session->namespace = namespace;
-    reviewer->kube = session->kube;
-    if (!reviewer->workloads) reviewer->workloads = workloads_open(session->kube, NULL, WORKLOADS_GET);
+    reconciler->kube = session->kube;
+    if (!reconciler->workloads) reconciler->workloads = workloads_open(session->kube, NULL, WORKLOADS_GET);
     /* One after the other, so that both use the connection that is open. */
-    reviewer->policies = cache_list(session->kube, &policies);
-    reviewer->hpas = cache_list(session->kube, &hpas);
+    reconciler->policies = cache_list(session->kube, &policies);
+    reconciler->hpas = cache_list(session->kube, &hpas);
 }
 
 void scale_session_close(struct scale_session *session) {
     leave_namespace(session);
-    workloads_close(session->reviewer.workloads);
-    events_close(session->reviewer.events);
+    workloads_close(session->reconciler.workloads);
+    events_close(session->reconciler.events);
     settings_release(session->settings);
 }
 
-struct policy scale_stand_in(const struct scale_target *target) {
-    return (struct policy){.target = {target->resource->api_version, target->resource->kind, target->name}};
+struct scale_policy scale_stand_in(const struct scale_target *target) {
+    return (struct scale_policy){.target = {target->resource->api_version, target->resource->kind, target->name}};
 }
 
-const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target) {
-    const struct policy wanted = scale_stand_in(target), *found = NULL;
-    struct snapshot policies = cache_snapshot(session->reviewer.policies, target->namespace);
-    SNAPSHOT_EACH (struct policy, policy, &policies)
+const struct scale_policy *scale_find_policy(struct scale_session *session, const struct scale_target *target) {
+    const struct scale_policy wanted = scale_stand_in(target), *found = NULL;
+    struct snapshot policies = cache_snapshot(session->reconciler.policies, target->namespace);
+    SNAPSHOT_EACH (struct scale_policy, policy, &policies)
         if (!policy->meta.deleted && policy_targets(policy, &wanted.target) &&
             (!found || policy->meta.created < found->meta.created))
             found = policy;
@@ -127,10 +127,10 @@ const struct policy *scale_find_policy(struct scale_session *session, const stru
 }
 
 const struct hpa *scale_find_hpa(struct scale_session *session, const struct scale_target *target,
-                                 const struct policy *policy) {
-    const struct policy wanted = scale_stand_in(target);
+                                 const struct scale_policy *policy) {
+    const struct scale_policy wanted = scale_stand_in(target);
     const struct hpa *found = NULL;
-    struct snapshot hpas = cache_snapshot(session->reviewer.hpas, target->namespace);
+    struct snapshot hpas = cache_snapshot(session->reconciler.hpas, target->namespace);
     SNAPSHOT_EACH (struct hpa, hpa, &hpas)
         if (policy_targets(&wanted, &hpa->target) && (!found || (policy && hpa_is_owned_by(found, policy))))
             found = hpa;
@@ -159,7 +159,7 @@ bool scale_list_policies(struct scale_session *session, const struct scale_targe
                          "a policy's target must be in a namespace, and a %s is not; use --replicas",
                          target->resource->kind);
     scale_enter_namespace(session, target->namespace);
-    if (cache_ready(session->reviewer.policies, err)) return true;
+    if (cache_ready(session->reconciler.policies, err)) return true;
     if (err->kind != ERROR_NOT_FOUND) return false;
     return session->call->dry_run == DRY_RUN_CLIENT ||
            error_set(err, ERROR_NOT_FOUND,
@@ -177,7 +177,7 @@ bool scale_read_controller(struct scale_session *session, struct error *err) {
     if (session->settings) return true;
     session->controller = ARENA_NEW(&call->arena, struct controller_state);
     return controller_state_read(session->kube, &call->arena, call->shared.configmap, session->controller, err) &&
-           (session->settings = controller_state_settings(session->controller, err));
+           (session->settings = controller_settings_resolve(session->controller, NULL, NULL, err));
 }
 
 const char *scale_advice(const struct scale_session *session, const struct scale_target *target) {

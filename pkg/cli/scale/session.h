@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/targets.h"
 #include "horizontal/presence.h"
-#include "horizontal/review.h"
+#include "horizontal/reconcile.h"
 
 /* invocation_has tells a zero from a flag that was left out. */
 struct scale_options {
@@ -27,8 +27,8 @@ struct scale_session {
     struct kube *kube;
     const char *spec_patch; /* what the flags change in a policy's spec */
 
-    const char *namespace; /* of the reviewer's caches */
-    struct reviewer reviewer;
+    const char *namespace; /* of the reconciler's caches */
+    struct reconciler reconciler;
     struct cache *slices;                /* ours in that namespace, listed on first use */
     struct controller_state *controller; /* read on first use */
     const struct settings *settings;     /* the controller's */
@@ -38,7 +38,7 @@ struct scale_session {
 
 typedef bool scale_action(struct scale_session *session, const struct scale_target *target, struct error *err);
 
-/* scale_session.c */
+/* session.c */
 /* Runs the action for each workload. Failures are printed, set the exit status, and do not stop the rest. */
 bool scale_each(struct scale_session *session, scale_action *action, struct error *err);
 void scale_session_close(struct scale_session *session);
@@ -51,42 +51,42 @@ bool scale_lacks_policy(const struct scale_session *session, const struct scale_
 /* Fills in `controller` and `settings`, unless they are at hand. */
 bool scale_read_controller(struct scale_session *session, struct error *err);
 /* A policy with nothing but this target, for policy_targets. */
-struct policy scale_stand_in(const struct scale_target *target);
+struct scale_policy scale_stand_in(const struct scale_target *target);
 /* "kubectl autoscale scale deployment/web", with -n if that is needed: the start of a command to advise. */
 const char *scale_advice(const struct scale_session *session, const struct scale_target *target);
 /* The commands that keep a workload with a policy at zero. */
 const char *scale_advice_to_stop(const struct scale_session *session, const struct scale_target *target);
 /* The oldest policy for the target, to be released; or NULL. */
-const struct policy *scale_find_policy(struct scale_session *session, const struct scale_target *target);
+const struct scale_policy *scale_find_policy(struct scale_session *session, const struct scale_target *target);
 /* An HPA for the target, to be released; or NULL. One that `policy` (which may be NULL) does not own comes first. */
 const struct hpa *scale_find_hpa(struct scale_session *session, const struct scale_target *target,
-                                 const struct policy *policy);
+                                 const struct scale_policy *policy);
 /* Prints "NAME outcome", or the name alone under -o name. */
 void scale_report(const struct scale_session *session, const struct kube_resource *resource, const char *name,
                   const char *outcome);
 
-/* scale_routes.c, once the target's namespace has been entered */
+/* routes.c, once the target's namespace has been entered */
 /* Whether a slice of ours stands in for the target's pods. */
 bool scale_has_route(struct scale_session *session, const struct scale_target *target);
 /* Deletes the target's slices that its policy (NULL if it has none) does not ask for, and all of them if it is awake
  * and no controller runs. A failure is a warning. */
 void scale_withdraw_routes(struct scale_session *session, const struct scale_target *target,
-                           const struct policy *policy, bool awake);
+                           const struct scale_policy *policy, bool awake);
 
-/* scale_replicas.c */
+/* replicas.c */
 scale_action scale_set_replicas, scale_wake;
 /* Waits until each workload that was scaled has its pods ready. */
 void scale_wait(struct scale_session *session);
 
-/* scale_spec.c */
+/* spec.c */
 /* The merge patch that the flags stand for. Returns NULL with ERROR_USAGE. */
 const char *scale_spec_patch(struct invocation *call, struct error *err);
 
-/* scale_policy.c */
+/* policy.c */
 scale_action scale_write_policy;
 
-/* scale_off.c */
+/* off.c */
 scale_action scale_remove_policy;
 
-/* scale_simulate.c */
+/* simulate.c */
 bool scale_simulate(struct invocation *call, struct error *err);

@@ -6,12 +6,14 @@
 #include "base/timestamp.h"
 #include "cli/chart.h"
 #include "cli/scale/session.h"
+#include "cli/scale/trace_csv.h"
+#include "horizontal/spec.h"
 #include "model/replicas/simulation.h"
 #include "json/writer.h"
 
 enum { COLUMNS = 66, FLUSH_BYTES = 64 << 10 };
 
-struct printer {
+struct simulation_printer {
     struct buf text;
     double target;
     int64_t seconds, seen;
@@ -21,8 +23,8 @@ struct printer {
 };
 
 static void print_tick(void *context, const struct simulated_second *now) {
-    struct printer *printer = context;
-    const struct answer *answer = &now->answer;
+    struct simulation_printer *printer = context;
+    const struct kpa_answer *answer = &now->answer;
     if (!now->ticked) return;
     if (answer->desired == REPLICAS_UNKNOWN)
         buf_printf(&printer->text, "%ld,,,%d,nodata\n", now->second, answer->panicking);
@@ -33,7 +35,7 @@ static void print_tick(void *context, const struct simulated_second *now) {
 }
 
 static void plot_second(void *context, const struct simulated_second *now) {
-    struct printer *printer = context;
+    struct simulation_printer *printer = context;
     size_t column = (size_t)(printer->seen++ * (int64_t)printer->columns / printer->seconds);
     printer->load[column] = fmax(printer->load[column], now->load);
     printer->pods[column] = fmax(printer->pods[column], (double)now->pods);
@@ -41,7 +43,7 @@ static void plot_second(void *context, const struct simulated_second *now) {
     printer->capacity[column] = printer->ready[column] * printer->target;
 }
 
-static void draw(struct printer *printer, const struct trace *trace) {
+static void draw(struct simulation_printer *printer, const struct trace *trace) {
     const struct chart_series load[] = {
         {"load", printer->load, printer->columns, NULL, COLOUR_CYAN},
         {"capacity of the ready pods", printer->capacity, printer->columns, "·", COLOUR_YELLOW}};
@@ -105,7 +107,7 @@ static void warn_of_long_steps(const struct trace *trace) {
 
 static void run(struct invocation *call, const struct trace *trace) {
     const struct scale_options *options = call->options;
-    struct printer printer = {.target = options->target, .seconds = simulation_seconds(trace)};
+    struct simulation_printer printer = {.target = options->target, .seconds = simulation_seconds(trace)};
     printer.columns = (size_t)MIN(printer.seconds, COLUMNS);
     for (size_t i = 0; i < COLUMNS; i++) printer.load[i] = printer.ready[i] = NAN;
     struct simulation simulation = {trace, rules_of_settings(call->settings), options->startup_time,

@@ -86,7 +86,8 @@ static bool write_load(struct buf *out, const struct invocation *call, struct er
     if (options->query) json_write(out, "'scrape':null,'query':%s", options->query);
     if (scrapes) write_scrape(out, call);
     if (invocation_has(call, "fallback")) json_write(out, "'fallbackReplicas':%ld", options->fallback);
-    for (const struct tunable *tunable = tunables; tunable < tunables + TUNABLE_COUNT; tunable++) {
+    for (const struct policy_tunable *tunable = policy_tunables; tunable < policy_tunables + POLICY_TUNABLE_COUNT;
+         tunable++) {
         if (call->settings->sources[tunable->setting] == FROM_DEFAULT) continue;
         const char *text = call->settings->texts[tunable->setting];
         json_write(out, "%s:", tunable->field);

@@ -7,25 +7,25 @@
 #include "horizontal/presence.h"
 #include "json/writer.h"
 
-struct explanation {
+struct policy_explanation {
     struct status_item *item;
     struct arena *arena;
     int64_t now;
     bool unattended;
 };
 
-PRINTF(3, 4) static void add_line(struct explanation *explanation, const char *label, const char *format, ...) {
+PRINTF(3, 4) static void add_line(struct policy_explanation *explanation, const char *label, const char *format, ...) {
     struct buf line = {0};
     buf_printf(&line, "%-10s", label);
     BUF_ADD_FORMATTED(&line, format);
     *VEC_PUSH(explanation->arena, &explanation->item->details) = arena_take(explanation->arena, &line);
 }
 
-static struct short_text ago(const struct explanation *explanation, int64_t then) {
+static struct short_text ago(const struct policy_explanation *explanation, int64_t then) {
     return age_text(explanation->now - then);
 }
 
-static void explain_load(struct explanation *explanation, const struct policy *policy) {
+static void explain_load(struct policy_explanation *explanation, const struct scale_policy *policy) {
     const struct decision_status *decision = &policy->status.decision;
     if (!decision->load_time) {
         add_line(explanation, "Load", "not read yet");
@@ -39,20 +39,16 @@ static void explain_load(struct explanation *explanation, const struct policy *p
     add_line(explanation, "Panic", "%s", decision->panicking ? "yes" : "no");
 }
 
-static void explain_decision(struct explanation *explanation, const struct policy *policy) {
+static void explain_decision(struct policy_explanation *explanation, const struct scale_policy *policy) {
     const struct policy_status *status = &policy->status;
     const struct decision_status *decision = &status->decision;
-    if (policy_scrapes(policy))
-        add_line(explanation, "Source", "%s%s, scraped from port %s at %s", policy->scrape.rate ? "the rate of " : "",
-                 policy->scrape.metric, policy->scrape.port, policy->scrape.path);
-    else
-        add_line(explanation, "Source", "%s", policy->query);
+    add_line(explanation, "Source", "%s", load_source_of(&policy->load)->describe(explanation->arena, &policy->load));
     if (!decision->time) return;
     if (explanation->unattended)
         add_line(explanation, "Stale", "what follows was recorded %s ago", ago(explanation, decision->time).text);
     explain_load(explanation, policy);
     add_line(explanation, "Decision", "%ld replica%s: %s (%s)", status->desired, plural(status->desired),
-             limit_meaning(decision->limit), limit_name(decision->limit));
+             limit_meaning(limit_named(decision->limit)), decision->limit);
     if (decision->zero_time && !explanation->unattended)
         add_line(explanation, "Zero", "in %s, if no load comes", age_text(decision->zero_time - explanation->now).text);
     else if (status->replicas == 0)
@@ -60,7 +56,7 @@ static void explain_decision(struct explanation *explanation, const struct polic
                  ago(explanation, conditions_get(&status->conditions, POLICY_ACTIVE).since).text);
 }
 
-static void explain_waking(struct explanation *explanation, const struct policy *policy) {
+static void explain_waking(struct policy_explanation *explanation, const struct scale_policy *policy) {
     const struct wake_status *wake = &policy->status.wake;
     if (text_empty(wake->state)) return;
     add_line(explanation, "Waking", "through Service %s: %ld connection%s held, %ld relayed, %ld refused",
@@ -69,26 +65,26 @@ static void explain_waking(struct explanation *explanation, const struct policy 
         add_line(explanation, "", "the last cold start took %s", duration_text(wake->last_cold_start).text);
 }
 
-static void explain(struct explanation *explanation, const struct policy *policy) {
+static void explain(struct policy_explanation *explanation, const struct scale_policy *policy) {
     add_line(explanation, "Policy", "%s", policy_text(explanation->arena, policy));
     struct condition running = conditions_get(&policy->status.conditions, POLICY_RUNNING);
     if (running.status != CONDITION_ABSENT) add_line(explanation, "Pods", "%s", running.message);
-    if (policy_mode(policy) == MODE_LOAD) explain_decision(explanation, policy);
+    if (policy_mode(policy) == POLICY_MODE_LOAD) explain_decision(explanation, policy);
     explain_waking(explanation, policy);
     VEC_EACH (change, &policy->status.changes)
         add_line(explanation, change == policy->status.changes.items ? "Changes" : "", "%ld to %ld, %s ago (%s)",
                  change->from, change->to, ago(explanation, change->time).text, change->reason.text);
 }
 
-static const char *state_of(const struct policy *policy, bool neglected) {
+static const char *state_of(const struct scale_policy *policy, bool neglected) {
     const struct policy_status *status = &policy->status;
     struct condition ready = conditions_get(&status->conditions, POLICY_READY),
                      active = conditions_get(&status->conditions, POLICY_ACTIVE);
     if (policy->paused) return "Paused";
     if (status->observed_generation != policy->meta.generation) return "Pending";
     if (ready.status == CONDITION_FALSE) return ready.reason;
-    if (neglected) return policy_mode(policy) == MODE_LOAD && status->replicas == 0 ? "Sleeping" : "Unattended";
-    if (policy_mode(policy) != MODE_LOAD) return policy_mode(policy) == MODE_FIXED ? "Fixed" : "Scaling";
+    if (neglected) return policy_mode(policy) == POLICY_MODE_LOAD && status->replicas == 0 ? "Sleeping" : "Unattended";
+    if (policy_mode(policy) != POLICY_MODE_LOAD) return policy_mode(policy) == POLICY_MODE_FIXED ? "Fixed" : "Scaling";
     if (conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
     if (status->replicas == 0) return "Sleeping";
     if (status->ready == 0) return "Waking";
@@ -96,20 +92,20 @@ static const char *state_of(const struct policy *policy, bool neglected) {
     return status->decision.panicking ? "Panicking" : "Scaling";
 }
 
-static const char *problem_of(const struct status_report *report, const struct policy *policy) {
+static const char *problem_of(const struct status_report *report, const struct scale_policy *policy) {
     static const char *const vital[] = {POLICY_READY, POLICY_WAKEABLE, POLICY_LOAD_KNOWN, POLICY_RUNNING};
     if (policy->paused) return NULL;
     for (size_t i = 0; i < COUNT(vital); i++) {
         struct condition condition = conditions_get(&policy->status.conditions, vital[i]);
         if (condition.status == CONDITION_FALSE) return arena_text(report->arena, condition.message);
     }
-    if (policy_mode(policy) == MODE_RESOURCES && policy->status.replicas == 0)
+    if (policy_mode(policy) == POLICY_MODE_RESOURCES && policy->status.replicas == 0)
         return arena_printf(report->arena, "an HPA ignores a workload at zero; bring it up with: %s scale %s --wake",
                             program_name(), target_short_name(report->arena, policy->target.kind, policy->target.name));
     return NULL;
 }
 
-static const char *summary_of(struct arena *arena, const struct policy *policy, bool unattended) {
+static const char *summary_of(struct arena *arena, const struct scale_policy *policy, bool unattended) {
     const struct policy_status *status = &policy->status;
     struct buf text = {0};
     if (status->replicas != REPLICAS_UNKNOWN) buf_printf(&text, "%ld now; ", status->replicas);
@@ -118,20 +114,20 @@ static const char *summary_of(struct arena *arena, const struct policy *policy, 
     return arena_take(arena, &text);
 }
 
-struct section {
+struct policy_section {
     struct status_report *report;
     struct inspector inspector;
 };
 
 static bool add_policy(void *context, const struct json *object, UNUSED struct error *err) {
-    struct section *section = context;
+    struct policy_section *section = context;
     struct status_report *report = section->report;
     struct arena *arena = report->arena;
     if (!status_wants(report, json_text(object, "spec.targetRef.kind"), json_text(object, "spec.targetRef.name")))
         return true;
-    const struct cache_source source = policy_source(NULL);
-    const struct policy *stored = record_make(&source, object);
-    struct policy present = *stored, *policy = &present;
+    const struct cache_source source = scale_policy_source(NULL);
+    const struct scale_policy *stored = record_make(&source, object);
+    struct scale_policy present = *stored, *policy = &present;
     bool unattended = horizontal_is_absent(report->controller);
     const char *neglect = unattended ? inspector_refresh(&section->inspector, report, policy) : NULL;
     struct status_item *item = VEC_PUSH(arena, &report->items);
@@ -146,14 +142,14 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
                                  .json = json_format(arena, "{'spec':%p,'status':%p}",
                                                      (const void *)json_get(object, "spec"),
                                                      (const void *)json_get(object, "status"))};
-    explain(&(struct explanation){item, arena, clock_wall(), unattended}, policy);
+    explain(&(struct policy_explanation){item, arena, clock_wall(), unattended}, policy);
     record_release(stored);
     return true;
 }
 
 bool status_add_policies(struct status_report *report, struct error *err) {
     const struct kube_query query = status_query(report, &kube_scale_policies);
-    struct section section = {report};
+    struct policy_section section = {report};
     bool ok = kube_list(report->kube, &query, add_policy, &section, NULL, err);
     inspector_close(&section.inspector);
     return ok;

@@ -5,7 +5,7 @@
 #include "base/once.h"
 #include "base/task.h"
 #include "engine/caches.h"
-#include "horizontal/policy.h"
+#include "objects/scale_policy.h"
 #include "kube/namespace.h"
 
 /* Changes come in bursts, and a silent controller causes none at all. */

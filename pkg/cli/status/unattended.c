@@ -3,35 +3,34 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "cli/targets.h"
+#include "horizontal/status.h"
+#include "kube/scale_guard.h"
 #include "wake/slice.h"
 
 #define NO_CONTROLLER "no controller is running the horizontal engine, so "
 
 static void open_inspector(struct inspector *inspector, const struct status_report *report) {
-    const struct cache_source policies = policy_source(report->namespace), hpas = owned_hpa_source(report->namespace),
+    const struct cache_source policies = scale_policy_source(report->namespace), hpas = hpa_source(report->namespace),
                               slices = slice_source(report->namespace);
-    struct error err;
-    inspector->settings = controller_state_settings(report->controller, &err);
-    if (!inspector->settings) inspector->settings = settings_build(NULL, NULL, &err);
-    inspector->reviewer =
-        (struct reviewer){.kube = report->kube,
-                          .workloads = workloads_open(report->kube, report->namespace,
-                                                      report->target_kind ? WORKLOADS_GET : WORKLOADS_LIST),
-                          .policies = cache_list(report->kube, &policies),
-                          .hpas = cache_list(report->kube, &hpas)};
+    inspector->reconciler =
+        (struct reconciler){.kube = report->kube,
+                            .workloads = workloads_open(report->kube, report->namespace,
+                                                        report->target_kind ? WORKLOADS_GET : WORKLOADS_LIST),
+                            .policies = cache_list(report->kube, &policies),
+                            .hpas = cache_list(report->kube, &hpas)};
     inspector->slices = cache_list(report->kube, &slices);
 }
 
 void inspector_close(struct inspector *inspector) {
-    workloads_close(inspector->reviewer.workloads);
-    cache_close(inspector->reviewer.policies);
-    cache_close(inspector->reviewer.hpas);
+    workloads_close(inspector->reconciler.workloads);
+    cache_close(inspector->reconciler.policies);
+    cache_close(inspector->reconciler.hpas);
     cache_close(inspector->slices);
-    settings_release(inspector->settings);
 }
 
 /* The Service that one of our slices for the target leads to the absent controller, or NULL. */
-static const char *misled_service(const struct inspector *inspector, const struct policy *policy, struct arena *arena) {
+static const char *misled_service(const struct inspector *inspector, const struct scale_policy *policy,
+                                  struct arena *arena) {
     const char *service = NULL;
     struct snapshot slices = cache_snapshot(inspector->slices, policy->meta.namespace);
     SNAPSHOT_EACH (struct slice, slice, &slices)
@@ -40,32 +39,32 @@ static const char *misled_service(const struct inspector *inspector, const struc
     return service;
 }
 
-static const char *consequence(const struct inspector *inspector, const struct policy *policy,
-                               const struct review *review, struct arena *arena) {
+static const char *consequence(const struct inspector *inspector, const struct scale_policy *policy,
+                               const struct reconcile_result *result, struct arena *arena) {
     const char *command =
         arena_printf(arena, "%s scale %s -n %s", program_name(),
                      target_short_name(arena, policy->target.kind, policy->target.name), policy->meta.namespace);
     const char *misled = misled_service(inspector, policy, arena);
-    int64_t replicas = review->target ? review->readiness.replicas : REPLICAS_UNKNOWN;
+    int64_t replicas = result->target ? result->counts.replicas : REPLICAS_UNKNOWN;
     if (misled && replicas > 0)
         return arena_printf(arena,
                             NO_CONTROLLER "the share of connections that Service %s still sends to it fails; "
                                           "end that with: %s --wake",
                             misled, command);
-    if (policy->paused || !(review->in_force || review->incomplete)) return NULL;
-    if (review->mode == MODE_LOAD && replicas == 0 && *policy->wake_service)
+    if (policy->paused || !(result->in_force || result->incomplete)) return NULL;
+    if (result->mode == POLICY_MODE_LOAD && replicas == 0 && *policy->wake_service)
         return arena_printf(arena,
                             NO_CONTROLLER "nothing wakes it, and Service %s refuses connections; "
                                           "bring it up with: %s --wake",
                             policy->wake_service, command);
-    if (review->mode == MODE_LOAD && replicas == 0)
+    if (result->mode == POLICY_MODE_LOAD && replicas == 0)
         return arena_printf(arena, NO_CONTROLLER "nothing wakes it; bring it up with: %s --wake", command);
-    if (review->mode == MODE_LOAD) return NO_CONTROLLER "nothing follows the load";
-    if (review->incomplete) return NULL;
-    if (review->mode == MODE_FIXED && replicas != review->rules.min)
+    if (result->mode == POLICY_MODE_LOAD) return NO_CONTROLLER "nothing follows the load";
+    if (result->incomplete) return NULL;
+    if (result->mode == POLICY_MODE_FIXED && replicas != result->rules.min)
         return arena_printf(arena, NO_CONTROLLER "the count that %s set stays; restore it with: %s --resume",
-                            text_or(review->changed_by.text, SCALE_UNNAMED_MANAGER), command);
-    if (review->hpa_action == HPA_KEEP) return NULL;
+                            text_or(result->changed_by.text, SCALE_UNNAMED_MANAGER), command);
+    if (result->hpa_action == HPA_KEEP) return NULL;
     return arena_printf(arena, NO_CONTROLLER "its HPA is not as the policy asks; mend that with: %s --resume", command);
 }
 
@@ -79,31 +78,34 @@ static void keep_last_decision(struct status_draft *draft) {
     draft->status.desired = stored->desired;
     for (size_t i = 0; i < COUNT(types); i++) {
         struct condition condition = conditions_get(&stored->conditions, types[i]);
-        if (condition.status != CONDITION_ABSENT) draft_condition(draft, condition);
+        if (condition.status != CONDITION_ABSENT) status_draft_condition(draft, condition);
     }
 }
 
-const char *inspector_refresh(struct inspector *inspector, const struct status_report *report, struct policy *policy) {
+const char *inspector_refresh(struct inspector *inspector, const struct status_report *report,
+                              struct scale_policy *policy) {
     struct arena *arena = report->arena;
-    if (!inspector->settings) open_inspector(inspector, report);
-    struct review review;
-    review_run(&inspector->reviewer,
-               &(struct review_request){.policy = policy,
-                                        .settings = inspector->settings,
-                                        .expected = policy_mode(policy) == MODE_FIXED ? policy->max : REPLICAS_UNKNOWN,
-                                        .look_only = true},
-               &review);
-    const char *problem = consequence(inspector, policy, &review, arena);
-    /* A copy outlives the review. That we may not look is no fault of the policy's. */
-    struct review described = review;
+    if (!inspector->slices) open_inspector(inspector, report);
+    struct reconcile_result result;
+    reconcile_policy(&inspector->reconciler,
+                     &(struct reconcile_request){
+                         .policy = policy,
+                         .settings = report->settings,
+                         .expected = policy_mode(policy) == POLICY_MODE_FIXED ? policy->max : REPLICAS_UNKNOWN,
+                         .purpose = RECONCILE_TO_LOOK},
+                     &result);
+    const char *problem = consequence(inspector, policy, &result, arena);
+    /* The message is copied to outlive the result. A request of ours that failed is not shown as the policy's problem.
+     */
+    struct reconcile_result described = result;
     described.problem =
-        review.incomplete || !review.problem.reason
-            ? (struct problem){0}
-            : (struct problem){review.problem.reason, (char *)arena_text(arena, review.problem.message)};
+        result.incomplete || !result.problem.reason
+            ? (struct policy_problem){0}
+            : (struct policy_problem){result.problem.reason, (char *)arena_text(arena, result.problem.message)};
     described.hpa_action = HPA_KEEP;
-    struct status_draft draft = review_describe(&described, policy, arena, clock_wall());
+    struct status_draft draft = status_draft_start(&described, policy, arena, clock_wall());
     keep_last_decision(&draft);
     policy->status = draft.status;
-    review_release(&review);
+    reconcile_result_release(&result);
     return problem;
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "base/map.h"
 #include "base/quantity.h"
-#include "model/replicas/scale_guard.h"
+#include "kube/scale_guard.h"
 #include "settings/settings.h"
 
 struct group_backoff {

@@ -1,27 +1,27 @@
 #include "model/replicas/gap_filler.h"
 
-void collector_accept(struct collector *collector, struct decider *decider, int64_t second, double load) {
-    collector_fill(collector, decider, second - 1);
-    if (!collector_is_good(collector)) collector->good_since = second;
-    if (!collector->has_reading) collector->filled = second - 1;
-    collector->has_reading = true;
-    collector->reading = load;
-    collector->failures = 0;
-    collector_fill(collector, decider, second);
+void gap_filler_accept(struct gap_filler *gap_filler, struct kpa *kpa, int64_t second, double load) {
+    gap_filler_fill(gap_filler, kpa, second - 1);
+    if (!gap_filler_is_good(gap_filler)) gap_filler->good_since = second;
+    if (!gap_filler->has_reading) gap_filler->filled = second - 1;
+    gap_filler->has_reading = true;
+    gap_filler->reading = load;
+    gap_filler->failures = 0;
+    gap_filler_fill(gap_filler, kpa, second);
 }
 
-void collector_fail(struct collector *collector) { collector->failures++; }
+void gap_filler_fail(struct gap_filler *gap_filler) { gap_filler->failures++; }
 
-void collector_fill(struct collector *collector, struct decider *decider, int64_t second) {
-    if (!collector->has_reading || second <= collector->filled) return;
+void gap_filler_fill(struct gap_filler *gap_filler, struct kpa *kpa, int64_t second) {
+    if (!gap_filler->has_reading || second <= gap_filler->filled) return;
     /* A whole window without a tick means that this process stood still, and saw nothing of that time. */
-    if (second - collector->filled > decider->stable.length) {
-        collector->filled = second - decider->stable.length;
-        collector->good_since = second;
+    if (second - gap_filler->filled > kpa->stable.length) {
+        gap_filler->filled = second - kpa->stable.length;
+        gap_filler->good_since = second;
     }
-    while (collector->filled < second) decider_record(decider, ++collector->filled, collector->reading);
+    while (gap_filler->filled < second) kpa_record(kpa, ++gap_filler->filled, gap_filler->reading);
 }
 
-int64_t collector_trusted_at(const struct collector *collector, const struct decider *decider) {
-    return collector->good_since + decider->stable.length;
+int64_t gap_filler_trusted_at(const struct gap_filler *gap_filler, const struct kpa *kpa) {
+    return gap_filler->good_since + kpa->stable.length;
 }

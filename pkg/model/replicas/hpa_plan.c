@@ -9,11 +9,12 @@ enum hpa_action hpa_plan(const struct hpa_facts *facts) {
     return facts->named_drifts ? HPA_UPDATE : HPA_KEEP;
 }
 
-struct running running_condition(enum hpa_action action, const struct readiness *target) {
-    if (action == HPA_CREATE) return (struct running){CONDITION_UNKNOWN, "HorizontalPodAutoscalerCreated"};
-    if (action == HPA_UPDATE) return (struct running){CONDITION_UNKNOWN, "HorizontalPodAutoscalerUpdated"};
-    if (target->replicas == 0) return (struct running){CONDITION_TRUE, "ScaledToZero"};
-    if (target->ready >= target->replicas) return (struct running){CONDITION_TRUE, "DeploymentReady"};
-    if (target->stalled) return (struct running){CONDITION_FALSE, "DeploymentFailed"};
-    return (struct running){CONDITION_UNKNOWN, target->ready == 0 ? "MinReplicasNotAvailable" : "DeploymentWaiting"};
+struct running_condition running_condition(enum hpa_action action, const struct replica_counts *target) {
+    if (action == HPA_CREATE) return (struct running_condition){CONDITION_UNKNOWN, "HorizontalPodAutoscalerCreated"};
+    if (action == HPA_UPDATE) return (struct running_condition){CONDITION_UNKNOWN, "HorizontalPodAutoscalerUpdated"};
+    if (target->replicas == 0) return (struct running_condition){CONDITION_TRUE, "ScaledToZero"};
+    if (target->ready >= target->replicas) return (struct running_condition){CONDITION_TRUE, "DeploymentReady"};
+    if (target->stalled) return (struct running_condition){CONDITION_FALSE, "DeploymentFailed"};
+    return (struct running_condition){CONDITION_UNKNOWN,
+                                      target->ready == 0 ? "MinReplicasNotAvailable" : "DeploymentWaiting"};
 }

@@ -21,14 +21,14 @@ enum hpa_action {
 };
 enum hpa_action hpa_plan(const struct hpa_facts *facts);
 
-struct readiness {
+struct replica_counts {
     int64_t replicas, ready;
     bool stalled; /* the target reports that it makes no progress */
 };
 
-struct running {
+struct running_condition {
     enum condition_status status;
     const char *reason;
 };
 /* `action` is the last thing that the pass did to the HPA. */
-struct running running_condition(enum hpa_action action, const struct readiness *target);
+struct running_condition running_condition(enum hpa_action action, const struct replica_counts *target);

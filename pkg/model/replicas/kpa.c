@@ -9,37 +9,36 @@ struct delayed_result {
 
 struct proposal {
     int64_t desired;
-    enum limit limit;
+    enum replica_limit limit;
 };
 
 static int64_t delay_ticks(const struct load_rules *rules) {
     return (rules->scale_down_delay / TIME_SECOND + TICK_SECONDS - 1) / TICK_SECONDS;
 }
 
-void decider_init(struct decider *decider, const struct load_rules *rules, int64_t second, int64_t ready) {
-    *decider = (struct decider){
+void kpa_init(struct kpa *kpa, const struct load_rules *rules, int64_t second, int64_t ready) {
+    *kpa = (struct kpa){
         .panicking = ready > 1, .panic_since = second, .panic_peak = ready, .delayed_count = delay_ticks(rules)};
-    window_init(&decider->stable, rules->stable_window / TIME_SECOND);
-    window_init(&decider->panic, rules_panic_seconds(rules));
-    if (decider->delayed_count > 0)
-        decider->delayed = heap_alloc(sizeof(struct delayed_result) * (size_t)decider->delayed_count);
+    window_init(&kpa->stable, rules->stable_window / TIME_SECOND);
+    window_init(&kpa->panic, rules_panic_seconds(rules));
+    if (kpa->delayed_count > 0) kpa->delayed = heap_alloc(sizeof(struct delayed_result) * (size_t)kpa->delayed_count);
 }
 
-void decider_release(struct decider *decider) {
-    window_release(&decider->stable);
-    window_release(&decider->panic);
-    free(decider->delayed);
-    *decider = (struct decider){0};
+void kpa_release(struct kpa *kpa) {
+    window_release(&kpa->stable);
+    window_release(&kpa->panic);
+    free(kpa->delayed);
+    *kpa = (struct kpa){0};
 }
 
-bool decider_fits(const struct decider *decider, const struct load_rules *rules) {
-    return decider->stable.length == rules->stable_window / TIME_SECOND &&
-           decider->panic.length == rules_panic_seconds(rules) && decider->delayed_count == delay_ticks(rules);
+bool kpa_fits(const struct kpa *kpa, const struct load_rules *rules) {
+    return kpa->stable.length == rules->stable_window / TIME_SECOND &&
+           kpa->panic.length == rules_panic_seconds(rules) && kpa->delayed_count == delay_ticks(rules);
 }
 
-void decider_record(struct decider *decider, int64_t second, double load) {
-    window_record(&decider->stable, second, load);
-    window_record(&decider->panic, second, load);
+void kpa_record(struct kpa *kpa, int64_t second, double load) {
+    window_record(&kpa->stable, second, load);
+    window_record(&kpa->panic, second, load);
 }
 
 /* The rate limits follow the ready pods, not the previous answer. */
@@ -53,45 +52,45 @@ static struct proposal propose(const struct load_rules *rules, double needed, do
     return proposal;
 }
 
-static void track_panic(struct decider *decider, bool over_threshold, int64_t second) {
+static void track_panic(struct kpa *kpa, bool over_threshold, int64_t second) {
     if (over_threshold) {
-        decider->panicking = true;
-        decider->panic_since = second;
-    } else if (decider->panicking && second - decider->panic_since > decider->stable.length) {
-        decider->panicking = false;
-        decider->panic_peak = 0;
+        kpa->panicking = true;
+        kpa->panic_since = second;
+    } else if (kpa->panicking && second - kpa->panic_since > kpa->stable.length) {
+        kpa->panicking = false;
+        kpa->panic_peak = 0;
     }
 }
 
-static struct proposal hold_peak(struct decider *decider, struct proposal stable, struct proposal panic) {
+static struct proposal hold_peak(struct kpa *kpa, struct proposal stable, struct proposal panic) {
     struct proposal larger = panic.desired > stable.desired ? panic : stable;
-    if (larger.desired < decider->panic_peak) return (struct proposal){decider->panic_peak, LIMIT_PANIC};
-    decider->panic_peak = larger.desired;
+    if (larger.desired < kpa->panic_peak) return (struct proposal){kpa->panic_peak, LIMIT_PANIC};
+    kpa->panic_peak = larger.desired;
     return larger;
 }
 
-static struct proposal delay(struct decider *decider, struct proposal proposal, int64_t second) {
+static struct proposal delay(struct kpa *kpa, struct proposal proposal, int64_t second) {
     int64_t tick = second / TICK_SECONDS;
-    struct delayed_result *slot = &decider->delayed[tick % decider->delayed_count];
+    struct delayed_result *slot = &kpa->delayed[tick % kpa->delayed_count];
     *slot = (struct delayed_result){tick, slot->tick == tick ? MAX(slot->desired, proposal.desired) : proposal.desired};
-    for (int64_t i = 0; i < decider->delayed_count; i++) {
-        const struct delayed_result *past = &decider->delayed[i];
-        if (tick - past->tick < decider->delayed_count && past->desired > proposal.desired)
+    for (int64_t i = 0; i < kpa->delayed_count; i++) {
+        const struct delayed_result *past = &kpa->delayed[i];
+        if (tick - past->tick < kpa->delayed_count && past->desired > proposal.desired)
             proposal = (struct proposal){past->desired, LIMIT_DELAY};
     }
     return proposal;
 }
 
-struct answer decider_tick(struct decider *decider, const struct load_rules *rules, int64_t second, int64_t ready) {
-    if (!decider->stable.written || second - decider->stable.last > decider->stable.length)
-        return (struct answer){.desired = REPLICAS_UNKNOWN, .panicking = decider->panicking, .limit = LIMIT_NO_DATA};
+struct kpa_answer kpa_tick(struct kpa *kpa, const struct load_rules *rules, int64_t second, int64_t ready) {
+    if (!kpa->stable.written || second - kpa->stable.last > kpa->stable.length)
+        return (struct kpa_answer){.desired = REPLICAS_UNKNOWN, .panicking = kpa->panicking, .limit = LIMIT_NO_DATA};
 
-    double stable = window_average(&decider->stable, second), panic = window_average(&decider->panic, second);
+    double stable = window_average(&kpa->stable, second), panic = window_average(&kpa->panic, second);
     double pods = (double)MAX(1, ready), goal = rules_goal(rules), panic_needs = ceil(panic / goal);
-    track_panic(decider, panic_needs / pods >= rules->panic_threshold_percent / 100, second);
+    track_panic(kpa, panic_needs / pods >= rules->panic_threshold_percent / 100, second);
 
     struct proposal result = propose(rules, ceil(stable / goal), pods);
-    if (decider->panicking) result = hold_peak(decider, result, propose(rules, panic_needs, pods));
-    if (decider->delayed_count > 0) result = delay(decider, result, second);
-    return (struct answer){result.desired, stable, panic, decider->panicking, result.limit};
+    if (kpa->panicking) result = hold_peak(kpa, result, propose(rules, panic_needs, pods));
+    if (kpa->delayed_count > 0) result = delay(kpa, result, second);
+    return (struct kpa_answer){result.desired, stable, panic, kpa->panicking, result.limit};
 }

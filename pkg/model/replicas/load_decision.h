@@ -1,5 +1,5 @@
-/* The whole decision for one load policy: the collector, the decider, the guards against shrinking on bad evidence, and
- * the scaler table. The engine and the simulation both run it. Times are milliseconds on any clock that never goes
+/* The whole decision for one load policy: the gap filler, the KPA, the guards against shrinking on bad evidence, and
+ * the rules for zero. The engine and the simulation both run it. Times are milliseconds on any clock that never goes
  * back. */
 #pragma once
 #include "model/replicas/gap_filler.h"
@@ -8,10 +8,10 @@
 /* The fallback count applies from this many failed readings in a row. */
 enum { FALLBACK_FAILURES = 3 };
 
-struct governor {
+struct load_decision_state {
     struct load_rules rules;
-    struct collector collector;
-    struct decider decider;
+    struct gap_filler gap_filler;
+    struct kpa kpa;
     enum activity activity;
     int64_t activity_since;
     int64_t last_current;
@@ -19,29 +19,30 @@ struct governor {
     int64_t needed_until;   /* a connection keeps a pod until then, whatever the readings say */
 };
 
-struct observation {
+struct load_observation {
     int64_t current, ready;
     bool connected;    /* the waker has a connection, or has had one since the last tick */
-    int64_t route_age; /* as in struct scaler_facts */
+    int64_t route_age; /* as in struct zero_rules_facts */
     bool route_broken; /* the waker knows that it cannot publish the route */
 };
 
-struct decision {
+struct load_decision {
     int64_t replicas;
-    enum limit limit;
-    struct answer answer;
+    enum replica_limit limit;
+    struct kpa_answer answer;
     enum activity activity;
-    int64_t zero_in;  /* as in struct scaler_outcome */
+    int64_t zero_in;  /* as in struct zero_rules_outcome */
     bool wants_route; /* there is no ready pod, or soon will be none */
 };
 
-void governor_init(struct governor *governor, const struct load_rules *rules, const struct observation *seen,
-                   int64_t now);
-void governor_release(struct governor *governor);
+void load_decision_init(struct load_decision_state *state, const struct load_rules *rules,
+                        const struct load_observation *seen, int64_t now);
+void load_decision_release(struct load_decision_state *state);
 /* Keeps the history, unless a window changes its length. */
-void governor_set_rules(struct governor *governor, const struct load_rules *rules, const struct observation *seen,
-                        int64_t now);
-void governor_accept(struct governor *governor, double load, int64_t now);
-static inline void governor_fail(struct governor *governor) { collector_fail(&governor->collector); }
+void load_decision_set_rules(struct load_decision_state *state, const struct load_rules *rules,
+                             const struct load_observation *seen, int64_t now);
+void load_decision_accept(struct load_decision_state *state, double load, int64_t now);
+static inline void load_decision_fail(struct load_decision_state *state) { gap_filler_fail(&state->gap_filler); }
 /* Every two seconds, and at once when a connection arrives. */
-struct decision governor_tick(struct governor *governor, const struct observation *seen, int64_t now);
+struct load_decision load_decision_tick(struct load_decision_state *state, const struct load_observation *seen,
+                                        int64_t now);

@@ -30,11 +30,11 @@ static const struct {
     [LIMIT_NO_TARGET] = {"TargetUnknown", "the target's replicas cannot be read"},
 };
 
-const char *limit_name(enum limit limit) { return limits[limit].name; }
-const char *limit_meaning(enum limit limit) { return limits[limit].meaning; }
+const char *limit_name(enum replica_limit limit) { return limits[limit].name; }
+const char *limit_meaning(enum replica_limit limit) { return limits[limit].meaning; }
 
-enum limit limit_named(const char *name) {
-    for (enum limit limit = LIMIT_NONE; limit < LIMIT_COUNT; limit++)
+enum replica_limit limit_named(const char *name) {
+    for (enum replica_limit limit = LIMIT_NONE; limit < LIMIT_COUNT; limit++)
         if (text_equal(limits[limit].name, name)) return limit;
     return LIMIT_NONE;
 }

@@ -1,8 +1,8 @@
 /* What a load policy asks for, with every default filled in, and the reasons that a decision can give. */
 #pragma once
-#include "base/common.h"
+#include "objects/scale_policy_status.h"
 
-enum { TICK_SECONDS = 2, REPLICAS_UNKNOWN = -1 };
+enum { TICK_SECONDS = 2 };
 #define MAX_REPLICAS INT64_C(2147483647)
 /* Larger readings are refused: they would swallow the small ones in a window's running total. */
 #define MAX_LOAD 1e15
@@ -22,14 +22,14 @@ struct load_rules {
 };
 
 /* The last rule that shaped a count. */
-enum limit {
+enum replica_limit {
     LIMIT_NONE,
     LIMIT_UP_RATE,
     LIMIT_DOWN_RATE,
     LIMIT_ACTIVATION_SCALE,
     LIMIT_PANIC,
     LIMIT_DELAY,
-    LAST_DECIDER_LIMIT = LIMIT_DELAY,
+    LIMIT_LAST_OF_KPA = LIMIT_DELAY,
     LIMIT_NO_DATA,
     LIMIT_FALLBACK,
     LIMIT_SHORT_HISTORY,
@@ -49,10 +49,10 @@ enum limit {
 };
 
 /* One word, as a policy's status has it: "MaxReplicas". */
-const char *limit_name(enum limit limit);
-const char *limit_meaning(enum limit limit);
+const char *limit_name(enum replica_limit limit);
+const char *limit_meaning(enum replica_limit limit);
 /* LIMIT_NONE for a name that is not known. */
-enum limit limit_named(const char *name);
+enum replica_limit limit_named(const char *name);
 
 /* The load that one pod should carry. */
 double rules_goal(const struct load_rules *rules);

@@ -21,7 +21,7 @@ static int64_t least_recent_count(struct recent_counts *recent, int64_t second, 
     return recent->least = MIN(recent->least, pods);
 }
 
-struct run {
+struct simulation_run {
     const struct simulation *simulation;
     const struct trace_row *next_row;
     struct simulated_second now;
@@ -36,7 +36,7 @@ int64_t simulation_seconds(const struct trace *trace) {
 }
 
 /* The next row of this second, or NULL. */
-static const struct trace_row *take_row(struct run *run, int64_t elapsed) {
+static const struct trace_row *take_row(struct simulation_run *run, int64_t elapsed) {
     const struct trace *trace = run->simulation->trace;
     const struct trace_row *row = run->next_row;
     if (row == trace->items + trace->len || row->time / TIME_SECOND - first_second(trace) > elapsed) return NULL;
@@ -45,7 +45,7 @@ static const struct trace_row *take_row(struct run *run, int64_t elapsed) {
     return row;
 }
 
-static void start_with(struct run *run, int64_t pods) {
+static void start_with(struct simulation_run *run, int64_t pods) {
     struct recent_counts *recent = &run->recent;
     run->now.pods = run->now.ready = pods;
     *recent = (struct recent_counts){.length = run->simulation->startup_time / TIME_SECOND + 1, .least = pods};
@@ -53,7 +53,7 @@ static void start_with(struct run *run, int64_t pods) {
     for (int64_t i = 0; i < recent->length; i++) recent->counts[i] = pods;
 }
 
-static void end_second(struct run *run, int64_t elapsed, int64_t pods_before) {
+static void end_second(struct simulation_run *run, int64_t elapsed, int64_t pods_before) {
     const struct simulation *simulation = run->simulation;
     struct simulated_second *now = &run->now;
     struct simulation_summary *summary = &run->summary;
@@ -69,33 +69,33 @@ static void end_second(struct run *run, int64_t elapsed, int64_t pods_before) {
     simulation->visit(simulation->context, now);
 }
 
-static void replay(struct run *run) {
+static void replay(struct simulation_run *run) {
     const struct load_rules *rules = &run->simulation->rules;
     const struct trace_row *first_count = run->next_row;
     while (first_count->ready < 0) first_count++;
     struct simulated_second *now = &run->now;
     int64_t recorded = first_count->ready;
     start_with(run, rules_clamp(rules, recorded));
-    struct decider decider;
-    decider_init(&decider, rules, 0, recorded);
+    struct kpa kpa;
+    kpa_init(&kpa, rules, 0, recorded);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
         for (const struct trace_row *row; (row = take_row(run, second));) {
-            if (!isnan(row->value)) decider_record(&decider, second, row->value);
+            if (!isnan(row->value)) kpa_record(&kpa, second, row->value);
             if (row->ready >= 0) recorded = row->ready;
         }
         now->ticked = second % TICK_SECONDS == 0;
-        if (now->ticked) now->answer = decider_tick(&decider, rules, second, recorded);
+        if (now->ticked) now->answer = kpa_tick(&kpa, rules, second, recorded);
         if (now->answer.desired != REPLICAS_UNKNOWN)
             now->pods = now->answer.desired = rules_clamp(rules, now->answer.desired);
         run->summary.recorded_pod_seconds += recorded;
         run->summary.recorded_short_seconds += now->load > (double)recorded * rules->target;
         end_second(run, second, before);
     }
-    decider_release(&decider);
+    kpa_release(&kpa);
 }
 
-static int64_t pods_at_start(const struct run *run) {
+static int64_t pods_at_start(const struct simulation_run *run) {
     const struct load_rules *rules = &run->simulation->rules;
     const struct trace_row *row = run->next_row;
     while (isnan(row->value)) row++;
@@ -103,33 +103,35 @@ static int64_t pods_at_start(const struct run *run) {
     return rules_clamp(rules, needed ? MAX(needed, rules->activation_scale) : 0);
 }
 
-static void model(struct run *run) {
+static void model(struct simulation_run *run) {
     struct simulated_second *now = &run->now;
     start_with(run, pods_at_start(run));
-    struct governor governor;
-    governor_init(&governor, &run->simulation->rules, &(struct observation){now->pods, now->ready}, 0);
+    struct load_decision_state state;
+    load_decision_init(&state, &run->simulation->rules,
+                       &(struct load_observation){.current = now->pods, .ready = now->ready}, 0);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
         for (const struct trace_row *row; (row = take_row(run, second));)
-            isnan(row->value) ? governor_fail(&governor) : governor_accept(&governor, row->value, second * TIME_SECOND);
+            isnan(row->value) ? load_decision_fail(&state)
+                              : load_decision_accept(&state, row->value, second * TIME_SECOND);
         now->ticked = second % TICK_SECONDS == 0;
         if (now->ticked) {
-            struct decision decision =
-                governor_tick(&governor, &(struct observation){now->pods, now->ready}, second * TIME_SECOND);
+            struct load_decision decision = load_decision_tick(
+                &state, &(struct load_observation){.current = now->pods, .ready = now->ready}, second * TIME_SECOND);
             now->pods = decision.replicas;
             now->answer = decision.answer;
             if (decision.answer.desired != REPLICAS_UNKNOWN) now->answer.desired = decision.replicas;
         }
         end_second(run, second, before);
     }
-    governor_release(&governor);
+    load_decision_release(&state);
 }
 
 struct simulation_summary simulation_run(const struct simulation *simulation) {
-    struct run run = {.simulation = simulation,
-                      .next_row = simulation->trace->items,
-                      .now.load = NAN,
-                      .summary.seconds = simulation_seconds(simulation->trace)};
+    struct simulation_run run = {.simulation = simulation,
+                                 .next_row = simulation->trace->items,
+                                 .now.load = NAN,
+                                 .summary.seconds = simulation_seconds(simulation->trace)};
     (simulation->trace->has_ready ? replay : model)(&run);
     free(run.recent.counts);
     return run.summary;

@@ -1,16 +1,17 @@
-/* Replays a trace through the live decision code. With ready counts, the rows go to the decider exactly as given.
- * Without them they go through the governor. Either way the pods are those that the policy asks for, and take a fixed
- * time to start. */
+/* Replays a trace through the live decision code. With ready counts, the rows go to the KPA exactly as given.
+ * Without them they go through the whole load decision. Either way the pods are those that the policy asks for, and
+ * take a fixed time to start. */
 #pragma once
-#include "horizontal/trace.h"
 #include "model/replicas/kpa.h"
+#include "model/replicas/trace.h"
 
 struct simulated_second {
     int64_t second;      /* from the first row's, or from 0 if the trace has dates */
     double load;         /* the last one recorded, or NaN before the first */
     int64_t pods, ready; /* after any tick */
     bool ticked;
-    struct answer answer; /* of the tick, with `desired` after the bounds and, in a model, after the scaler table */
+    struct kpa_answer
+        answer; /* of the tick, with `desired` after the bounds and, in a model, after the rules for zero */
 };
 
 struct simulation_summary {

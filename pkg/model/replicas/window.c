@@ -6,16 +6,16 @@
 
 static const double PRECISION = 1e6;
 
-void window_init(struct window *window, int64_t seconds) {
-    *window = (struct window){.slots = heap_alloc(sizeof(double) * (size_t)seconds), .length = seconds};
+void window_init(struct load_window *window, int64_t seconds) {
+    *window = (struct load_window){.slots = heap_alloc(sizeof(double) * (size_t)seconds), .length = seconds};
 }
 
-void window_release(struct window *window) {
+void window_release(struct load_window *window) {
     free(window->slots);
-    *window = (struct window){0};
+    *window = (struct load_window){0};
 }
 
-void window_record(struct window *window, int64_t second, double value) {
+void window_record(struct load_window *window, int64_t second, double value) {
     if (!window->written || second - window->last >= window->length) {
         memset(window->slots, 0, sizeof(double) * (size_t)window->length);
         window->total = 0;
@@ -32,7 +32,7 @@ void window_record(struct window *window, int64_t second, double value) {
     window->total += value;
 }
 
-double window_average(const struct window *window, int64_t second) {
+double window_average(const struct load_window *window, int64_t second) {
     int64_t silence = second - window->last;
     if (!window->written || silence >= window->length) return 0;
     double total = window->total;

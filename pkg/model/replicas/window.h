@@ -2,16 +2,16 @@
 #pragma once
 #include "base/common.h"
 
-struct window {
+struct load_window {
     double *slots;
     int64_t length, first, last;
     double total;
     bool written;
 };
 
-void window_init(struct window *window, int64_t seconds);
-void window_release(struct window *window);
+void window_init(struct load_window *window, int64_t seconds);
+void window_release(struct load_window *window);
 /* Two samples in one second add up. Seconds skipped since the last sample count as zero load. */
-void window_record(struct window *window, int64_t second, double value);
+void window_record(struct load_window *window, int64_t second, double value);
 /* Rounded to six decimals. */
-double window_average(const struct window *window, int64_t second);
+double window_average(const struct load_window *window, int64_t second);

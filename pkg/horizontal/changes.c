@@ -1,0 +1,88 @@
+#include "horizontal/changes.h"
+
+#include "base/task.h"
+#include "horizontal/hpa_spec.h"
+#include "kube/cache.h"
+
+void changes_init(struct change_queue *queue) {
+    *queue = (struct change_queue){.reader = task_current()};
+    pthread_mutex_init(&queue->lock, NULL);
+}
+
+void change_list_release(struct change_list *list) {
+    VEC_EACH (item, list) {
+        record_release(item->record);
+        free(item->policy_key);
+    }
+    free(list->items);
+    *list = (struct change_list){0};
+}
+
+void changes_release(struct change_queue *queue) {
+    change_list_release(&queue->list);
+    pthread_mutex_destroy(&queue->lock);
+}
+
+struct change_list changes_take(struct change_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    struct change_list list = queue->list;
+    queue->list = (struct change_list){0};
+    pthread_mutex_unlock(&queue->lock);
+    return list;
+}
+
+static void post(struct change_queue *queue, enum change_kind kind, const void *record, const char *policy_key) {
+    pthread_mutex_lock(&queue->lock);
+    struct change_list *list = &queue->list;
+    bool was_empty = list->len == 0;
+    bool repeats = policy_key && !was_empty && text_equal(list->items[list->len - 1].policy_key, policy_key);
+    if (list->len == list->cap) {
+        list->cap = 2 * list->cap + 1;
+        list->items = heap_resize(list->items, sizeof(struct horizontal_change) * list->cap);
+    }
+    if (!repeats)
+        list->items[list->len++] = (struct horizontal_change){.kind = kind,
+                                                              .record = record ? record_retain(record) : NULL,
+                                                              .policy_key = policy_key ? heap_copy(policy_key) : NULL};
+    pthread_mutex_unlock(&queue->lock);
+    if (was_empty) task_wake(queue->reader);
+}
+
+void changes_wake(void *context, const char *policy_key) { post(context, CHANGE_OF_ROUTE, NULL, policy_key); }
+
+void changes_policy_changed(void *context, const void *before, const void *after) {
+    post(context, CHANGE_OF_POLICY, after ? after : before, NULL);
+}
+
+void changes_workload_changed(void *context, const void *before, const void *after) {
+    post(context, CHANGE_OF_WORKLOAD, after ? after : before, NULL);
+}
+
+/* Both versions matter where a change can move the object from one policy to another. */
+static void post_both(struct change_queue *queue, enum change_kind kind, const void *before, const void *after) {
+    if (before) post(queue, kind, before, NULL);
+    if (after || !before) post(queue, kind, after, NULL);
+}
+
+static bool same_labels(const struct labels *a, const struct labels *b) {
+    VEC_EACH (label, a)
+        if (!text_equal(labels_get(b, label->key), label->value)) return false;
+    return a->len == b->len;
+}
+
+void changes_hpa_changed(void *context, const void *before, const void *after) {
+    const struct hpa *a = before, *b = after;
+    struct arena arena = {0};
+    bool only_status = a && b && text_equal(hpa_present_spec(&arena, a), hpa_present_spec(&arena, b)) &&
+                       text_equal(a->meta.owner.uid, b->meta.owner.uid) &&
+                       same_labels(&a->meta.labels, &b->meta.labels);
+    arena_release(&arena);
+    if (!only_status) post_both(context, CHANGE_OF_HPA, before, after);
+}
+
+void changes_pod_changed(void *context, const void *before, const void *after) {
+    const struct pod *a = before, *b = after;
+    bool same = a && b && a->ready == b->ready && a->started == b->started && text_equal(a->ips[0], b->ips[0]) &&
+                text_equal(a->meta.owner.uid, b->meta.owner.uid) && same_labels(&a->meta.labels, &b->meta.labels);
+    if (!same) post_both(context, CHANGE_OF_POD, before, after);
+}

@@ -1,0 +1,131 @@
+/* The step of reconciling that looks at the target's pods. */
+#include "base/program.h"
+#include "engine/owners.h"
+#include "horizontal/reconcile_steps.h"
+
+/* The target's own pods, which are read only if a check needs them. */
+struct pod_view {
+    const struct reconciler *reconciler;
+    const struct scale_policy *policy;
+    struct reconcile_result *result;
+    struct arena arena;
+    struct snapshot all, selected, own;
+    struct owners *owners;
+};
+
+static bool read_pods(struct pod_view *view, struct error *err) {
+    const struct reconciler *reconciler = view->reconciler;
+    const struct workload *target = view->result->target;
+    if (view->owners || target->selector.matches_nothing) return true;
+    const struct cache_source source = {.query = {.resource = &kube_pods,
+                                                  .namespace = target->meta.namespace,
+                                                  .label_selector = selector_text(&view->arena, &target->selector)},
+                                        .record_size = sizeof(struct pod),
+                                        .decode = pod_decode};
+    struct cache *cache = reconciler->pods ? reconciler->pods : cache_list(reconciler->kube, &source);
+    bool ok = cache_ready(cache, err);
+    view->all = cache_snapshot(cache, target->meta.namespace);
+    if (!reconciler->pods) cache_close(cache);
+    if (!ok) return false;
+    /* The selector comes first, so that owners are looked up for a few pods and not for the whole namespace. */
+    VEC(const struct record *) selected = {0};
+    SNAPSHOT_EACH (struct pod, pod, &view->all)
+        if (selector_matches(&target->selector, &pod->meta.labels)) *VEC_PUSH(&view->arena, &selected) = &pod->meta;
+    view->selected = (struct snapshot){.items = selected.items, .len = selected.len};
+    view->owners = owners_open(reconciler->workloads, &view->selected);
+    view->own = owners_pods(view->owners, target);
+    view->result->counts_pods = true;
+    return true;
+}
+
+static void add_endpoint(const struct pod *pod, const char *port_name, struct scrape_endpoints *endpoints) {
+    struct scrape_endpoint endpoint = {.started = pod->started};
+    int port = pod_port(pod, port_name);
+    if (!port || !address_parse(str_of(pod->ips[0]), port, &endpoint.address)) return;
+    endpoints->items = heap_resize(endpoints->items, sizeof endpoint * (endpoints->len + 1));
+    endpoints->items[endpoints->len++] = endpoint;
+}
+
+/* `port` is the one to scrape, or NULL. A built-in kind that is not scraped counts its ready pods itself. */
+static bool count_ready(struct pod_view *view, const char *port, struct error *err) {
+    struct reconcile_result *result = view->result;
+    const struct workload *target = result->target;
+    if (!port && workload_builtin(target->resource->api_version, target->resource->kind)) return true;
+    if (!read_pods(view, err)) return false;
+    result->counts.ready = target->selector.matches_nothing ? target->present_replicas : 0;
+    SNAPSHOT_EACH (struct pod, pod, &view->own) {
+        result->counts.ready += pod->ready;
+        if (port && pod->ready) add_endpoint(pod, port, &result->endpoints);
+    }
+    return true;
+}
+
+static const struct container *without_request(const struct containers *containers, enum resource resource) {
+    VEC_EACH (container, containers) {
+        bool has_request = container->requests[resource] == AMOUNT_UNSET ? container->limits[resource] > 0
+                                                                         : container->requests[resource] >= 0;
+        if (container->role != CONTAINER_INIT && !has_request) return container;
+    }
+    return NULL;
+}
+
+/* A LimitRange or a webhook may give pods the request that their template lacks. */
+static bool check_request(struct pod_view *view, enum resource resource, struct error *err) {
+    const struct container *lacking = without_request(&view->result->target->containers, resource);
+    if (!lacking || !policy_resource_goal(view->policy, resource).percent) return true;
+    if (!read_pods(view, err)) return false;
+    SNAPSHOT_EACH (struct pod, pod, &view->own)
+        if (!without_request(&pod->containers, resource)) return true;
+    const char *name = resource_name(resource);
+    policy_problem_set(
+        &view->result->problem, "MissingRequest",
+        arena_printf(
+            &view->arena,
+            "container %s has no %s request to measure a percentage against; set one (%s recommend suggests it), "
+            "or give an amount, such as --%s %s",
+            lacking->name, name, program_name(), name, resource == RESOURCE_CPU ? "500m" : "1Gi"));
+    return true;
+}
+
+static bool has_port(const struct containers *containers, const char *name, struct buf *names) {
+    VEC_EACH (container, containers)
+        for (size_t i = 0; container->role != CONTAINER_INIT && i < container->port_count; i++) {
+            if (text_equal(container->ports[i].name, name)) return true;
+            if (list_contains(buf_text(names), container->ports[i].name)) continue;
+            buf_separate(names, ",");
+            buf_add_text(names, container->ports[i].name);
+        }
+    return false;
+}
+
+/* A webhook may give pods a port that their template lacks, so only pods can show that a name is wrong. */
+static void check_port(struct pod_view *view, const char *port) {
+    struct reconcile_result *result = view->result;
+    if (str_consists_of(str_of(port), DIGITS) || result->endpoints.len) return;
+    struct buf names = {0};
+    bool found = has_port(&result->target->containers, port, &names);
+    SNAPSHOT_EACH (struct pod, pod, &view->own) found = found || has_port(&pod->containers, port, &names);
+    result->doubts_port = !found && !view->own.len && result->target->containers.len;
+    if (!found && view->own.len)
+        policy_problem_set(&result->problem, "PortNotFound",
+                           arena_printf(&view->arena, "the pods have no port named %s to scrape; give its number%s%s",
+                                        port, names.len ? ", or one of: " : "", buf_text(&names)));
+    buf_release(&names);
+}
+
+bool reconcile_pods(const struct reconciler *reconciler, const struct reconcile_request *request,
+                    struct reconcile_result *result, struct error *err) {
+    struct pod_view view = {.reconciler = reconciler, .policy = request->policy, .result = result};
+    const struct load_spec *load = &request->policy->load;
+    const char *port = result->mode == POLICY_MODE_LOAD && load_source_of(load)->reads_pods ? load->scrape.port : NULL;
+    if (port && result->target->selector.matches_nothing)
+        reconcile_refuse(result, "NoSelector", "the target's /scale has no selector, so its pods cannot be scraped");
+    bool ok = count_ready(&view, port, err);
+    if (ok && port && result->in_force) check_port(&view, port);
+    RESOURCE_EACH (r)
+        if (ok && result->in_force && result->mode == POLICY_MODE_RESOURCES) ok = check_request(&view, r, err);
+    owners_close(view.owners);
+    snapshot_release(&view.all);
+    arena_release(&view.arena);
+    return ok;
+}

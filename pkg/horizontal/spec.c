@@ -1,0 +1,175 @@
+#include "horizontal/spec.h"
+
+#include "base/program.h"
+#include "horizontal/sources/sources.h"
+
+#define TUNABLE(field, setting, member)                                                                                \
+    { field, SETTING_ID_##setting, offsetof(struct load_rules, member) }
+const struct policy_tunable policy_tunables[POLICY_TUNABLE_COUNT] = {
+    TUNABLE("targetUtilizationPercentage", target_utilization, utilization_percent),
+    TUNABLE("stableWindow", stable_window, stable_window),
+    TUNABLE("panicWindowPercentage", panic_window, panic_window_percent),
+    TUNABLE("panicThresholdPercentage", panic_threshold, panic_threshold_percent),
+    TUNABLE("maxScaleUpRate", max_scale_up_rate, max_up_rate),
+    TUNABLE("maxScaleDownRate", max_scale_down_rate, max_down_rate),
+    TUNABLE("scaleDownDelay", scale_down_delay, scale_down_delay),
+    TUNABLE("activationScale", activation_scale, activation_scale),
+    TUNABLE("scaleToZeroGracePeriod", zero_grace, grace_period),
+    TUNABLE("scaleToZeroPodRetentionPeriod", zero_retention, retention),
+    TUNABLE("progressDeadline", progress_deadline, progress_deadline),
+};
+
+bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err) {
+    *goal = (struct resource_goal){0};
+    struct str number = str_of(text);
+    bool valid = str_strip_suffix(&number, "%")
+                     ? str_to_int(number, &goal->percent) && goal->percent > 0 && goal->percent <= INT32_MAX
+                     : amount_parse(resource, number, &goal->amount) && goal->amount > 0;
+    if (valid) return true;
+    return error_set(err, ERROR_INVALID,
+                     "%s \"%s\" is neither a share of the request, such as 70%%, nor an amount, such as %s",
+                     resource_name(resource), text, resource == RESOURCE_CPU ? "500m" : "1Gi");
+}
+
+struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal) {
+    if (goal->percent) return short_printf("%ld%%", goal->percent);
+    if (resource == RESOURCE_CPU && goal->amount >= UNLIKELY_MILLICORES) return short_printf("%ldm", goal->amount);
+    return amount_text(resource, goal->amount);
+}
+
+static bool names_a_resource(const struct scale_policy *policy) {
+    return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
+}
+
+struct resource_goal policy_resource_goal(const struct scale_policy *policy, enum resource resource) {
+    if (!names_a_resource(policy))
+        return (struct resource_goal){.percent = resource == RESOURCE_CPU ? DEFAULT_CPU_PERCENT : 0};
+    struct resource_goal goal;
+    struct error absent;
+    return resource_goal_parse(resource, policy->resources[resource], &goal, &absent) ? goal
+                                                                                      : (struct resource_goal){0};
+}
+
+static bool is_node_group(const struct target_ref *target) {
+    return list_contains("MachineDeployment,MachineSet,MachinePool", target->kind) &&
+           (text_empty(target->api_version) || str_is(kube_group(target->api_version), "cluster.x-k8s.io"));
+}
+
+static bool resolve_resources(const struct scale_policy *policy, struct load_rules *rules, struct error *err) {
+    if (is_node_group(&policy->target))
+        return error_set(err, ERROR_INVALID,
+                         "a %s has machines, not pods for an HPA to measure; let the nodes engine scale it with: "
+                         "%s reconfigure --nodes %ld:%s:%s/%s",
+                         policy->target.kind, program_name(), policy->min < 0 ? 1 : policy->min,
+                         policy->max > 0 ? short_printf("%ld", policy->max).text : "MAX", policy->meta.namespace,
+                         policy->target.name);
+    if (policy->min == 0)
+        return error_set(err, ERROR_INVALID,
+                         "CPU and memory cannot wake a workload, so the minimum must be at least 1; "
+                         "to reach zero, scale on load with --target");
+    if (policy->max <= 0)
+        return error_set(err, ERROR_INVALID, "scaling on CPU or memory needs a maximum; give --max (spec.maxReplicas)");
+    struct resource_goal goal;
+    RESOURCE_EACH (r)
+        if (!text_empty(policy->resources[r]) && !resource_goal_parse(r, policy->resources[r], &goal, err))
+            return false;
+    rules->min = MAX(policy->min, 1);
+    return true;
+}
+
+static bool check_source(const struct scale_policy *policy, const struct load_rules *rules, struct error *err) {
+    if (!load_source_check(&policy->load, err)) return false;
+    if (!load_source_of(&policy->load)->reads_pods || rules->min > 0 || rules->needs_route) return true;
+    return error_set(err, ERROR_INVALID,
+                     "this policy could reach zero but never wake, since zero pods leave nothing to scrape; "
+                     "give --min 1 or --wake-service");
+}
+
+static bool check_trust(const struct scale_policy *policy, const struct settings *settings, struct error *err) {
+    const char *trusted = settings->trusted_namespaces, *namespace = policy->meta.namespace;
+    if (list_contains(trusted, "*") || list_contains(trusted, namespace)) return true;
+    const char *privilege = load_source_of(&policy->load)->privilege;
+    if (!privilege && text_empty(policy->wake_service)) return true;
+    return error_set(err, ERROR_FORBIDDEN,
+                     "policies in namespace %s may not %s; add it to the controller's setting trusted-namespaces",
+                     namespace, text_or(privilege, "wake on connections"));
+}
+
+static bool apply_tuning(const struct scale_policy *policy, struct load_rules *rules, struct error *err) {
+    struct arena scratch = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < POLICY_TUNABLE_COUNT; i++) {
+        const char *text = labels_get(&policy->tuning, policy_tunables[i].field);
+        if (text_empty(text)) continue;
+        ok = setting_parse(&setting_table[policy_tunables[i].setting], text, &scratch,
+                           (char *)rules + policy_tunables[i].at, err) != NULL ||
+             error_wrap(err, "spec.load.%s", policy_tunables[i].field);
+    }
+    arena_release(&scratch);
+    return ok;
+}
+
+static bool resolve_load(const struct scale_policy *policy, const struct settings *settings, struct load_rules *rules,
+                         struct error *err) {
+    if (policy->load.target < SMALLEST_TARGET)
+        return error_set(err, ERROR_INVALID, "load needs a target for each pod of at least %g; give --target",
+                         SMALLEST_TARGET);
+    if (rules->max && policy->fallback > rules->max)
+        return error_set(err, ERROR_INVALID, "the fallback count %ld is above the maximum %ld", policy->fallback,
+                         rules->max);
+    rules->target = policy->load.target;
+    rules->fallback = policy->fallback;
+    rules->needs_route = !text_empty(policy->wake_service);
+    if (!settings->enable_scale_to_zero) rules->min = MAX(rules->min, 1);
+    return check_source(policy, rules, err) && apply_tuning(policy, rules, err) && check_trust(policy, settings, err);
+}
+
+struct load_rules rules_of_settings(const struct settings *settings) {
+    _Static_assert(sizeof(double) == sizeof(int64_t), "every tunable is copied alike");
+    struct load_rules rules = {0};
+    for (size_t i = 0; i < POLICY_TUNABLE_COUNT; i++)
+        memcpy((char *)&rules + policy_tunables[i].at,
+               (const char *)settings + setting_table[policy_tunables[i].setting].offset, sizeof(int64_t));
+    return rules;
+}
+
+bool policy_resolve(const struct scale_policy *policy, const struct settings *settings, struct load_rules *rules,
+                    struct error *err) {
+    *rules = rules_of_settings(settings);
+    rules->min = MAX(policy->min, 0);
+    rules->max = MAX(policy->max, 0);
+    if (rules->max > 0 && rules->min > rules->max)
+        return error_set(err, ERROR_INVALID, "the minimum %ld is above the maximum %ld", rules->min, rules->max);
+    if (policy->has_load && (names_a_resource(policy) || *policy->behavior))
+        return error_set(err, ERROR_INVALID, "a policy scales either on load or on CPU and memory, not on both");
+    if (!policy->has_load && *policy->wake_service)
+        return error_set(err, ERROR_INVALID, "only a load policy can wake on connections; give --target and a source");
+    enum policy_mode mode = policy_mode(policy);
+    if (mode == POLICY_MODE_FIXED) rules->min = rules->max;
+    return mode == POLICY_MODE_FIXED || (mode == POLICY_MODE_LOAD ? resolve_load(policy, settings, rules, err)
+                                                                  : resolve_resources(policy, rules, err));
+}
+
+static void add_bounds(struct buf *out, const struct scale_policy *policy) {
+    int64_t min = policy->min >= 0 ? policy->min : policy->has_load ? 0 : 1;
+    if (policy_mode(policy) == POLICY_MODE_FIXED)
+        buf_printf(out, "fixed at %ld replica%s", min, plural(min));
+    else if (policy->max > 0)
+        buf_printf(out, "%ld to %ld replicas", min, policy->max);
+    else
+        buf_printf(out, "%ld or more replicas", min);
+}
+
+const char *policy_text(struct arena *arena, const struct scale_policy *policy) {
+    struct buf text = {0};
+    add_bounds(&text, policy);
+    if (policy_mode(policy) == POLICY_MODE_LOAD) buf_printf(&text, " on load (target %g)", policy->load.target);
+    const char *joint = "on";
+    for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && policy_mode(policy) == POLICY_MODE_RESOURCES; r++) {
+        struct resource_goal goal = policy_resource_goal(policy, r);
+        if (!goal.percent && !goal.amount) continue;
+        buf_printf(&text, " %s %s %s", joint, resource_name(r), resource_goal_text(r, &goal).text);
+        joint = "and";
+    }
+    return arena_take(arena, &text);
+}

@@ -1,0 +1,59 @@
+#include "objects/scale_policy.h"
+
+#include "kube/cache.h"
+#include "json/writer.h"
+
+const struct kube_resource kube_scale_policies = {"kubectl-autoscale.dev/v1alpha1", "scalepolicies", "ScalePolicy"};
+
+static bool decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct scale_policy *policy = record;
+    const struct json *spec = json_get(object, "spec"), *load = json_get(spec, "load");
+    const struct json *behavior = json_get(spec, "behavior");
+    policy->target = target_ref_decode(arena, json_get(spec, "targetRef"));
+    policy->min = json_int(spec, "minReplicas", -1);
+    policy->max = json_int(spec, "maxReplicas", -1);
+    policy->paused = json_bool(spec, "paused");
+    RESOURCE_EACH (r) policy->resources[r] = json_copy(arena, spec, resource_name(r));
+    policy->behavior = behavior ? json_format(arena, "%p", (const void *)behavior) : "";
+    policy->has_load = load != NULL;
+    policy->load = (struct load_spec){.target = json_double(load, "target", 0),
+                                      .query = json_copy(arena, load, "query"),
+                                      .scrape = {.port = json_copy(arena, load, "scrape.port"),
+                                                 .path = text_or(json_copy(arena, load, "scrape.path"), "/metrics"),
+                                                 .metric = json_copy(arena, load, "scrape.metric"),
+                                                 .rate = json_bool(load, "scrape.rate")}};
+    policy->fallback = json_int(load, "fallbackReplicas", 0);
+    policy->wake_service = json_copy(arena, spec, "wakeService");
+    struct label *tuning = ARENA_ARRAY(arena, struct label, json_count(load));
+    policy->tuning.items = tuning;
+    JSON_EACH (field, load)
+        if (!list_contains("target,query,scrape,fallbackReplicas", field->key))
+            tuning[policy->tuning.len++] =
+                (struct label){.key = arena_text(arena, field->key), .value = json_copy(arena, field, "")};
+    policy_status_decode(arena, json_get(object, "status"), &policy->status);
+    return true;
+}
+
+struct cache_source scale_policy_source(const char *namespace) {
+    return (struct cache_source){.query = {.resource = &kube_scale_policies, .namespace = namespace},
+                                 .record_size = sizeof(struct scale_policy),
+                                 .decode = decode};
+}
+
+enum policy_mode policy_mode(const struct scale_policy *policy) {
+    if (policy->has_load) return policy->max > 0 && policy->min == policy->max ? POLICY_MODE_FIXED : POLICY_MODE_LOAD;
+    return policy->max == (policy->min < 0 ? 1 : policy->min) ? POLICY_MODE_FIXED : POLICY_MODE_RESOURCES;
+}
+
+const char *policy_mode_name(enum policy_mode mode) {
+    static const char *const names[] = {
+        [POLICY_MODE_FIXED] = "Fixed", [POLICY_MODE_RESOURCES] = "Resources", [POLICY_MODE_LOAD] = "Load"};
+    return names[mode];
+}
+
+bool policy_targets(const struct scale_policy *policy, const struct target_ref *target) {
+    const struct target_ref *own = &policy->target;
+    if (!text_equal(own->name, target->name) || !text_equal(own->kind, target->kind)) return false;
+    return text_empty(own->api_version) || text_empty(target->api_version) ||
+           str_equal(kube_group(own->api_version), kube_group(target->api_version));
+}

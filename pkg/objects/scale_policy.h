@@ -1,0 +1,49 @@
+/* The compact record of a ScalePolicy. Absent text is "", and an absent bound is -1. */
+#pragma once
+#include "objects/scale_policy_status.h"
+#include "objects/workload.h"
+
+struct cache_source;
+extern const struct kube_resource kube_scale_policies;
+
+/* Where a load is read, and how much of it one pod can carry. */
+struct load_spec {
+    double target;
+    const char *query;
+    struct scrape_spec {
+        const char *port, *path, *metric;
+        bool rate;
+    } scrape;
+};
+
+struct scale_policy {
+    struct record meta;
+    struct target_ref target;
+    int64_t min, max;
+    bool paused;
+
+    const char *resources[RESOURCE_COUNT]; /* "70%" or a quantity */
+    const char *behavior;                  /* JSON */
+
+    bool has_load;
+    struct load_spec load;
+    int64_t fallback;
+    const char *wake_service;
+    struct labels tuning; /* the other fields of spec.load, which override settings */
+
+    struct policy_status status;
+};
+/* NULL is every namespace. */
+struct cache_source scale_policy_source(const char *namespace);
+
+enum policy_mode { POLICY_MODE_FIXED, POLICY_MODE_RESOURCES, POLICY_MODE_LOAD };
+enum policy_mode policy_mode(const struct scale_policy *policy);
+const char *policy_mode_name(enum policy_mode mode);
+/* The version of the target's group does not matter. */
+bool policy_targets(const struct scale_policy *policy, const struct target_ref *target);
+
+/* A new spec starts the count afresh. */
+static inline struct restores policy_restores(const struct scale_policy *policy) {
+    bool is_current = policy->status.observed_generation == policy->meta.generation;
+    return is_current ? policy->status.restores : (struct restores){0};
+}
