@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "base/task.h"
 #include "base/timestamp.h"
 #include "base/utf8.h"
@@ -45,14 +44,5 @@ void log_at(enum log_level level, const char *format, ...) {
     struct buf message = {0};
     BUF_ADD_FORMATTED(&message, format);
     emit(level, buf_str(&message));
-    buf_release(&message);
-}
-
-void log_once(uint64_t *last, const char *format, ...) {
-    struct buf message = {0};
-    BUF_ADD_FORMATTED(&message, format);
-    uint64_t hash = str_hash(buf_str(&message));
-    if (hash != *last && log_enabled(LOG_WARNING)) emit(LOG_WARNING, buf_str(&message));
-    *last = hash;
     buf_release(&message);
 }

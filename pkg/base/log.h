@@ -13,6 +13,3 @@ void log_at(enum log_level level, const char *format, ...) PRINTF(2, 3);
 #define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
 #define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
 #define log_debug(...) log_at(LOG_DEBUG, __VA_ARGS__)
-
-/* Warns of a lasting problem once: *last remembers the message, and the caller zeroes it when the problem ends. */
-void log_once(uint64_t *last, const char *format, ...) PRINTF(2, 3);

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "os/os.h"
 
-enum { STACK_SIZE = 256 * 1024, MAX_WORKERS = 32 };
+enum { STACK_SIZE = 256 * 1024 };
 
 struct task {
     const char *name;
@@ -43,32 +43,30 @@ static void open_events(struct task *task) {
     task->wake_fd = task_event_open();
 }
 
-static pthread_t spawn(void *(*body)(void *), void *argument) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    int failure = pthread_create(&thread, &attributes, body, argument);
-    require(!failure, failure, "start a thread");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return thread;
-}
-
 static void *run_task(void *argument) {
     current = argument;
     current->run(current->context);
     return NULL;
 }
 
+static void spawn(struct task *task) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = pthread_create(&task->thread, &attributes, run_task, task);
+    require(!failure, failure, "start a thread");
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
 struct task *task_start(const char *name, void (*run)(void *context), void *context) {
     struct task *task = HEAP_NEW(struct task);
     *task = (struct task){.name = name, .run = run, .context = context};
     open_events(task);
-    task->thread = spawn(run_task, task);
+    spawn(task);
     return task;
 }
 
@@ -143,28 +141,4 @@ bool task_wait_fd(int fd, short events, int64_t deadline, struct error *err) {
     if (result == WAIT_READY) return true;
     return result == WAIT_STOPPED ? error_set(err, ERROR_STOPPED, "stopped")
                                   : error_set(err, ERROR_TIMEOUT, "timed out");
-}
-
-struct shared_work {
-    struct task *owner;
-    void (*each)(void *, size_t);
-    void *context;
-    size_t count;
-    atomic_size_t next;
-};
-
-static void *share_work(void *argument) {
-    struct shared_work *work = argument;
-    current = work->owner;
-    for (size_t index; (index = work->next++) < work->count;) work->each(work->context, index);
-    return NULL;
-}
-
-void task_parallel(size_t count, size_t workers, void (*each)(void *context, size_t index), void *context) {
-    struct shared_work work = {.owner = task_current(), .each = each, .context = context, .count = count};
-    pthread_t threads[MAX_WORKERS];
-    workers = MIN(MIN(workers, count), (size_t)MAX_WORKERS);
-    for (size_t i = 1; i < workers; i++) threads[i] = spawn(share_work, &work);
-    share_work(&work);
-    for (size_t i = 1; i < workers; i++) pthread_join(threads[i], NULL);
 }

@@ -37,6 +37,3 @@ enum wait_result task_poll(struct pollfd *fds, size_t count, int64_t deadline, b
 bool task_wait_fd(int fd, short events, int64_t deadline, struct error *err);
 /* An event (see os/os.h) to wait for as a condition. Like a task, it ends the process if there is no room for it. */
 int task_event_open(void);
-
-/* Calls each(context, i) for every i below count on up to `workers` threads, which stop when this task does. */
-void task_parallel(size_t count, size_t workers, void (*each)(void *context, size_t index), void *context);

@@ -1,4 +1,3 @@
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/base64.h"
@@ -197,16 +196,11 @@ static void idle_until_stopped(void *waiter) {
     while (task_idle(TIME_NEVER)) task_wake(waiter);
 }
 
-static void count_index(void *counts, size_t index) { ((atomic_int *)counts)[index]++; }
-
-TEST(tasks_wake_stop_and_share_work) {
+TEST(tasks_wake_and_stop) {
     struct task *task = task_start("echo", idle_until_stopped, task_current());
     task_wake(task);
     assert_true(task_idle(TIME_NEVER));
     task_finish(task);
-    atomic_int counts[100] = {0};
-    task_parallel(COUNT(counts), 4, count_index, counts);
-    for (size_t i = 0; i < COUNT(counts); i++) assert_int_equal(counts[i], 1);
 }
 
 int main(void) {
@@ -223,7 +217,7 @@ int main(void) {
         cmocka_unit_test(backoff_doubles_up_to_its_cap_with_jitter),
         cmocka_unit_test(files_are_read_within_a_limit),
         cmocka_unit_test(metrics_are_rendered_for_prometheus),
-        cmocka_unit_test(tasks_wake_stop_and_share_work),
+        cmocka_unit_test(tasks_wake_and_stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
