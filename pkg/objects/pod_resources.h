@@ -56,10 +56,3 @@ int64_t fraction_up(int64_t amount, int64_t numerator, int64_t denominator);
 static inline int64_t whole_unit(enum resource r) { return r == RESOURCE_CPU ? 1 : MIB; }
 int64_t whole_down(enum resource r, int64_t amount);
 int64_t whole_up(enum resource r, int64_t amount);
-
-/* Former names, until their users have moved. */
-#define shape_totals(containers) pod_resources_total(containers, NULL)
-#define shape_qos pod_resources_qos
-#define shape_admitted pod_resources_admitted
-#define shape_copy pod_resources_copy
-#define SHAPE_MAX_AMOUNT POD_RESOURCES_MAX
