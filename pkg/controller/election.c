@@ -193,14 +193,16 @@ void election_finish(struct election *election) {
 bool election_check_vacant(struct kube *kube, const struct controller_home *home, const struct settings *settings,
                            struct error *err) {
     struct arena arena = {0};
-    const char *holder = lease_holder(kube, &arena, text_or(settings->lease_namespace, home->namespace),
-                                      text_or(settings->lease_name, home->name), clock_wall());
+    const char *path = kube_path(&arena, &kube_leases, text_or(settings->lease_namespace, home->namespace),
+                                 text_or(settings->lease_name, home->name), NULL);
+    struct lease lease = {0};
+    lease_decode(&arena, kube_get(kube, &arena, path, &(struct error){0}), &lease, NULL);
     bool vacant =
-        !*holder ||
+        !*lease.holder || clock_wall() >= lease.renewed + lease.duration ||
         error_set(
             err, ERROR_CONFLICT,
             "the controller %s is running and leads; use --dry-run to look, or --leader-elect without --once to stand by",
-            holder);
+            lease.holder);
     arena_release(&arena);
     return vacant;
 }

@@ -131,16 +131,6 @@ const struct engine_state *controller_state_engine(const struct controller_state
     return NULL;
 }
 
-const struct settings *controller_state_settings(const struct controller_state *state, struct error *err) {
-    struct arena arena = {0};
-    assignments data = assignments_copy(&arena, &state->last_good);
-    VEC_EACH (held, &state->held_back) assignments_put(&arena, &data, held->name, held->value);
-    const struct settings *settings = settings_build(&state->flags, &data, err);
-    arena_release(&arena);
-    if (!settings) error_prefix(err, "the settings of the controller, version %s", state->version);
-    return settings;
-}
-
 /* Returns NULL for a ConfigMap that is missing or cannot be read. Once one has timed out, no other is asked for. */
 static const struct json *peek(struct kube *kube, struct arena *arena, const char *namespace, const char *name,
                                struct error *err) {

@@ -67,5 +67,3 @@ const struct settings *controller_settings_read(struct kube *kube, const char *c
  * the controller's settings, if anything was. */
 const struct settings *controller_settings_resolve(const struct controller_state *state, const struct json *object,
                                                    const assignments *own_flags, struct error *problem);
-/* The settings in force, to be released; the defaults if no controller has published any. */
-const struct settings *controller_state_settings(const struct controller_state *state, struct error *err);

@@ -12,11 +12,3 @@ bool lease_decode(struct arena *arena, const struct json *object, void *record, 
     lease->transitions = json_int(spec, "leaseTransitions", 0);
     return true;
 }
-
-const char *lease_holder(struct kube *kube, struct arena *arena, const char *namespace, const char *name, int64_t now) {
-    struct error unreadable;
-    struct lease lease = {0};
-    lease_decode(arena, kube_get(kube, arena, kube_path(arena, &kube_leases, namespace, name, NULL), &unreadable),
-                 &lease, NULL);
-    return now < lease.renewed + lease.duration ? lease.holder : "";
-}

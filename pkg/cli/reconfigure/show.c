@@ -20,21 +20,27 @@ bool configuration_read(struct configuration *configuration, struct invocation *
     return true;
 }
 
+/* Unlike the settings that a command decides with, these include the controller's paths and addresses. */
 static const struct settings *settings_in_force(const struct configuration *configuration, struct error *err) {
     const struct controller_state *controller = &configuration->controller;
     if (controller->presence == CONTROLLER_RUNNING) {
         if (*controller->rejection)
             log_warning("the ConfigMap was rejected, so these are the last good settings: %s", controller->rejection);
         if (controller->configmap_deleted) log_warning("the ConfigMap was deleted; these are its last good settings");
-        return controller_state_settings(controller, err);
+    } else {
+        log_warning("%s; these are the settings that one would start with",
+                    controller->presence == CONTROLLER_ABSENT ? "no controller is running"
+                                                              : "you may not read the controller's state");
+        const struct settings *settings = settings_build(&controller->flags, &configuration->data, err);
+        if (settings) return settings;
+        log_warning("the ConfigMap is bad, and is left out: %s", err->message);
     }
-    log_warning("%s; these are the settings that one would start with",
-                controller->presence == CONTROLLER_ABSENT ? "no controller is running"
-                                                          : "you may not read the controller's state");
-    const struct settings *settings = settings_build(&controller->flags, &configuration->data, err);
-    if (settings) return settings;
-    log_warning("the ConfigMap is bad, and is left out: %s", err->message);
-    return controller_state_settings(controller, err);
+    struct arena *arena = &configuration->call->arena;
+    assignments data = assignments_copy(arena, &controller->last_good);
+    VEC_EACH (held, &controller->held_back) assignments_put(arena, &data, held->name, held->value);
+    const struct settings *settings = settings_build(&controller->flags, &data, err);
+    if (!settings) error_prefix(err, "the settings of the controller, version %s", controller->version);
+    return settings;
 }
 
 static bool is_held_back(const struct configuration *configuration, const struct setting *setting) {
