@@ -4,23 +4,9 @@
 #include "horizontal/hpa_spec.h"
 #include "kube/cache.h"
 
-void changes_init(struct change_queue *queue) {
-    *queue = (struct change_queue){.reader = task_current()};
-    pthread_mutex_init(&queue->lock, NULL);
-}
-
 void change_list_release(struct change_list *list) {
-    VEC_EACH (item, list) {
-        record_release(item->record);
-        free(item->policy_key);
-    }
-    free(list->items);
-    *list = (struct change_list){0};
-}
-
-void changes_release(struct change_queue *queue) {
-    change_list_release(&queue->list);
-    pthread_mutex_destroy(&queue->lock);
+    VEC_EACH (change, &list->changes) record_release(change->record);
+    arena_release(&list->arena);
 }
 
 struct change_list changes_take(struct change_queue *queue) {
@@ -34,18 +20,14 @@ struct change_list changes_take(struct change_queue *queue) {
 static void post(struct change_queue *queue, enum change_kind kind, const void *record, const char *policy_key) {
     pthread_mutex_lock(&queue->lock);
     struct change_list *list = &queue->list;
-    bool was_empty = list->len == 0;
-    bool repeats = policy_key && !was_empty && text_equal(list->items[list->len - 1].policy_key, policy_key);
-    if (list->len == list->cap) {
-        list->cap = 2 * list->cap + 1;
-        list->items = heap_resize(list->items, sizeof(struct horizontal_change) * list->cap);
-    }
-    if (!repeats)
-        list->items[list->len++] = (struct horizontal_change){.kind = kind,
-                                                              .record = record ? record_retain(record) : NULL,
-                                                              .policy_key = policy_key ? heap_copy(policy_key) : NULL};
+    size_t len = list->changes.len;
+    if (!policy_key || !len || !text_equal(list->changes.items[len - 1].policy_key, policy_key))
+        *VEC_PUSH(&list->arena, &list->changes) =
+            (struct horizontal_change){.kind = kind,
+                                       .record = record ? record_retain(record) : NULL,
+                                       .policy_key = arena_text(&list->arena, policy_key)};
     pthread_mutex_unlock(&queue->lock);
-    if (was_empty) task_wake(queue->reader);
+    if (len == 0) task_wake(queue->reader);
 }
 
 void changes_wake(void *context, const char *policy_key) { post(context, CHANGE_OF_ROUTE, NULL, policy_key); }

@@ -9,11 +9,11 @@ enum change_kind { CHANGE_OF_POLICY, CHANGE_OF_WORKLOAD, CHANGE_OF_HPA, CHANGE_O
 struct horizontal_change {
     enum change_kind kind;
     const struct record *record; /* a version of the object that changed; NULL if any may have */
-    char *policy_key;            /* for CHANGE_OF_ROUTE */
+    const char *policy_key;      /* for CHANGE_OF_ROUTE */
 };
 struct change_list {
-    struct horizontal_change *items;
-    size_t len, cap;
+    VEC(struct horizontal_change) changes;
+    struct arena arena;
 };
 
 struct change_queue {
@@ -22,9 +22,6 @@ struct change_queue {
     struct change_list list;
 };
 
-/* For the calling task. */
-void changes_init(struct change_queue *queue);
-void changes_release(struct change_queue *queue);
 struct change_list changes_take(struct change_queue *queue);
 void change_list_release(struct change_list *list);
 

@@ -53,9 +53,10 @@ static void *start(const struct engine_env *env, const struct settings *settings
                                                  .pods = env->pods,
                                                  .events = env->events},
                                   .workqueue = open_workqueue(),
+                                  .changes = {.reader = task_current(), .lock = PTHREAD_MUTEX_INITIALIZER},
                                   .asleep = asleep,
                                   .next_beat = TIME_NEVER};
-    changes_init(&engine->changes);
+
     cache_subscribe(engine->reconciler.policies, changes_policy_changed, &engine->changes);
     return engine;
 }
@@ -187,9 +188,9 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     const struct engine_env *env = engine->env;
     if (pass->settings_changed) take_settings(engine, pass->settings);
     if (!engine->listed) follow_all_policies(engine);
-    struct change_list changes = changes_take(&engine->changes);
-    VEC_EACH (change, &changes) take_change(engine, change);
-    change_list_release(&changes);
+    struct change_list list = changes_take(&engine->changes);
+    VEC_EACH (change, &list.changes) take_change(engine, change);
+    change_list_release(&list);
     do {
         workqueue_collect(engine->workqueue);
         policy_loop_advance(engine);
@@ -237,7 +238,7 @@ static void finish(void *context) {
     caches_release(env->caches, engine->reconciler.policies);
     load_clients_close(&engine->clients);
     asleep_release(&engine->asleep);
-    changes_release(&engine->changes);
+    change_list_release(&engine->changes.list);
     settings_release(engine->settings);
     arena_release(&engine->scratch);
     free(engine);

@@ -38,7 +38,7 @@ void connection_close(struct wake_connection *connection, bool reset) {
         poller_close(proxy->relay->poller, &connection->splice.ends[side], reset);
     move_connection(connection, CONNECTION_CLOSED, &proxy->relay->closed);
     if (!proxy->counts.held) proxy->counts.waiting_since = 0;
-    if (!proxy->counts.held && !proxy->counts.relayed) proxy->news |= PROXY_EMPTIED;
+    if (!proxy->counts.held && !proxy->counts.relayed) proxy->events |= PROXY_EMPTIED;
 }
 
 void relay_free_closed_connections(struct relay *relay) {
@@ -51,7 +51,7 @@ void relay_free_closed_connections(struct relay *relay) {
 
 static void count_refusal(struct wake_proxy *proxy, enum proxy_refusal why) {
     proxy->counts.refused[why]++;
-    proxy->news |= PROXY_REFUSAL;
+    proxy->events |= PROXY_REFUSAL;
 }
 
 /* The connection goes back to the front of the queue, and that pod is spared for as long as it kept us waiting. */
@@ -112,7 +112,7 @@ static void admit(struct wake_listener *listener, int fd, const struct address *
     enum admission admission = admit_connection(&proxy->relay->settings.limits, &occupancy);
     /* Even a connection that is turned away shows that the workload is wanted. */
     proxy->counts.accepted++;
-    proxy->news |= PROXY_ARRIVAL;
+    proxy->events |= PROXY_ARRIVAL;
     if (admission == ADMITTED) {
         hold(listener, fd, peer);
         return;

@@ -1,6 +1,7 @@
 /* Leading a Service to this process. */
 #include "base/clock.h"
 #include "wake/routes.h"
+#include "wake/wake_up.h"
 
 /* Past this many, the cause is not that the ports are taken. */
 enum { MAX_FAILED_BINDS = 200 };
@@ -81,16 +82,15 @@ static bool publish_family(struct sync_pass *pass, struct wake_route *route, con
                            enum ip_family family, struct error *err) {
     struct waker *waker = pass->waker;
     const struct route_spec *spec = &route->followed;
-    struct slice wanted = {
-        .meta = {.namespace = service->meta.namespace,
-                 .name = slice_name(&pass->arena, spec->service, spec->policy->name, family)},
-        .service = spec->service,
-        .service_uid = service->meta.uid,
-        .policy = spec->policy->name,
-        .target = {spec->target->resource->api_version, spec->target->resource->kind, spec->target->meta.name},
-        .address = waker->addresses[family].text,
-        .node = waker->env->node_name,
-        .ports = ARENA_ARRAY(&pass->arena, struct named_port, service->port_count)};
+    struct slice wanted = {.meta = {.namespace = service->meta.namespace,
+                                    .name = slice_name(&pass->arena, spec->service, spec->policy->name, family)},
+                           .service = spec->service,
+                           .service_uid = service->meta.uid,
+                           .policy = spec->policy->name,
+                           .target = wake_up_target(spec->target->resource, spec->target->meta.name),
+                           .address = waker->addresses[family].text,
+                           .node = waker->env->node_name,
+                           .ports = ARENA_ARRAY(&pass->arena, struct named_port, service->port_count)};
     for (size_t i = 0; i < service->port_count; i++) {
         const char *name = service->ports[i].name;
         int port = proxy_find_listener(route->proxy, spec->service, name);

@@ -38,7 +38,7 @@ static int64_t attend_proxy(struct wake_proxy *proxy, int64_t now) {
         int64_t due = proxy_listener_attend(listener, now);
         if (now >= listener->close_at && ring_is_empty(&listener->held) && ring_is_empty(&listener->dialing)) {
             remove_listener(place);
-            proxy->news |= PROXY_EMPTIED;
+            proxy->events |= PROXY_EMPTIED;
             continue;
         }
         next = MIN(next, now < listener->close_at ? MIN(due, listener->close_at) : due);
@@ -50,7 +50,7 @@ static int64_t attend_proxy(struct wake_proxy *proxy, int64_t now) {
 
 struct proxy_notice {
     const char *key;
-    unsigned news;
+    unsigned events;
 };
 
 /* Returns when it is due again. */
@@ -62,13 +62,13 @@ static int64_t attend(struct relay *relay) {
     for (struct wake_proxy *proxy = relay->proxies; proxy; proxy = proxy->next) {
         int64_t due = attend_proxy(proxy, now);
         next = MIN(next, due);
-        if (proxy->news)
-            *VEC_PUSH(&arena, &notices) = (struct proxy_notice){arena_text(&arena, proxy->key), proxy->news};
-        proxy->news = 0;
+        if (proxy->events)
+            *VEC_PUSH(&arena, &notices) = (struct proxy_notice){arena_text(&arena, proxy->key), proxy->events};
+        proxy->events = 0;
     }
     relay_free_closed_connections(relay);
     pthread_mutex_unlock(&relay->lock);
-    VEC_EACH (notice, &notices) relay->callback(relay->context, notice->key, notice->news);
+    VEC_EACH (notice, &notices) relay->callback(relay->context, notice->key, notice->events);
     arena_release(&arena);
     return next;
 }

@@ -13,9 +13,9 @@ struct relay_settings {
     int64_t hold_timeout;
 };
 
-enum proxy_news { PROXY_ARRIVAL = 1, PROXY_REFUSAL = 2, PROXY_EMPTIED = 4 };
-/* Called on the relay's task, with no lock held. `news` is a set of those. */
-typedef void relay_callback(void *context, const char *key, unsigned news);
+enum proxy_events { PROXY_ARRIVAL = 1, PROXY_REFUSAL = 2, PROXY_EMPTIED = 4 };
+/* Called on the relay's task, with no lock held. `events` is a set of those. */
+typedef void relay_callback(void *context, const char *key, unsigned events);
 
 /* Raises the process's limit of descriptors as far as it may. Returns NULL on failure. */
 struct relay *relay_start(struct cache *pods, relay_callback *callback, void *context, struct error *err);

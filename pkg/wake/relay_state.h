@@ -59,7 +59,7 @@ struct wake_proxy {
     const char *name;
     struct wake_listener *listeners;
     struct proxy_counts counts, shown; /* the latter in /metrics */
-    unsigned news;
+    unsigned events;
 };
 
 struct relay {

@@ -13,12 +13,6 @@ void waker_configure_relay(struct waker *waker) {
     if (waker->relay) relay_configure(waker->relay, &chosen);
 }
 
-void waker_notify(struct waker *waker, const char *key) {
-    pthread_mutex_lock(&waker->callback_lock);
-    if (waker->callback) waker->callback(waker->context, key);
-    pthread_mutex_unlock(&waker->callback_lock);
-}
-
 void route_spec_copy(struct route_spec *to, const struct route_spec *from) {
     struct route_spec outdated = *to;
     *to = *from;
@@ -52,7 +46,7 @@ void route_announce(struct waker *waker, struct wake_route *route, bool publishe
     }
     pthread_mutex_unlock(&waker->lock);
     if (!changed) return;
-    waker_notify(waker, route->key);
+    waker->callback(waker->context, route->key);
     if (*problem)
         events_post(waker->env->events, &kube_scale_policies, route->followed.policy, EVENT_WARNING, "NoWakeRoute",
                     "%s", problem);

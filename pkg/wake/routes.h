@@ -46,7 +46,6 @@ struct waker {
     atomic_bool sweep_asked;
     enum engine_stop stopped_for;
 
-    pthread_mutex_t callback_lock;
     waker_callback *callback;
     void *context;
 
@@ -81,7 +80,6 @@ struct sync_pass {
 static inline void sync_again_at(struct sync_pass *pass, int64_t time) { pass->next = MIN(pass->next, time); }
 
 /* routes.c */
-void waker_notify(struct waker *waker, const char *key);
 void waker_configure_relay(struct waker *waker); /* with the lock held */
 void route_spec_copy(struct route_spec *to, const struct route_spec *from);
 void route_free(struct wake_route *route);

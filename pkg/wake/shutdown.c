@@ -32,9 +32,6 @@ static void remove_slice(void *context, size_t index) {
 }
 
 void waker_stop(struct waker *waker, enum engine_stop why) {
-    pthread_mutex_lock(&waker->callback_lock);
-    waker->callback = NULL;
-    pthread_mutex_unlock(&waker->callback_lock);
     pthread_mutex_lock(&waker->lock);
     struct task *task = waker->task;
     waker->task = task_current();

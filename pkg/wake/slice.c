@@ -26,9 +26,9 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     slice->service_uid =
         json_copy(arena, json_find(json_at(object, "metadata.ownerReferences"), "kind", "Service"), "uid");
     slice->policy = arena_text(arena, annotation_of(object, POLICY_NOTE));
-    slice->target = (struct target_ref){arena_text(arena, annotation_of(object, TARGET_VERSION_NOTE)),
-                                        arena_text(arena, annotation_of(object, TARGET_KIND_NOTE)),
-                                        arena_text(arena, annotation_of(object, TARGET_NAME_NOTE))};
+    slice->target = (struct target_ref){.api_version = arena_text(arena, annotation_of(object, TARGET_VERSION_NOTE)),
+                                        .kind = arena_text(arena, annotation_of(object, TARGET_KIND_NOTE)),
+                                        .name = arena_text(arena, annotation_of(object, TARGET_NAME_NOTE))};
     bool usable = json_count(endpoints) == 1 && is_ready(endpoint);
     slice->address = usable ? json_copy(arena, json_first(json_get(endpoint, "addresses")), "") : "";
     slice->node = json_copy(arena, endpoint, "nodeName");
@@ -130,7 +130,7 @@ static bool note_ready_endpoint(void *context, const struct json *other, UNUSED 
 bool slice_is_superseded(struct kube *kube, const struct slice *slice) {
     struct arena arena = {0};
     struct error ignored;
-    struct ready_search search = {family_of(slice->address), false};
+    struct ready_search search = {.family = family_of(slice->address)};
     struct kube_query others = {
         &kube_endpoint_slices, slice->meta.namespace,
         arena_printf(&arena, SERVICE_LABEL "=%s," MANAGER_LABEL "!=" SLICE_MANAGER, slice->service)};

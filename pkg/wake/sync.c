@@ -14,14 +14,14 @@ static void on_change(void *context, UNUSED const void *before, UNUSED const voi
     pthread_mutex_unlock(&waker->lock);
 }
 
-static void on_proxy_news(void *context, const char *key, unsigned news) {
+static void on_proxy_events(void *context, const char *key, unsigned events) {
     struct waker *waker = context;
-    if (news & PROXY_ARRIVAL) waker_notify(waker, key);
+    if (events & PROXY_ARRIVAL) waker->callback(waker->context, key);
     pthread_mutex_lock(&waker->lock);
     struct wake_route *route = map_get(&waker->routes, key);
-    bool may_be_over = route && !route->spec.policy && news & PROXY_EMPTIED;
+    bool may_be_over = route && !route->spec.policy && events & PROXY_EMPTIED;
     /* A flood must not keep this task busy, so it hears of refusals once for each report. */
-    bool first_refusal = route && news & PROXY_REFUSAL && !route->report_due;
+    bool first_refusal = route && events & PROXY_REFUSAL && !route->report_due;
     if (first_refusal) route->report_due = true;
     if (may_be_over || first_refusal || waker->stopped) task_wake(waker->task);
     pthread_mutex_unlock(&waker->lock);
@@ -66,7 +66,7 @@ static bool prepare(struct sync_pass *pass, struct error *err) {
     }
     if (!waker->addresses_known) learn_addresses(pass);
     if (!waker->relay) {
-        struct relay *relay = relay_start(waker->env->pods, on_proxy_news, waker, err);
+        struct relay *relay = relay_start(waker->env->pods, on_proxy_events, waker, err);
         if (!relay) return false;
         pthread_mutex_lock(&waker->lock);
         waker->relay = relay;

@@ -8,7 +8,7 @@ struct waker *waker_start(const struct engine_env *env, const struct settings *s
                           void *context) {
     struct waker *waker = HEAP_NEW(struct waker);
     *waker = (struct waker){.env = env,
-                            .callback_lock = PTHREAD_MUTEX_INITIALIZER,
+
                             .callback = callback,
                             .context = context,
                             .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -46,8 +46,8 @@ struct wake_state {
 /* Zero for a policy that has made no request. */
 void waker_read(struct waker *waker, const char *policy_key, struct wake_state *state);
 
-/* As in struct engine. For ENGINE_DISABLED the engine has brought sleeping workloads up already. No callback is made
- * after waker_stop returns. waker_finish lets open relays end, and frees the waker. */
+/* As in struct engine. For ENGINE_DISABLED the engine has brought sleeping workloads up already. waker_finish lets open
+ * relays end, and frees the waker; callbacks may come until it returns. */
 void waker_stop(struct waker *waker, enum engine_stop why);
 void waker_finish(struct waker *waker);
 

@@ -63,7 +63,8 @@ static bool write_or_check(struct scale_session *session, const struct scale_tar
 bool scale_set_replicas(struct scale_session *session, const struct scale_target *target, struct error *err) {
     const struct scale_options *options = session->options;
     bool conditional = invocation_has(session->call, "current-replicas");
-    const struct scale_change change = {conditional ? options->current_replicas : SCALE_FROM_ANY, options->replicas};
+    const struct scale_change change = {.from = conditional ? options->current_replicas : SCALE_FROM_ANY,
+                                        .to = options->replicas};
     if (!write_or_check(session, target, &change, err)) return explain_missing(target, err);
     scale_report(session, target->resource, target->name, short_printf("scaled to %ld", change.to).text);
     warn_of_autoscalers(session, target, change.to);
@@ -97,7 +98,7 @@ static int64_t ready_count(const struct workload *workload) {
 
 /* Fails with ERROR_BUSY while it is worth waiting on. */
 static bool check_settled(struct scale_session *session, const struct scale_target *target, struct error *err) {
-    const struct target_ref reference = {target->resource->api_version, target->resource->kind, target->name};
+    const struct target_ref reference = wake_up_target(target->resource, target->name);
     const struct workload *workload = workloads_find(session->reconciler.workloads, target->namespace, &reference, err);
     if (!workload) return false;
     int64_t wanted = session->options->wake ? 1 : session->options->replicas, ready = ready_count(workload);

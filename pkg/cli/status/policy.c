@@ -142,14 +142,15 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
                                  .json = json_format(arena, "{'spec':%p,'status':%p}",
                                                      (const void *)json_get(object, "spec"),
                                                      (const void *)json_get(object, "status"))};
-    explain(&(struct policy_explanation){item, arena, clock_wall(), unattended}, policy);
+    explain(&(struct policy_explanation){.item = item, .arena = arena, .now = clock_wall(), .unattended = unattended},
+            policy);
     record_release(stored);
     return true;
 }
 
 bool status_add_policies(struct status_report *report, struct error *err) {
     const struct kube_query query = status_query(report, &kube_scale_policies);
-    struct policy_section section = {report};
+    struct policy_section section = {.report = report};
     bool ok = kube_list(report->kube, &query, add_policy, &section, NULL, err);
     inspector_close(&section.inspector);
     return ok;

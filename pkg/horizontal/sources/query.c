@@ -1,7 +1,7 @@
 /* Load as the one value of a Prometheus query. */
 #include "prometheus/query.h"
 #include "base/clock.h"
-#include "horizontal/sources/source.h"
+#include "horizontal/sources/sources.h"
 #include "prometheus/balance.h"
 #include "prometheus/client.h"
 

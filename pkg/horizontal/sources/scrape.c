@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/task.h"
 #include "horizontal/sources/pod_request.h"
-#include "horizontal/sources/source.h"
+#include "horizontal/sources/sources.h"
 #include "model/replicas/sampling.h"
 
 /* Over all scrapers, so that many policies leave descriptors for the API and for waking. */

@@ -7,11 +7,6 @@ struct delayed_result {
     int64_t tick, desired;
 };
 
-struct proposal {
-    int64_t desired;
-    enum replica_limit limit;
-};
-
 static int64_t delay_ticks(const struct load_rules *rules) {
     return (rules->scale_down_delay / TIME_SECOND + TICK_SECONDS - 1) / TICK_SECONDS;
 }
@@ -42,13 +37,13 @@ void kpa_record(struct kpa *kpa, int64_t second, double load) {
 }
 
 /* The rate limits follow the ready pods, not the previous answer. */
-static struct proposal propose(const struct load_rules *rules, double needed, double ready) {
+static struct limited_count propose(const struct load_rules *rules, double needed, double ready) {
     double most = ceil(rules->max_up_rate * ready), least = floor(ready / rules->max_down_rate);
-    struct proposal proposal = {.desired = (int64_t)fmin(fmin(fmax(needed, least), most), (double)MAX_REPLICAS)};
+    struct limited_count proposal = {.replicas = (int64_t)fmin(fmin(fmax(needed, least), most), (double)MAX_REPLICAS)};
     if (needed > most) proposal.limit = LIMIT_UP_RATE;
     if (needed < least) proposal.limit = LIMIT_DOWN_RATE;
-    if (rules->activation_scale > 1 && needed > 0 && proposal.desired < rules->activation_scale)
-        return (struct proposal){rules->activation_scale, LIMIT_ACTIVATION_SCALE};
+    if (rules->activation_scale > 1 && needed > 0 && proposal.replicas < rules->activation_scale)
+        return (struct limited_count){rules->activation_scale, LIMIT_ACTIVATION_SCALE};
     return proposal;
 }
 
@@ -62,21 +57,22 @@ static void track_panic(struct kpa *kpa, bool over_threshold, int64_t second) {
     }
 }
 
-static struct proposal hold_peak(struct kpa *kpa, struct proposal stable, struct proposal panic) {
-    struct proposal larger = panic.desired > stable.desired ? panic : stable;
-    if (larger.desired < kpa->panic_peak) return (struct proposal){kpa->panic_peak, LIMIT_PANIC};
-    kpa->panic_peak = larger.desired;
+static struct limited_count hold_peak(struct kpa *kpa, struct limited_count stable, struct limited_count panic) {
+    struct limited_count larger = panic.replicas > stable.replicas ? panic : stable;
+    if (larger.replicas < kpa->panic_peak) return (struct limited_count){kpa->panic_peak, LIMIT_PANIC};
+    kpa->panic_peak = larger.replicas;
     return larger;
 }
 
-static struct proposal delay(struct kpa *kpa, struct proposal proposal, int64_t second) {
+static struct limited_count delay(struct kpa *kpa, struct limited_count proposal, int64_t second) {
     int64_t tick = second / TICK_SECONDS;
     struct delayed_result *slot = &kpa->delayed[tick % kpa->delayed_count];
-    *slot = (struct delayed_result){tick, slot->tick == tick ? MAX(slot->desired, proposal.desired) : proposal.desired};
+    *slot =
+        (struct delayed_result){tick, slot->tick == tick ? MAX(slot->desired, proposal.replicas) : proposal.replicas};
     for (int64_t i = 0; i < kpa->delayed_count; i++) {
         const struct delayed_result *past = &kpa->delayed[i];
-        if (tick - past->tick < kpa->delayed_count && past->desired > proposal.desired)
-            proposal = (struct proposal){past->desired, LIMIT_DELAY};
+        if (tick - past->tick < kpa->delayed_count && past->desired > proposal.replicas)
+            proposal = (struct limited_count){past->desired, LIMIT_DELAY};
     }
     return proposal;
 }
@@ -89,8 +85,12 @@ struct kpa_answer kpa_tick(struct kpa *kpa, const struct load_rules *rules, int6
     double pods = (double)MAX(1, ready), goal = rules_goal(rules), panic_needs = ceil(panic / goal);
     track_panic(kpa, panic_needs / pods >= rules->panic_threshold_percent / 100, second);
 
-    struct proposal result = propose(rules, ceil(stable / goal), pods);
+    struct limited_count result = propose(rules, ceil(stable / goal), pods);
     if (kpa->panicking) result = hold_peak(kpa, result, propose(rules, panic_needs, pods));
     if (kpa->delayed_count > 0) result = delay(kpa, result, second);
-    return (struct kpa_answer){result.desired, stable, panic, kpa->panicking, result.limit};
+    return (struct kpa_answer){.desired = result.replicas,
+                               .stable = stable,
+                               .panic = panic,
+                               .panicking = kpa->panicking,
+                               .limit = result.limit};
 }

@@ -1,10 +1,5 @@
 #include "model/replicas/load_decision.h"
 
-struct replica_goal {
-    int64_t replicas;
-    enum replica_limit limit;
-};
-
 /* A rollout's surge pods are ready too. Counting them would raise the rate limits and the peak of a panic. */
 static int64_t ready_pods(const struct load_observation *seen) { return MIN(seen->ready, seen->current); }
 
@@ -50,29 +45,29 @@ static void follow_observation(struct load_decision_state *state, const struct l
         state->starting_until = now + state->rules.progress_deadline;
 }
 
-static struct replica_goal without_data(const struct load_decision_state *state, int64_t current) {
+static struct limited_count without_data(const struct load_decision_state *state, int64_t current) {
     if (state->gap_filler.failures >= FALLBACK_FAILURES && state->rules.fallback > 0 &&
         state->rules.fallback >= current)
-        return (struct replica_goal){state->rules.fallback, LIMIT_FALLBACK};
-    return (struct replica_goal){REPLICAS_UNKNOWN, LIMIT_NO_DATA};
+        return (struct limited_count){state->rules.fallback, LIMIT_FALLBACK};
+    return (struct limited_count){REPLICAS_UNKNOWN, LIMIT_NO_DATA};
 }
 
-static struct replica_goal guard_shrinking(const struct load_decision_state *state, struct kpa_answer answer,
-                                           int64_t current, int64_t now) {
+static struct limited_count guard_shrinking(const struct load_decision_state *state, struct kpa_answer answer,
+                                            int64_t current, int64_t now) {
     if (!gap_filler_is_good(&state->gap_filler)) return without_data(state, current);
     if (answer.desired < current) {
         if (now / TIME_SECOND < gap_filler_trusted_at(&state->gap_filler, &state->kpa))
-            return (struct replica_goal){current, LIMIT_SHORT_HISTORY};
-        if (now < state->starting_until) return (struct replica_goal){current, LIMIT_PODS_STARTING};
+            return (struct limited_count){current, LIMIT_SHORT_HISTORY};
+        if (now < state->starting_until) return (struct limited_count){current, LIMIT_PODS_STARTING};
     }
-    return (struct replica_goal){answer.desired, answer.limit};
+    return (struct limited_count){answer.desired, answer.limit};
 }
 
-static struct replica_goal keep_reachable(const struct load_decision_state *state, struct replica_goal goal,
-                                          const struct load_observation *seen, int64_t now) {
+static struct limited_count keep_reachable(const struct load_decision_state *state, struct limited_count goal,
+                                           const struct load_observation *seen, int64_t now) {
     if ((goal.replicas == REPLICAS_UNKNOWN ? seen->current : goal.replicas) > 0) return goal;
-    if (now < state->needed_until) return (struct replica_goal){state->rules.activation_scale, LIMIT_CONNECTION};
-    return seen->route_broken && seen->current == 0 ? (struct replica_goal){1, LIMIT_NO_ROUTE} : goal;
+    if (now < state->needed_until) return (struct limited_count){state->rules.activation_scale, LIMIT_CONNECTION};
+    return seen->route_broken && seen->current == 0 ? (struct limited_count){1, LIMIT_NO_ROUTE} : goal;
 }
 
 struct load_decision load_decision_tick(struct load_decision_state *state, const struct load_observation *seen,
@@ -80,7 +75,7 @@ struct load_decision load_decision_tick(struct load_decision_state *state, const
     gap_filler_fill(&state->gap_filler, &state->kpa, now / TIME_SECOND);
     struct kpa_answer answer = kpa_tick(&state->kpa, &state->rules, now / TIME_SECOND, ready_pods(seen));
     follow_observation(state, seen, answer.panicking, now);
-    struct replica_goal goal = keep_reachable(state, guard_shrinking(state, answer, seen->current, now), seen, now);
+    struct limited_count goal = keep_reachable(state, guard_shrinking(state, answer, seen->current, now), seen, now);
 
     const struct zero_rules_facts facts = {.want = goal.replicas,
                                            .current = seen->current,

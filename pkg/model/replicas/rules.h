@@ -48,6 +48,11 @@ enum replica_limit {
     LIMIT_COUNT
 };
 
+struct limited_count {
+    int64_t replicas;
+    enum replica_limit limit;
+};
+
 /* One word, as a policy's status has it: "MaxReplicas". */
 const char *limit_name(enum replica_limit limit);
 const char *limit_meaning(enum replica_limit limit);
