@@ -98,5 +98,5 @@ stands_by() { says "$1" pass_of "${@:2}"; } # TEXT ENGINE FLAG...
   empower create pods/eviction
   eventually stands_by "the VPA updater is active (Pod vpa/vpa-updater-" resize --dry-run
   empower patch verticalpodautoscalers.autoscaling.k8s.io/status
-  eventually stands_by "the VPA recommender is active (Lease vpa/vpa-recommender-lease)" vertical
+  eventually stands_by "the VPA recommender is active (it holds the Lease vpa/vpa-recommender-lease)" vertical
 }
