@@ -1,6 +1,7 @@
 #include "objects/pod.h"
 
 #include "kube/condition.h"
+#include "objects/heap_size.h"
 #include "json/json.h"
 
 static bool is_named_tcp(const struct json *port) {
@@ -30,6 +31,7 @@ static void decode_container(struct arena *arena, const struct json *spec, enum 
                              struct container *container) {
     container->name = json_copy(arena, spec, "name");
     container->role = role;
+    container->heap_mib = heap_size_decode(spec);
     container_resources_decode(json_get(spec, "resources"), container->requests, container->limits);
     RESOURCE_EACH (r) container->granted[r] = container->requests[r];
     decode_ports(arena, json_get(spec, "ports"), container);

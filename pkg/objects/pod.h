@@ -14,6 +14,7 @@ struct named_port {
 struct container {
     const char *name;
     enum container_role role;
+    uint32_t heap_mib;                                        /* see heap_size.h */
     int64_t requests[RESOURCE_COUNT], limits[RESOURCE_COUNT]; /* of the spec */
     const struct named_port *ports;                           /* the TCP ones that have a name */
     size_t port_count;

@@ -52,6 +52,7 @@ static bool decode_policy(struct arena *arena, const struct json *entry, struct 
     policy->container = json_copy(arena, entry, "containerName");
     policy->off = text_equal(json_text(entry, "mode"), "Off");
     policy->requests_only = text_equal(json_text(entry, "controlledValues"), "RequestsOnly");
+    policy->keeps_ratio = text_equal(json_text(entry, "controlledValues"), "RequestsAndLimits");
     const struct json *controlled = json_get(entry, "controlledResources");
     RESOURCE_EACH (r) {
         policy->uncontrolled[r] = controlled != NULL;
@@ -75,8 +76,8 @@ static void decode_policies(struct arena *arena, const struct json *entries, str
     JSON_EACH (entry, entries) {
         struct container_policy *policy = &policies[vpa->policies.len++];
         if (!decode_policy(arena, entry, policy))
-            vpa->flaw = arena_printf(arena, "minAllowed or maxAllowed of container %s is not a quantity of 0 or more",
-                                     policy->container);
+            vpa->problem = arena_printf(
+                arena, "minAllowed or maxAllowed of container %s is not a quantity of 0 or more", policy->container);
     }
 }
 
@@ -135,7 +136,12 @@ bool vpa_decode(struct arena *arena, const struct json *object, void *record, UN
     vpa->min_replicas = json_int(spec, "updatePolicy.minReplicas", 0);
     vpa->recommenders = decode_recommenders(arena, json_get(spec, "recommenders"));
     vpa->whole_core_containers = decode_whole_core_containers(arena, json_at(object, "metadata.annotations"));
-    vpa->flaw = *vpa->target.kind && *vpa->target.name ? "" : "targetRef needs a kind and a name";
+    vpa->problem = *vpa->target.kind && *vpa->target.name ? "" : "targetRef needs a kind and a name";
+    vpa->strategy = arena_text(arena, annotation_of(object, STRATEGY_ANNOTATION));
+    const char *strategies = setting_table[SETTING_ID_strategy].choices;
+    if (*vpa->strategy && !list_contains(strategies, vpa->strategy))
+        vpa->problem = arena_printf(arena, "the annotation " STRATEGY_ANNOTATION " is \"%.40s\", not one of %s",
+                                    vpa->strategy, strategies);
     decode_policies(arena, json_at(spec, "resourcePolicy.containerPolicies"), vpa);
     vpa->status = decode_status(arena, json_get(object, "status"));
     vpa->upstream_wrote = last_upstream_write(json_at(object, "metadata.managedFields"));

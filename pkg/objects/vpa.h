@@ -16,8 +16,9 @@ struct memory_rules {
 struct container_policy {
     const char *container; /* or "*" */
     bool off;
-    bool requests_only;                /* controlledValues; it concerns only those who apply a recommendation */
-    bool uncontrolled[RESOURCE_COUNT]; /* left out of controlledResources */
+    /* controlledValues, where it is spelt out. It concerns those who apply a recommendation. */
+    bool requests_only, keeps_ratio;
+    bool uncontrolled[RESOURCE_COUNT];                                /* left out of controlledResources */
     int64_t min_allowed[RESOURCE_COUNT], max_allowed[RESOURCE_COUNT]; /* no limit unless above 0 */
     bool min_is_decimal, max_is_decimal;                              /* memory was written like 1G, not 1Gi */
     struct memory_rules overrides;                                    /* members below 0 are not set */
@@ -33,7 +34,12 @@ enum estimate { ESTIMATE_LOWER_BOUND, ESTIMATE_TARGET, ESTIMATE_UNCAPPED_TARGET,
 /* "lowerBound"... */
 const char *estimate_name(enum estimate estimate);
 
-enum target_limit { LIMITED_BY_NOTHING, LIMITED_BY_FLOOR, LIMITED_BY_MIN_ALLOWED, LIMITED_BY_MAX_ALLOWED };
+enum target_limit {
+    LIMITED_BY_NOTHING,
+    LIMITED_BY_FLOOR,
+    LIMITED_BY_MIN_ALLOWED,
+    LIMITED_BY_MAX_ALLOWED,
+};
 
 struct recommendation {
     const char *container;
@@ -46,6 +52,8 @@ struct short_text recommendation_text(const struct recommendation *recommendatio
                                       enum resource resource);
 
 typedef VEC(struct recommendation) recommendations;
+
+#define STRATEGY_ANNOTATION "kubectl-autoscale.dev/strategy"
 
 struct vpa_status {
     recommendations containers; /* sorted by name */
@@ -60,8 +68,9 @@ struct vpa {
     int64_t min_replicas;              /* of the update policy; 0 if it is not given */
     const char *recommenders;          /* comma-separated */
     const char *whole_core_containers; /* likewise: those with the integerCPU annotation */
+    const char *strategy;              /* from STRATEGY_ANNOTATION */
     struct container_policies policies;
-    const char *flaw; /* what in the spec cannot be read */
+    const char *problem; /* what in the spec cannot be read */
     struct vpa_status status;
     int64_t upstream_wrote; /* when the VPA recommender last wrote the status, or 0 */
 };

@@ -62,10 +62,11 @@ bool checkpoint_merge(struct container_history *into, const struct json *object,
         loaded.histograms[r] = histogram_new(r, into->aggregate.histograms[r].half_life);
         histogram_restore(&loaded.histograms[r], &stored[r]);
     }
-    bool was_unsaved = into->unsaved;
+    bool was_unsaved = into->unsaved, had_new_kill = into->has_new_kill;
     merge_histories(into, &loaded, object);
     aggregate_release(&loaded);
     into->unsaved = was_unsaved;
+    into->has_new_kill = had_new_kill;
     into->checkpoint.name = heap_copy(json_text(object, "metadata.name"));
     into->checkpoint.annotated = json_at(object, "metadata.annotations") != NULL;
     return true;

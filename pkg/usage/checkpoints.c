@@ -25,7 +25,8 @@ static bool load(void *context, const struct json *object, UNUSED struct error *
             .cause = arena_text(query->arena, cause.message)};
         return true;
     }
-    history_trim(container, query->settings->history_length);
+    history_trim(container, query->settings, advice_policy(usage->vpa, name));
+    container->checkpoint.saved_peak = history_peak(container, RESOURCE_MEMORY);
     /* A custom kind may show no template. With no pods either, its checkpoints are all that name its containers. */
     container->present |= usage->workload && !usage->workload->containers.len && !usage->pods.len;
     usage_note_source(query, usage);

@@ -23,6 +23,14 @@ void usage_add_reported_kills(const struct workload_usage *usage, const struct s
     HISTORY_EACH (container, usage->history) container->kills_counted_until = history_last_kill(container);
 }
 
+struct advice_facts usage_facts(const struct workload_usage *usage, const struct settings *settings, int64_t now) {
+    return (struct advice_facts){.history = usage->history,
+                                 .vpa = usage->vpa,
+                                 .template = usage->workload ? &usage->workload->containers : NULL,
+                                 .settings = settings,
+                                 .now = now};
+}
+
 const char *usage_namespace(const struct usage_query *query) {
     const char *namespace = query->workloads.len ? query->workloads.items[0]->namespace : NULL;
     VEC_EACH (usage, &query->workloads)

@@ -55,6 +55,9 @@ bool usage_read(const struct usage_source *source, struct usage_query *query, st
 /* Adds the OOM kills that the workload and its pods tell of. */
 void usage_add_reported_kills(const struct workload_usage *usage, const struct settings *settings);
 
+/* The facts from which its advice follows. */
+struct advice_facts usage_facts(const struct workload_usage *usage, const struct settings *settings, int64_t now);
+
 /* The rest is for the sources. */
 
 /* The one namespace that holds all the workloads, or NULL. */

@@ -54,3 +54,5 @@ agree() {
 @test "all routes agree under the VPA recommender's rule" { agree 1 strategy=vpa; }
 
 @test "all routes agree under the peak rule" { agree 2 strategy=peak; }
+
+@test "all routes agree under the default rule" { agree 3; }

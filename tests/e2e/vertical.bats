@@ -17,7 +17,7 @@ setup() {
   [[ $BATS_TEST_DESCRIPTION == "every object case"* ]] || is_running metrics || metrics_up
 }
 
-start_vertical() { start_controller --engines vertical -n "$NS" --recommender-interval 300ms "$@"; }
+start_vertical() { start_controller --engines vertical -n "$NS" --recommender-interval 300ms --strategy vpa "$@"; }
 
 # What we answer where upstream gives a case's status: no recommendation without samples, and none for a vanished
 # container, which leaves the whole floor to the other.
@@ -62,7 +62,7 @@ set_up_case() {
     NS=$(jq -r .namespace "$file")
     eventually field_is pod '[.items[] | select(.status.phase == "Running")] | length' "$(jq .pods "$file")"
     mapfile -t flags < <(jq -r '.flags[]' "$file")
-    once "${flags[@]}"
+    once --strategy vpa "${flags[@]}"
     assert_eq "$(field vpa '.items[0].status | del(.conditions[]?.lastTransitionTime)' | jq -S .)" \
       "$(jq -S --arg name "$name" "$ON_PURPOSE" "$file")"
     # With no samples, what is stored must be what was given, and so what upstream wrote back.
@@ -264,11 +264,11 @@ END
   add_deployment web
   add_vpa web
   prometheus_up
-  once --storage prometheus --prometheus-address "$PROMETHEUS_URL"
+  once --strategy vpa --storage prometheus --prometheus-address "$PROMETHEUS_URL"
   target_is web "app 587m 511772986"
   field_is checkpoint .items '[]'
   stop prometheus
-  run -1 once --storage prometheus --prometheus-address "$PROMETHEUS_URL"
+  run -1 once --strategy vpa --storage prometheus --prometheus-address "$PROMETHEUS_URL"
   assert_contains "$output" "history cannot be read, so existing recommendations stand"
   target_is web "app 587m 511772986"
 }

@@ -99,8 +99,92 @@ TEST(the_worst_kill_since_any_time_is_kept_whatever_their_order) {
 TEST(a_weekly_job_keeps_its_earlier_runs) {
     for (int64_t week = 0; week < 12; week++)
         history_add_peak(app(), RESOURCE_MEMORY, (struct sample){START + week * 7 * TIME_DAY, (12 - week) * MIB});
-    history_trim(app(), 8 * TIME_DAY);
+    history_trim(app(), fixture_settings(""), advice_policy(NULL, "app"));
     assert_int_equal(history_peak(app(), RESOURCE_MEMORY), 9 * MIB);
+}
+
+/* Eight days of one pod, in steps of five minutes. */
+static void add_week(int64_t cpu, int64_t (*memory)(int64_t since_start)) {
+    struct packed_readings readings = {0};
+    for (int64_t time = 0; time < 8 * TIME_DAY; time += 5 * TIME_MINUTE)
+        packed_readings_add(&readings, (struct packed_reading){NOW - 8 * TIME_DAY + time, {cpu, memory(time)}});
+    add_readings(&readings);
+}
+
+static int64_t weekly_peak(int64_t time) { return (time / TIME_HOUR == 30 ? 3000 : 400) * MIB; }
+static int64_t tiny(UNUSED int64_t time) { return 14 * MIB; }
+static int64_t daily_wave(int64_t time) { return (500 + llabs(time % TIME_DAY / TIME_HOUR - 12) * 30) * MIB; }
+static int64_t warming_cache(int64_t time) { return (200 + MIN(time / TIME_HOUR, 60) * 10) * MIB; }
+static int64_t noisy_leak(int64_t time) { return (200 + time / TIME_HOUR * 3 + time / TIME_MINUTE * 7 % 50) * MIB; }
+static int64_t late_leak(int64_t time) { return (300 + MAX(time / TIME_HOUR - 140, 0) * 4) * MIB; }
+
+TEST(the_default_covers_a_weekly_peak_and_given_settings_win) {
+    add_week(250, weekly_peak);
+    assert_int_equal(target("", RESOURCE_MEMORY), 3240 * MIB);
+    assert_int_equal(target("", RESOURCE_CPU), 267);
+    assert_int_equal(target("strategy=vpa", RESOURCE_MEMORY), 511772986);
+    assert_int_equal(target("recommendation-margin-fraction=0.5", RESOURCE_MEMORY), 4500 * MIB);
+    assert_in_range(target("target-memory-percentile=0.5", RESOURCE_MEMORY), 432 * MIB, 460 * MIB);
+    assert_int_equal(target("pod-recommendation-min-cpu-millicores=900", RESOURCE_CPU), 900);
+}
+
+TEST(a_small_service_gets_a_small_floor) {
+    add_week(1, tiny);
+    assert_int_equal(target("", RESOURCE_MEMORY), 16 * MIB);
+    assert_int_equal(target("", RESOURCE_CPU), 10);
+}
+
+TEST(only_a_steady_climb_is_a_likely_leak) {
+    static const struct {
+        const char *row;
+        int64_t (*memory)(int64_t time);
+        bool leaks;
+    } cases[] = {{"flat", tiny},
+                 {"a peak", weekly_peak},
+                 {"a wave", daily_wave},
+                 {"a cache that has filled", warming_cache},
+                 {"a noisy climb", noisy_leak, true},
+                 {"a climb of two days", late_leak, true}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        add_week(250, cases[i].memory);
+        expect_row(cases[i].row, advise("").evidence.leaking == cases[i].leaks);
+        history_release(&history);
+    }
+}
+
+TEST(a_target_is_held_where_applying_it_would_do_harm) {
+    static const struct {
+        const char *row, *container, *mode;
+        enum resource resource;
+        int64_t target;
+    } cases[] = {
+        {"-Xmx in a shell line", "'command':['sh','-c','java -Xms64m -Xmx1G -jar a.jar']", "Off", RESOURCE_MEMORY,
+         1178 * MIB},
+        {"GOMEMLIMIT", "'env':[{'name':'GOMEMLIMIT','value':'1000MiB'}]", "Off", RESOURCE_MEMORY, 1150 * MIB},
+        {"NODE_OPTIONS", "'env':[{'name':'NODE_OPTIONS','value':'--max-old-space-size=1000'}]", "Off", RESOURCE_MEMORY,
+         1150 * MIB},
+        {"a value in the next argument", "'args':['--max_old_space_size','1000']", "Off", RESOURCE_MEMORY, 1150 * MIB},
+        {"a heap asks for no growth", "'args':['-XX:MaxHeapSize=8g']", "Off", RESOURCE_MEMORY, 2 * GIB},
+        {"a heap that follows the limit", "'args':['-XX:MaxRAMPercentage=75']", "Off", RESOURCE_MEMORY, 16 * MIB},
+        {"a burst, under upstream's webhook", "'args':[]", "Recreate", RESOURCE_MEMORY, 345 * MIB},
+        {"throttling", "'args':[]", "Off", RESOURCE_CPU, 1000},
+    };
+    add_week(1, tiny);
+    app()->bursts[RESOURCE_MEMORY] = 300 * MIB;
+    app()->throttled_at = NOW - TIME_HOUR;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct containers template = containers_decode(
+            &fixtures,
+            fixture_json(arena_printf(
+                &fixtures, "{'containers':[{'name':'app','resources':{'limits':{'cpu':'1','memory':'2Gi'}},%s}]}",
+                cases[i].container)));
+        const struct vpa *vpa =
+            fixture_record(sizeof(struct vpa), vpa_decode, NULL,
+                           arena_printf(&fixtures, "{'spec':{'updatePolicy':{'updateMode':'%s'}}}", cases[i].mode));
+        struct advice advice =
+            advice_for(&(struct advice_facts){&history, vpa, &template, fixture_settings(""), NOW}, app());
+        expect_row(cases[i].row, advice.recommendation.amounts[ESTIMATE_TARGET][cases[i].resource] == cases[i].target);
+    }
 }
 
 #define WITH_HISTORY(name) cmocka_unit_test_teardown(name, forget_history)
@@ -113,6 +197,10 @@ int main(void) {
         WITH_HISTORY(only_recent_kills_raise_memory),
         WITH_HISTORY(the_worst_kill_since_any_time_is_kept_whatever_their_order),
         WITH_HISTORY(a_weekly_job_keeps_its_earlier_runs),
+        WITH_HISTORY(the_default_covers_a_weekly_peak_and_given_settings_win),
+        WITH_HISTORY(a_small_service_gets_a_small_floor),
+        WITH_HISTORY(only_a_steady_climb_is_a_likely_leak),
+        WITH_HISTORY(a_target_is_held_where_applying_it_would_do_harm),
     };
     return cmocka_run_group_tests(tests, NULL, fixtures_release);
 }

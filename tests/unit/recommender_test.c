@@ -21,14 +21,14 @@ static struct container_history *idle_container(struct workload_history *history
 }
 
 TEST(sidecars_get_a_floor_share_and_vanished_containers_none) {
-    const struct settings *settings = fixture_settings("");
+    const struct settings *settings = fixture_settings("strategy=vpa");
     struct workload_history *history = ARENA_NEW(&fixtures, struct workload_history);
     idle_container(history, "proxy", settings);
     idle_container(history, "mesh", settings)->is_sidecar = true;
     idle_container(history, "gone", settings)->present = false;
     idle_container(history, "app", settings);
-    struct vpa_status status =
-        vpa_status_decide(&fixtures, &(struct vpa_facts){{history, vpa_of("{}"), settings}, .has_pods = true}, NOON);
+    struct vpa_status status = vpa_status_decide(
+        &fixtures, &(struct vpa_facts){{history, vpa_of("{}"), .settings = settings}, .has_pods = true}, NOON);
     static const char *const names[] = {"app", "mesh", "proxy"};
     assert_int_equal(status.containers.len, COUNT(names));
     for (size_t i = 0; i < COUNT(names); i++) {
@@ -52,7 +52,8 @@ TEST(a_cap_keeps_its_spelling_and_the_maximum_wins) {
         const struct vpa *vpa = vpa_of(arena_printf(
             &fixtures, "{'spec':{'resourcePolicy':{'containerPolicies':[{'containerName':'*',%s}]}}}", cases[i][0]));
         struct workload_history history = {0};
-        struct advice_facts facts = {&history, vpa, fixture_settings(cases[i][1])};
+        struct advice_facts facts = {
+            &history, vpa, .settings = fixture_settings(arena_printf(&fixtures, "strategy=vpa %s", cases[i][1]))};
         struct recommendation result =
             advice_for(&facts, idle_container(&history, "app", facts.settings)).recommendation;
         history_release(&history);
@@ -68,8 +69,8 @@ TEST(conditions_keep_their_time_and_their_neighbours) {
                "{'type':'ConfigDeprecated','status':'True'},{'type':'NoPodsMatched','status':'True'},"
                "{'type':'RecommendationProvided','status':'False','lastTransitionTime':'2021-01-01T00:00:00Z'}]}}");
     struct workload_history *history = ARENA_NEW(&fixtures, struct workload_history);
-    struct vpa_status status =
-        vpa_status_decide(&fixtures, &(struct vpa_facts){{history, vpa, fixture_settings("")}, .has_pods = true}, NOON);
+    struct vpa_status status = vpa_status_decide(
+        &fixtures, &(struct vpa_facts){{history, vpa, .settings = fixture_settings("")}, .has_pods = true}, NOON);
     struct buf text = {0};
     conditions_write(&text, &status.conditions);
     assert_string_equal(

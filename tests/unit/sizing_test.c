@@ -19,9 +19,45 @@ static const struct {
     struct sizes want;
     enum bound bounds[RESOURCE_COUNT];
 } cases[] = {
-    {"limits keep their ratio",
+    {"a limit never falls", SIZED(500, 1000, GIB, GIB), {{100, 200 * MIB}}, .want = SIZED(100, 1000, 200 * MIB, GIB)},
+    {"a limit that must rise clears the peak",
      SIZED(100, 200, 100 * MIB, 300 * MIB),
-     {{250, 200 * MIB}},
+     {{250, 432 * MIB}, .evidence.peak = {400, 400 * MIB}},
+     .want = SIZED(250, 460, 432 * MIB, 460 * MIB)},
+    {"a limit under the peak rises alone",
+     SIZED(100, NO, 100 * MIB, 300 * MIB),
+     {{0, 100 * MIB}, .evidence.peak = {0, 400 * MIB}},
+     .want = SIZED(100, NO, 100 * MIB, 460 * MIB)},
+    {"page cache raises no limit",
+     SIZED(100, NO, 100 * MIB, 300 * MIB),
+     {{0, 100 * MIB}, .evidence.burst = {0, 300 * MIB}},
+     .want = SIZED(100, NO, 100 * MIB, 300 * MIB)},
+    {"a Guaranteed pod stays above its bursts",
+     SIZED(2000, 2000, 512 * MIB, 512 * MIB),
+     {{100, 40 * MIB}, .evidence.burst = {1000, 300 * MIB}},
+     .want = SIZED(1150, 1150, 345 * MIB, 345 * MIB),
+     {BOUND_PEAK, BOUND_PEAK}},
+    {"use at the CPU limit and a leak shrink nothing",
+     SIZED(500, 1000, GIB, NO),
+     {{100, 40 * MIB}, .evidence = {.busy_cpu = 980, .leaking = true}},
+     .want = SIZED(500, 1000, GIB, NO),
+     {BOUND_THROTTLED, BOUND_LEAK}},
+    {"the limit clears a kill under a cap",
+     SIZED(NO, NO, 256 * MIB, GIB),
+     {{0, 512 * MIB}, .most = {0, 512 * MIB}, .oom_level = GIB, .oom_bump = 1229 * MIB},
+     .want = SIZED(NO, NO, 512 * MIB, 1229 * MIB)},
+    {"and beside an HPA",
+     SIZED(NO, NO, 256 * MIB, GIB),
+     {{0, GIB}, .held_by_hpa = {false, true}, .oom_level = GIB, .oom_bump = 1229 * MIB},
+     .want = SIZED(NO, NO, 256 * MIB, 1229 * MIB),
+     {BOUND_NONE, BOUND_HPA}},
+    {"a ratio does not multiply a kill",
+     SIZED(NO, NO, 256 * MIB, GIB),
+     {{0, 1229 * MIB}, .keeps_ratio = true, .oom_level = GIB, .oom_bump = 1229 * MIB},
+     .want = SIZED(NO, NO, 1229 * MIB, 1229 * MIB)},
+    {"limits keep their ratio on request",
+     SIZED(100, 200, 100 * MIB, 300 * MIB),
+     {{250, 200 * MIB}, .keeps_ratio = true},
      .want = SIZED(250, 500, 200 * MIB, 600 * MIB)},
     {"memory is rounded up to MiB", SIZED(NO, NO, NO, NO), {{25, 262144001}}, .want = SIZED(25, NO, 251 * MIB, NO)},
     {"Guaranteed stays so",
@@ -51,7 +87,7 @@ static const struct {
      {BOUND_NONE, BOUND_THIN}},
     {"memory stays above an OOM kill",
      SIZED(NO, NO, GIB, GIB),
-     {{0, 100 * MIB}, .oom_level = 512 * MIB},
+     {{0, 100 * MIB}, .keeps_ratio = true, .oom_level = 512 * MIB},
      .want = SIZED(NO, NO, 513 * MIB, 513 * MIB),
      {BOUND_NONE, BOUND_OOM}},
     {"memory goes to the figure that clears an OOM kill",
@@ -62,7 +98,7 @@ static const struct {
     {"a cap short of that figure still lets memory rise above the kill",
      SIZED(NO, NO, GIB, GIB),
      {{0, 100 * MIB}, .most = {0, 1200 * MIB}, .oom_level = GIB, .oom_bump = 1229 * MIB},
-     .want = SIZED(NO, NO, 1200 * MIB, 1200 * MIB),
+     .want = SIZED(NO, NO, 1200 * MIB, 1229 * MIB),
      {BOUND_NONE, BOUND_OOM}},
     {"growth that cannot clear an OOM kill is not made",
      SIZED(NO, NO, 100 * MIB, 512 * MIB),
@@ -71,7 +107,7 @@ static const struct {
      {BOUND_NONE, BOUND_LIMIT}},
     {"a limit stays above present use",
      SIZED(NO, NO, GIB, GIB),
-     {{0, 100 * MIB}, .memory_in_use = 600 * MIB},
+     {{0, 100 * MIB}, .keeps_ratio = true, .memory_in_use = 600 * MIB},
      .want = SIZED(NO, NO, 601 * MIB, 601 * MIB),
      {BOUND_NONE, BOUND_IN_USE}},
     {"small changes are skipped",
@@ -87,7 +123,7 @@ static const struct {
      {BOUND_NONE, BOUND_POLICY}},
     {"the LimitRange bounds both ways",
      SIZED(100, 400, GIB, GIB),
-     {{900, 10 * MIB}},
+     {{900, 10 * MIB}, .keeps_ratio = true},
      {.container_range = {{.max = 1000}, {.min = 64 * MIB}}},
      SIZED(250, 1000, 64 * MIB, 64 * MIB),
      {BOUND_RANGE_MAX, BOUND_RANGE_MIN}},
@@ -105,7 +141,7 @@ static const struct {
      {BOUND_RANGE_MIN}},
     {"the quota counts limits and overhead",
      SIZED(100, NO, 64 * MIB, 128 * MIB),
-     {{900, GIB}},
+     {{900, GIB}, .keeps_ratio = true},
      {.quota = &small_quota, .extras.overhead = {50}},
      SIZED(250, NO, 256 * MIB, 512 * MIB),
      {BOUND_QUOTA, BOUND_QUOTA}},
@@ -195,8 +231,10 @@ struct trial {
 };
 
 static void draw_container(struct container *container, struct size_goal *size_goal, bool guaranteed, bool limited) {
-    *size_goal = (struct size_goal){
-        .requests_only = one_in(4), .thin = one_in(5), .oom_level = one_in(5) ? some(RESOURCE_MEMORY) : 0};
+    *size_goal = (struct size_goal){.requests_only = one_in(4),
+                                    .keeps_ratio = one_in(2),
+                                    .thin = one_in(5),
+                                    .oom_level = one_in(5) ? some(RESOURCE_MEMORY) : 0};
     size_goal->oom_bump = size_goal->oom_level * 6 / 5;
     size_goal->memory_in_use = one_in(4) ? some(RESOURCE_MEMORY) : 0;
     RESOURCE_EACH (r) {
@@ -205,6 +243,8 @@ static void draw_container(struct container *container, struct size_goal *size_g
         container->limits[r] = !has_limit ? NO : guaranteed ? container->requests[r] : above(container->requests[r]);
         size_goal->target[r] = one_in(8) ? 0 : some(r) * (1 + roll(3));
         size_goal->held_by_hpa[r] = one_in(10);
+        size_goal->evidence.peak[r] = one_in(2) ? some(r) : 0;
+        size_goal->evidence.burst[r] = above(size_goal->evidence.peak[r]);
     }
 }
 
@@ -262,15 +302,27 @@ static void check_container(int number, const struct sizing_facts *sizing, const
     if (size_goal->target[r] && old->role != CONTAINER_INIT && request != whole_up(r, size_goal->target[r]))
         HOLDS(sized->bounds[i][r] != BOUND_NONE);
     if (request == old->requests[r] && limit == old->limits[r]) return;
-    HOLDS(size_goal->target[r] && !size_goal->held_by_hpa[r] && old->role != CONTAINER_INIT);
-    HOLDS(request > 0 && request % whole_unit(r) == 0);
+    HOLDS(size_goal->target[r] && old->role != CONTAINER_INIT);
     HOLDS(limit == old->limits[r] || (!size_goal->requests_only && limit % whole_unit(r) == 0));
-    HOLDS(!size_goal->thin || (request >= old->requests[r] && (limit == NO || limit >= whole_down(r, old->limits[r]))));
-    HOLDS((double)llabs(request - old->requests[r]) >= sizing->threshold * (double)old->requests[r]);
-    if (r == RESOURCE_MEMORY) HOLDS(request > size_goal->oom_level);
-    if (r == RESOURCE_MEMORY && limit != NO && limit < whole_down(r, old->limits[r]))
-        HOLDS(limit > size_goal->memory_in_use);
-    if (limit == NO || size_goal->requests_only) return;
+    bool follows = size_goal->keeps_ratio || pod_resources_qos(&sizing->containers) == QOS_GUARANTEED;
+    int64_t oom_level = r == RESOURCE_MEMORY ? size_goal->oom_level : 0;
+    if (limit != NO && limit < whole_down(r, old->limits[r])) {
+        HOLDS(follows && !size_goal->thin && limit > size_goal->evidence.burst[r] && limit > oom_level);
+        HOLDS(r == RESOURCE_CPU || limit > size_goal->memory_in_use);
+    }
+    bool was_too_low = r == RESOURCE_MEMORY && limit != NO &&
+                       (old->limits[r] <= oom_level || old->limits[r] < size_goal->evidence.peak[r]);
+    if (request == old->requests[r]) {
+        HOLDS(was_too_low && limit > oom_level);
+        return;
+    }
+    HOLDS(!size_goal->held_by_hpa[r] && request > 0 && request % whole_unit(r) == 0);
+    HOLDS(!size_goal->thin || request >= old->requests[r]);
+    if (!was_too_low) HOLDS((double)llabs(request - old->requests[r]) >= sizing->threshold * (double)old->requests[r]);
+    if (limit == NO) HOLDS(request > oom_level);
+    if (limit == NO || size_goal->requests_only || was_too_low) return;
+    if (!follows) HOLDS(limit == old->limits[r] || request >= old->limits[r]);
+    if (!follows || oom_level) return;
     double kept = (double)request * (double)old->limits[r] / (double)old->requests[r];
     HOLDS((double)limit > kept - 2.0 * (double)whole_unit(r) &&
           (double)limit < kept * 1.1 + 3.0 * (double)whole_unit(r));

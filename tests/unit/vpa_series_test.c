@@ -43,6 +43,7 @@ static struct replay replay_file(const char *path) {
     struct replay replay = {.file = json_parse(&fixtures, text, &err),
                             .history = ARENA_NEW(&fixtures, struct workload_history)};
     struct buf flags = {0};
+    buf_add_text(&flags, "strategy=vpa ");
     JSON_EACH (flag, json_get(replay.file, "flags")) buf_printf(&flags, "%s ", flag->text);
     replay.settings = fixture_settings(arena_take(&fixtures, &flags));
     JSON_EACH (pod, json_get(replay.file, "pods"))

@@ -34,7 +34,7 @@ static const struct flag flags[] = {
 const struct command recommend_command = {
     .name = "recommend",
     .summary = "Tell what workloads should request, from their usage",
-    .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy vpa|peak]\n"
+    .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy NAME]\n"
              "recommend -f usage.csv\n"
              "recommend [WORKLOAD...] -o patch | --apply | --undo | --check",
     .about = "Show each container's request beside the one that its usage calls for. Nothing need be installed\n"

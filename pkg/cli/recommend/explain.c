@@ -70,6 +70,8 @@ static void add_reasons(const struct explanation *about, struct buf *out) {
     else
         buf_add_text(out, "there are no samples");
     if (r == RESOURCE_MEMORY && container->advice.raised_by_oom) buf_add_text(out, "; raised to clear an OOM kill");
+    if (container->advice.held_by[r])
+        buf_printf(out, "; held higher, since %s", bound_phrase(container->advice.held_by[r]));
     if (result->limited_by[r] == LIMITED_BY_FLOOR)
         buf_printf(out, "; raised to the floor (--pod-recommendation-min-%s)",
                    r == RESOURCE_CPU ? "cpu-millicores" : "memory-mb");

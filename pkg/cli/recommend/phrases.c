@@ -36,7 +36,17 @@ text_list recommend_notes(struct arena *arena, const struct report *report, cons
                               age_text(report->query.now - container->advice.worst_kill.time).text));
     if (container->advice.raised_by_oom && container->advice.has_target)
         add_note(arena, &notes, "memory raised to clear the kill");
+    if (container->advice.evidence.leaking) add_note(arena, &notes, "memory climbs steadily: likely a leak");
+    if (container->advice.evidence.throttled || container->advice.held_by[RESOURCE_CPU] == BOUND_THROTTLED)
+        add_note(arena, &notes, "cpu throttled at its limit");
+    if (container->advice.held_by[RESOURCE_MEMORY] == BOUND_HEAP)
+        add_note(arena, &notes, "memory held above its heap size");
+    if (!text_equal(container->advice.strategy->name, report->query.settings->strategy))
+        add_note(arena, &notes,
+                 arena_printf(arena, "its VPA chooses the strategy %s", container->advice.strategy->name));
     RESOURCE_EACH (r) {
+        if (container->advice.held_by[r] == BOUND_PEAK)
+            add_note(arena, &notes, arena_printf(arena, "%s held to keep its limit above the peak", resource_name(r)));
         if (container->advice.recommendation.limited_by[r])
             add_note(
                 arena, &notes,

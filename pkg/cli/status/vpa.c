@@ -88,8 +88,8 @@ static void diagnose(const struct status_report *report, const struct vpa *vpa, 
     struct condition provided = conditions_get(list, "RecommendationProvided");
     bool is_unsupported = unsupported.status == CONDITION_TRUE, is_answered = provided.status != CONDITION_ABSENT;
     int64_t waited = clock_wall() - (is_answered ? provided.since : vpa->meta.created);
-    if (*vpa->flaw || is_unsupported) {
-        struct str reason = str_of(is_unsupported ? unsupported.message : vpa->flaw);
+    if (*vpa->problem || is_unsupported) {
+        struct str reason = str_of(is_unsupported ? unsupported.message : vpa->problem);
         str_strip_prefix(&reason, "Cannot read targetRef. Reason: ");
         item->state = "Invalid";
         item->problem = arena_printf(report->arena, "%.*s; correct the VPA's spec", STR_ARG(reason));

@@ -1,5 +1,8 @@
 #include "model/sizing/advice.h"
 
+#include "model/sizing/constraints.h"
+#include "model/sizing/request_range.h"
+
 const struct container_policy *advice_policy(const struct vpa *vpa, const char *container) {
     return container_policy_for(vpa ? &vpa->policies : NULL, container);
 }
@@ -79,6 +82,26 @@ static void clear_oom_kill(const struct advice_facts *facts, struct advice *advi
     advice->raised_by_oom = needed > MAX(range->target, floor_for(facts, advice->strategy, RESOURCE_MEMORY));
     range->target = MAX(range->target, needed);
     range->upper = MAX(range->upper, needed);
+    if (needed && !advice->strategy->is_exact) range->lower = MAX(range->lower, advice->worst_kill.amount + 1);
+}
+
+/* Whoever reads a target may apply it with no further check. In these modes the VPA project's webhook does, and it
+ * moves limits in ratio. */
+static void hold_back_from_harm(const struct advice_facts *facts, struct advice *advice, enum resource resource,
+                                struct estimate_range *range) {
+    const struct container *spec = facts->template ? containers_find(facts->template, advice->history->name) : NULL;
+    if (!spec || advice->strategy->is_exact) return;
+    struct container admitted = *spec;
+    if (admitted.requests[resource] == AMOUNT_UNSET) admitted.requests[resource] = admitted.limits[resource];
+    bool limit_follows = facts->vpa && list_contains("Auto,Recreate,Initial", facts->vpa->update_mode) &&
+                         !advice->policy->requests_only && admitted.requests[resource] > 0 &&
+                         admitted.limits[resource] > 0;
+    struct request_range allowed = {0};
+    request_range_hold(&allowed, &admitted, &(struct size_goal){.evidence = advice->evidence}, resource, limit_follows);
+    if (allowed.low <= range->target) return;
+    advice->held_by[resource] = allowed.low_bound;
+    range->target = allowed.low;
+    range->upper = MAX(range->upper, allowed.low);
 }
 
 /* A checkpoint may outlive by far the last time that anything ran. */
@@ -95,7 +118,9 @@ struct advice advice_for(const struct advice_facts *facts, const struct containe
     struct advice advice = {.recommendation = {.container = container->name},
                             .history = container,
                             .policy = advice_policy(facts->vpa, container->name),
-                            .strategy = strategy_named(settings->strategy),
+                            .strategy = strategy_named(text_or(
+                                facts->vpa && !*facts->vpa->problem ? facts->vpa->strategy : NULL, settings->strategy)),
+                            .evidence = evidence_of(container),
                             .worst_kill = history_worst_kill(container, facts->now - settings->history_length)};
     RESOURCE_EACH (r) {
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++) advice.recommendation.amounts[e][r] = AMOUNT_UNSET;
@@ -105,9 +130,18 @@ struct advice advice_for(const struct advice_facts *facts, const struct containe
         struct estimate_range range = is_sampled ? advice.strategy->estimate(container, r, settings)
                                                  : (struct estimate_range){.upper = AMOUNT_MAX};
         if (r == RESOURCE_MEMORY) clear_oom_kill(facts, &advice, &range);
+        hold_back_from_harm(facts, &advice, r, &range);
         constrain(facts, &advice, r, range);
         advice.has_target = true;
         advice.thin |= is_thin(facts, container, r);
     }
     return advice;
+}
+
+struct size_goal advice_goal(const struct advice *advice, const struct settings *settings) {
+    struct size_goal goal =
+        constraints_goal(&advice->recommendation, advice->policy, advice->worst_kill.amount, settings);
+    goal.thin = advice->thin;
+    goal.evidence = advice->evidence;
+    return goal;
 }

@@ -13,6 +13,7 @@ struct size_goal constraints_goal(const struct recommendation *recommendation, c
                                   int64_t oom_level, const struct settings *settings) {
     struct memory_rules rules = memory_rules_for(settings, policy);
     struct size_goal goal = {.requests_only = policy->requests_only,
+                             .keeps_ratio = policy->keeps_ratio || text_equal(settings->limits, "ratio"),
                              .oom_level = oom_level,
                              .oom_bump = oom_level ? oom_bump(&rules, oom_level) : 0};
     for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && !policy->off; r++) {

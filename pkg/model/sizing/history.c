@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 enum { FEWEST_SAMPLES = 24 };
+/* Nearly any container with a limit is throttled now and then, as at its start. */
+enum { THROTTLED_THOUSANDTHS = 100 };
 /* A day of hourly samples spans 23 hours. */
 static const double nearly_all = 0.95;
 
@@ -127,7 +129,7 @@ bool history_add_kill(struct container_history *container, struct sample kill) {
     kills = container->kills = heap_resize(kills, container->kill_count * sizeof *kills);
     for (; kept && kills[kept - 1].time > kill.time; kept--) kills[kept] = kills[kept - 1];
     kills[kept] = kill;
-    return container->unsaved = true;
+    return container->unsaved = container->has_new_kill = true;
 }
 
 static void add_usage(struct container_history *container, struct sample_cursor *cursor, const struct series *series,
@@ -151,12 +153,24 @@ static void add_usage(struct container_history *container, struct sample_cursor 
     container->unsaved = true;
 }
 
+static void add_sign(struct container_history *container, enum series_kind kind, struct sample sample) {
+    if (kind == SERIES_OOM_KILLS)
+        history_add_kill(container, sample);
+    else if (kind == SERIES_BUSY_CPU)
+        container->finest_busy_cpu = MAX(container->finest_busy_cpu, sample.amount);
+    else if (kind == SERIES_THROTTLING && sample.amount >= THROTTLED_THOUSANDTHS)
+        container->throttled_at = MAX(container->throttled_at, sample.time);
+    else if (kind != SERIES_THROTTLING) {
+        int64_t *burst = &container->bursts[kind == SERIES_CPU_BURSTS ? RESOURCE_CPU : RESOURCE_MEMORY];
+        *burst = MAX(*burst, sample.amount);
+    }
+}
+
 bool history_add(struct container_history *container, struct sample_cursor *cursor, const struct series *series,
                  const struct settings *settings, const struct container_policy *policy) {
-    if (series->kind == SERIES_OOM_KILLS) {
-        bool is_news = false;
-        for (size_t i = 0; i < series->count; i++) is_news |= history_add_kill(container, series->samples[i]);
-        return is_news;
+    if (series->kind != SERIES_CPU && series->kind != SERIES_MEMORY) {
+        for (size_t i = 0; i < series->count; i++) add_sign(container, series->kind, series->samples[i]);
+        return series->count > 0;
     }
     bool is_cpu = series->kind == SERIES_CPU, has_begun = is_cpu ? cursor->has_cpu : cursor->has_memory;
     struct series fresh = *series;
@@ -167,6 +181,7 @@ bool history_add(struct container_history *container, struct sample_cursor *curs
     if (!fresh.count) return false;
     struct memory_rules rules = is_cpu ? (struct memory_rules){0} : memory_rules_for(settings, policy);
     add_usage(container, cursor, &fresh, &rules);
+    if (!is_cpu && series_climbs(&fresh)) container->climbed_at = MAX(container->climbed_at, cursor->last_memory);
     if (is_cpu && has_begun)
         container->has_loose_samples = true;
     else if (is_cpu)
@@ -183,6 +198,10 @@ static void absorb_container(struct container_history *into, struct container_hi
     }
     for (uint32_t i = 0; i < from->kill_count; i++) history_add_kill(into, from->kills[i]);
     into->busiest_cpu = MAX(into->busiest_cpu, from->busiest_cpu);
+    into->finest_busy_cpu = MAX(into->finest_busy_cpu, from->finest_busy_cpu);
+    RESOURCE_EACH (r) into->bursts[r] = MAX(into->bursts[r], from->bursts[r]);
+    into->throttled_at = MAX(into->throttled_at, from->throttled_at);
+    into->climbed_at = MAX(into->climbed_at, from->climbed_at);
     into->has_loose_samples |= from->has_loose_samples;
     MAP_EACH (pod, &from->pods)
         if (!map_get(&into->pods, pod->key)) *history_cursor(into, pod->key) = *(struct sample_cursor *)pod->value;
@@ -196,7 +215,10 @@ void history_absorb(struct workload_history *into, struct workload_history *from
     history_release(from);
 }
 
-void history_trim(struct container_history *container, int64_t length) {
+void history_trim(struct container_history *container, const struct settings *settings,
+                  const struct container_policy *policy) {
+    struct memory_rules rules = memory_rules_for(settings, policy);
+    int64_t length = MAX(settings->history_length, rules.interval * MIN(rules.interval_count, INT32_MAX / TIME_SECOND));
     int64_t since = history_extent(container)->last - length;
     /* The first and the last day are only partly in it. */
     uint32_t old_peaks = (uint32_t)MAX(container->peak_count - (length + TIME_DAY - 1) / TIME_DAY - 1, 0),

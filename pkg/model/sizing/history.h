@@ -23,6 +23,7 @@ struct daily_peak {
 struct checkpoint_state {
     char *name; /* NULL until it has been read or written. */
     int64_t saved_at, due_at;
+    int64_t saved_peak; /* Of memory. */
     bool annotated, listed;
 };
 
@@ -38,14 +39,17 @@ struct container_history {
      * no more use, so their levels fall. */
     struct sample *kills;
     uint32_t peak_count, kill_count;
-    int64_t kills_counted_until; /* Pods' statuses tell nothing new of kills up to this time. */
-    int64_t busiest_cpu;         /* The largest BUSY_PERCENTILE among the pods whose series came whole. */
-    struct timeline *timeline;   /* Only if someone has set it. */
-    struct map pods;             /* By name, the struct sample_cursor of each pod that may get more samples. */
-    bool has_loose_samples;      /* Some CPU samples came singly or from a checkpoint, so busiest_cpu lacks them. */
-    bool present;                /* It is in the template or in a live pod. */
+    int64_t kills_counted_until;      /* Pods' statuses tell nothing new of kills up to this time. */
+    int64_t busiest_cpu;              /* The largest BUSY_PERCENTILE among the pods whose series came whole. */
+    int64_t finest_busy_cpu;          /* The same from SERIES_BUSY_CPU, or 0. */
+    int64_t bursts[RESOURCE_COUNT];   /* The most that was seen between samples. It never expires. */
+    int64_t throttled_at, climbed_at; /* When CPU was last throttled, and when a pod's memory last climbed; or 0. */
+    struct timeline *timeline;        /* Only if someone has set it. */
+    struct map pods;                  /* By name, the struct sample_cursor of each pod that may get more samples. */
+    bool has_loose_samples; /* Some CPU samples came singly or from a checkpoint, so busiest_cpu lacks them. */
+    bool present;           /* It is in the template or in a live pod. */
     bool is_sidecar;
-    bool unsaved;
+    bool unsaved, has_new_kill;
     int64_t created_at, fed_at; /* On the monotonic clock; fed_at is 0 until this process takes a live sample. */
     struct checkpoint_state checkpoint;
     char name[];
@@ -82,8 +86,10 @@ bool history_add(struct container_history *container, struct sample_cursor *curs
 void history_add_peak(struct container_history *container, enum resource resource, struct sample peak);
 /* Returns whether the kill is news. */
 bool history_add_kill(struct container_history *container, struct sample kill);
-/* Keeps `length` of history. Only days with samples count toward it, so a weekly job keeps several runs. */
-void history_trim(struct container_history *container, int64_t length);
+/* Keeps history-length, or the memory aggregation intervals if they are longer. Only days with samples count toward it,
+ * so a weekly job keeps several runs. */
+void history_trim(struct container_history *container, const struct settings *settings,
+                  const struct container_policy *policy);
 
 /* The most that any pod used; 0 if nothing is known. */
 int64_t history_peak(const struct container_history *container, enum resource resource);

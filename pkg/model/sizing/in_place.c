@@ -88,7 +88,8 @@ static bool asks_for_less(const struct pod *pod, const struct sized *sized, doub
 }
 
 static bool passes_with_time(enum bound bound) {
-    return bound == BOUND_THIN || bound == BOUND_IN_USE || bound == BOUND_OOM;
+    return bound == BOUND_THIN || bound == BOUND_IN_USE || bound == BOUND_OOM || bound == BOUND_PEAK ||
+           bound == BOUND_THROTTLED || bound == BOUND_HEAP || bound == BOUND_LEAK;
 }
 
 /* Describes each value that changes or is held back. Returns the outcome for a pod in which nothing changes. */

@@ -27,6 +27,12 @@ static bool is_worth_making(const struct sizing_facts *sizing, int64_t from, int
     return from <= 0 || fabs((double)(to - from)) >= sizing->threshold * (double)from;
 }
 
+/* However small, a step that takes a Guaranteed pod's limit over a kill is worth making. */
+static bool lifts_limit(const struct sizing_facts *sizing, size_t index, enum resource r, int64_t to) {
+    int64_t limit = sizing->containers.items[index].limits[r], level = sizing->goals[index].oom_level;
+    return r == RESOURCE_MEMORY && limit > 0 && limit <= level && to > level;
+}
+
 static enum bound forbidden(const struct sizing_facts *sizing, size_t index, enum resource r) {
     if (sizing->goals[index].held_by_hpa[r]) return BOUND_HPA;
     if (sizing->extras.pod_level[r]) return BOUND_POD_LEVEL;
@@ -52,7 +58,8 @@ static enum bound choose_move(const struct sizing_facts *sizing, size_t index, e
     if (allowed.low > allowed.high) return target > from ? allowed.high_bound : allowed.low_bound;
     int64_t to = MAX(allowed.low, MIN(wanted, allowed.high));
     bound = to > wanted ? allowed.low_bound : to < target ? allowed.high_bound : to > target ? BOUND_OOM : BOUND_NONE;
-    if (!is_worth_making(sizing, from, to)) return is_worth_making(sizing, from, target) ? bound : BOUND_THRESHOLD;
+    if (!is_worth_making(sizing, from, to) && !lifts_limit(sizing, index, r, to))
+        return is_worth_making(sizing, from, target) ? bound : BOUND_THRESHOLD;
     /* A bound is no reason to move away from the target, unless that lifts memory clear of an OOM kill. */
     if ((to > from) == (target > from) || bound == BOUND_OOM) move->to = to;
     return bound;
@@ -66,7 +73,8 @@ static void place(const struct sizing_round *round, size_t index, enum resource 
     int64_t from = MAX(move->from, 0), to = from + fraction_down(MAX(move->to, 0) - from, share, ALL_THE_WAY);
     to = move->to > from ? whole_down(r, to) : whole_up(r, to);
     bool moves = move->to != move->from && share && to != from && (to > from) == (move->to > from) &&
-                 to >= move->allowed.low && to <= move->allowed.high && is_worth_making(sizing, from, to);
+                 to >= move->allowed.low && to <= move->allowed.high &&
+                 (is_worth_making(sizing, from, to) || lifts_limit(sizing, index, r, to));
     move->share = share;
     placed->requests[r] = moves ? to : move->from;
     placed->limits[r] =
@@ -212,6 +220,31 @@ static bool still_fits_a_node(const struct sizing_round *round) {
     return fits || !fitted;
 }
 
+/* A pod that became Guaranteed would have its limits lowered the next time. */
+static bool keeps_class(const struct sizing_facts *sizing) {
+    bool keeps_limits = false;
+    for (size_t i = 0; i < sizing->containers.len; i++)
+        keeps_limits |= !sizing->goals[i].keeps_ratio && !sizing->goals[i].requests_only;
+    return sizing->keep_qos || (keeps_limits && pod_resources_qos(&sizing->containers) == QOS_BURSTABLE);
+}
+
+/* Raises a memory limit that has proved too low, even where the request may not move. If the pod's rules leave less
+ * room than it needs, it takes what there is. */
+static void lift_limit(const struct sizing_round *round, size_t index) {
+    const struct sizing_facts *sizing = round->sizing;
+    const enum resource r = RESOURCE_MEMORY;
+    struct container *placed = &round->result->containers.items[index];
+    int64_t *limit = &placed->limits[r], present = *limit;
+    int64_t wanted = request_range_lifted_limit(placed, &sizing->goals[index], &sizing->container_range[r]);
+    if (wanted == present || placed->role == CONTAINER_INIT || sizing->extras.pod_level[r]) return;
+    int64_t good = present / MIB;
+    for (int64_t tried = wanted / MIB, bad = tried + 1; bad - good > 1; tried = (good + bad) / 2) {
+        *limit = tried * MIB;
+        *(broken_ceiling(round, r) || broken_floor(round, r) ? &bad : &good) = tried;
+    }
+    *limit = good * MIB > MAX(present, sizing->goals[index].oom_level) ? good * MIB : present;
+}
+
 static void run_round(struct sizing_round *round) {
     const struct sizing_facts *sizing = round->sizing;
     RESOURCE_EACH (r) {
@@ -223,13 +256,14 @@ static void run_round(struct sizing_round *round) {
     round->node = choose_node(round);
     fit_pod(round, RESOURCE_CPU);
     fit_pod(round, RESOURCE_MEMORY);
-    if (sizing->keep_qos && pod_resources_qos(&round->result->containers) != pod_resources_qos(&sizing->containers))
+    if (keeps_class(sizing) && pod_resources_qos(&round->result->containers) != pod_resources_qos(&sizing->containers))
         stay_burstable(round);
     RESOURCE_EACH (r)
         if (broken_ceiling(round, r) || broken_floor(round, r)) abandon(round, r, BOUND_QOS);
-    if (still_fits_a_node(round)) return;
-    abandon(round, RESOURCE_CPU, BOUND_NODE);
-    abandon(round, RESOURCE_MEMORY, BOUND_NODE);
+    if (!still_fits_a_node(round))
+        RESOURCE_EACH (r) abandon(round, r, BOUND_NODE);
+    if (pod_resources_qos(&round->result->containers) == QOS_GUARANTEED) return;
+    for (size_t i = 0; i < sizing->containers.len; i++) lift_limit(round, i);
 }
 
 static bool differ(const struct containers *a, const struct containers *b) {

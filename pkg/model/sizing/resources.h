@@ -1,6 +1,7 @@
 /* The one pure function that turns recommendations into new requests and limits, for patches, --apply, --check and
  * in-place resizing. Where its rules conflict, a value stays as it is. Given its own result, it changes nothing. */
 #pragma once
+#include "model/sizing/evidence.h"
 #include "objects/pod_resources.h"
 
 /* What kept a request from its target. */
@@ -11,6 +12,10 @@ enum bound {
     BOUND_THIN,
     BOUND_OOM,
     BOUND_IN_USE,
+    BOUND_PEAK,
+    BOUND_THROTTLED,
+    BOUND_HEAP,
+    BOUND_LEAK,
     BOUND_LIMIT,
     BOUND_QOS,
     BOUND_POLICY,
@@ -30,11 +35,13 @@ struct size_goal {
     int64_t target[RESOURCE_COUNT]; /* 0 leaves the resource alone */
     int64_t most[RESOURCE_COUNT];   /* the policy's maximum, which rounding must not pass; 0 if none */
     bool held_by_hpa[RESOURCE_COUNT];
-    bool requests_only;
+    bool requests_only;    /* limits never change */
+    bool keeps_ratio;      /* limits follow their requests; with neither, a limit only rises, and only if it must */
     bool thin;             /* too little history to shrink on */
     int64_t oom_level;     /* the memory with which it was recently OOM-killed, or 0 */
     int64_t oom_bump;      /* the memory to go to after that kill, as far as other rules allow */
     int64_t memory_in_use; /* a memory limit is not lowered to this or beneath it */
+    struct usage_evidence evidence;
 };
 
 struct node_size {

@@ -7,7 +7,7 @@ static const double lower_bound_doubt = 0.001;
 
 /* The settings that come in a pair, for one resource. */
 struct percentiles {
-    double lower, target, upper;
+    double lower, target, upper, margin;
     int64_t confidence_interval;
 };
 
@@ -16,10 +16,12 @@ static struct percentiles percentiles_for(enum resource resource, const struct s
         return (struct percentiles){.lower = settings->lower_cpu_percentile,
                                     .target = settings->target_cpu_percentile,
                                     .upper = settings->upper_cpu_percentile,
+                                    .margin = settings->margin_fraction,
                                     .confidence_interval = settings->cpu_confidence_interval};
     return (struct percentiles){.lower = settings->lower_memory_percentile,
                                 .target = settings->target_memory_percentile,
                                 .upper = settings->upper_memory_percentile,
+                                .margin = settings->margin_fraction,
                                 .confidence_interval = settings->memory_confidence_interval};
 }
 
@@ -32,34 +34,90 @@ static double confidence_of(const struct aggregate *aggregate, int64_t interval)
     return fmax(0, fmin(by_length, by_count));
 }
 
+/* The bounds widen while history is short. With none, the divisions give infinity, and so the widest. */
+static struct estimate_range widen(const struct container_history *history, int64_t confidence_interval,
+                                   struct estimate_range range) {
+    double confidence = confidence_of(&history->aggregate, confidence_interval),
+           doubt = 1 + lower_bound_doubt / confidence;
+    range.lower = amount_clamp((double)range.lower * (1 / (doubt * doubt)));
+    range.upper = amount_clamp((double)range.upper * (1 + 1 / confidence));
+    return range;
+}
+
+static struct estimate_range estimate_percentiles(const struct container_history *history, enum resource resource,
+                                                  struct percentiles at) {
+    const struct histogram *histogram = &history->aggregate.histograms[resource];
+    return widen(history, at.confidence_interval,
+                 (struct estimate_range){.lower = with_margin(percentile_amount(histogram, at.lower), at.margin),
+                                         .target = with_margin(percentile_amount(histogram, at.target), at.margin),
+                                         .upper = with_margin(percentile_amount(histogram, at.upper), at.margin)});
+}
+
+static void explain_percentile(const struct container_history *history, enum resource resource, struct percentiles at,
+                               struct buf *out) {
+    int64_t usage = percentile_amount(&history->aggregate.histograms[resource], at.target);
+    buf_printf(out, "%g%% of %s are under %s, plus a margin of %g%%", at.target * PERCENT,
+               resource == RESOURCE_CPU ? "samples" : "the pods' peaks", amount_rounded_text(resource, usage).text,
+               at.margin * PERCENT);
+}
+
+static void explain_memory_peak(const struct container_history *history, double margin, struct buf *out) {
+    buf_printf(out, "the peak is %s, plus a margin of %g%%",
+               amount_rounded_text(RESOURCE_MEMORY, history_peak(history, RESOURCE_MEMORY)).text, margin * PERCENT);
+}
+
 static struct estimate_range estimate_vpa(const struct container_history *history, enum resource resource,
                                           const struct settings *settings) {
-    const struct histogram *histogram = &history->aggregate.histograms[resource];
-    struct percentiles at = percentiles_for(resource, settings);
-    double margin = settings->margin_fraction, confidence = confidence_of(&history->aggregate, at.confidence_interval);
-    double lower = (double)with_margin(percentile_amount(histogram, at.lower), margin);
-    double upper = (double)with_margin(percentile_amount(histogram, at.upper), margin);
-    /* With no confidence these divisions give infinity, and so the widest bounds. */
-    double doubt = 1 + lower_bound_doubt / confidence;
-    return (struct estimate_range){.lower = amount_clamp(lower * (1 / (doubt * doubt))),
-                                   .target = with_margin(percentile_amount(histogram, at.target), margin),
-                                   .upper = amount_clamp(upper * (1 + 1 / confidence))};
+    return estimate_percentiles(history, resource, percentiles_for(resource, settings));
 }
 
 static void explain_vpa(const struct container_history *history, enum resource resource,
                         const struct settings *settings, struct buf *out) {
-    double percentile = percentiles_for(resource, settings).target;
-    int64_t usage = percentile_amount(&history->aggregate.histograms[resource], percentile);
-    buf_printf(out, "%g%% of %s are under %s, plus a margin of %g%%", percentile * PERCENT,
-               resource == RESOURCE_CPU ? "samples" : "the pods' peaks", amount_rounded_text(resource, usage).text,
-               settings->margin_fraction * PERCENT);
+    explain_percentile(history, resource, percentiles_for(resource, settings), out);
+}
+
+/* These were chosen on public traces: see docs/performance.md. A setting that someone has given wins. */
+static struct percentiles balanced_percentiles(enum resource resource, const struct settings *settings) {
+    static const double cpu_percentile = 0.98,
+                        margins[RESOURCE_COUNT] = {[RESOURCE_CPU] = 0.035, [RESOURCE_MEMORY] = 0.08};
+    struct percentiles at = percentiles_for(resource, settings);
+    if (resource == RESOURCE_CPU && !SETTING_GIVEN(settings, target_cpu_percentile)) at.target = cpu_percentile;
+    if (!SETTING_GIVEN(settings, margin_fraction)) at.margin = margins[resource];
+    at.lower = fmin(at.lower, at.target);
+    at.upper = fmax(at.upper, at.target);
+    return at;
+}
+
+/* The settings of the memory histogram would mean nothing for the highest peak. */
+static bool goes_by_peak(enum resource resource, const struct settings *settings) {
+    return resource == RESOURCE_MEMORY && !SETTING_GIVEN(settings, target_memory_percentile) &&
+           !SETTING_GIVEN(settings, memory_half_life) && !SETTING_GIVEN(settings, memory_interval);
+}
+
+static struct estimate_range estimate_balanced(const struct container_history *history, enum resource resource,
+                                               const struct settings *settings) {
+    struct percentiles at = balanced_percentiles(resource, settings);
+    if (!goes_by_peak(resource, settings)) return estimate_percentiles(history, resource, at);
+    int64_t peak = history_peak(history, resource), target = with_margin(peak, at.margin);
+    return widen(history, at.confidence_interval,
+                 (struct estimate_range){.lower = peak, .target = target, .upper = target});
+}
+
+static void explain_balanced(const struct container_history *history, enum resource resource,
+                             const struct settings *settings, struct buf *out) {
+    struct percentiles at = balanced_percentiles(resource, settings);
+    if (goes_by_peak(resource, settings))
+        explain_memory_peak(history, at.margin, out);
+    else
+        explain_percentile(history, resource, at, out);
 }
 
 /* Samples that came without their pod's whole series are judged together, by the histogram. */
 static int64_t busy_cpu(const struct container_history *history) {
-    if (!history->has_loose_samples) return history->busiest_cpu;
+    int64_t busiest = history->finest_busy_cpu ? history->finest_busy_cpu : history->busiest_cpu;
+    if (!history->has_loose_samples) return busiest;
     int64_t bucket_end = percentile_amount(&history->aggregate.histograms[RESOURCE_CPU], BUSY_PERCENTILE);
-    return MIN(bucket_end, history_peak(history, RESOURCE_CPU));
+    return MAX(MIN(bucket_end, history_peak(history, RESOURCE_CPU)), history->finest_busy_cpu);
 }
 
 static struct estimate_range estimate_peak(const struct container_history *history, enum resource resource,
@@ -75,16 +133,15 @@ static void explain_peak(const struct container_history *history, enum resource 
         buf_printf(out, "the busiest pod's 95th percentile is %s",
                    amount_rounded_text(resource, busy_cpu(history)).text);
     else
-        buf_printf(out, "the peak is %s, plus a margin of %g%%",
-                   amount_rounded_text(resource, history_peak(history, resource)).text,
-                   settings->margin_fraction * PERCENT);
+        explain_memory_peak(history, settings->margin_fraction, out);
 }
 
 #define SMALL_FLOORS                                                                                                   \
     { [RESOURCE_CPU] = 10, [RESOURCE_MEMORY] = 16 * MIB }
 
 static const struct strategy strategies[] = {
-    {.name = "vpa", .estimate = estimate_vpa, .explain = explain_vpa},
+    {.name = "balanced", .estimate = estimate_balanced, .explain = explain_balanced, .floors = SMALL_FLOORS},
+    {.name = "vpa", .estimate = estimate_vpa, .explain = explain_vpa, .is_exact = true},
     {.name = "peak", .estimate = estimate_peak, .explain = explain_peak, .floors = SMALL_FLOORS},
 };
 

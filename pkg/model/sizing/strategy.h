@@ -16,6 +16,8 @@ struct strategy {
                     struct buf *out);
     /* The least for each container, unless a floor for the pod is set; 0 always takes the pod's. */
     int64_t floors[RESOURCE_COUNT];
+    /* Its targets are another program's, so only those who apply them may hold them back from harm. */
+    bool is_exact;
 };
 
 /* NULL if there is none of that name. */

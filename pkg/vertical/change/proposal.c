@@ -50,10 +50,9 @@ static struct size_goal *make_goals(struct proposer *proposer) {
     for (size_t i = 0; i < containers->len; i++) {
         const struct container_report *container = report_find_container(proposer->workload, containers->items[i].name);
         if (!container || !container->in_template) continue;
-        goals[i] = constraints_goal(&container->advice.recommendation, container->advice.policy,
-                                    container->advice.worst_kill.amount, proposer->report->query.settings);
+        goals[i] = advice_goal(&container->advice, proposer->report->query.settings);
         goals[i].requests_only |= proposer->options->requests_only;
-        goals[i].thin = container->advice.thin && !proposer->options->force;
+        goals[i].thin &= !proposer->options->force;
     }
     struct report *report = proposer->report;
     hpa_list hpas = constraint_reader_hpas(&report->cluster, proposer->workload->usage.workload, &proposer->scratch);
@@ -92,7 +91,7 @@ static void explain_surprises(struct report *report, struct workload_report *wor
             age_text(report->query.now - container->advice.worst_kill.time).text);
     RESOURCE_EACH (r) {
         int64_t from = before->limits[r], to = after->limits[r];
-        if (from <= 0 || to / from < STEEP_GROWTH || to == after->requests[r]) continue;
+        if (from <= 0 || to / from < STEEP_GROWTH || to < 2 * after->requests[r]) continue;
         *VEC_PUSH(arena, &workload->remarks) = arena_printf(
             arena,
             "the %s limit of container %s grows from %s to %s, to keep its ratio to the request; if that is too "

@@ -6,7 +6,7 @@
 #include "usage/checkpoint_format.h"
 #include "json/writer.h"
 
-enum { MAX_NAME = 253, HASH_DIGITS = 16 };
+enum { MAX_NAME = 253, HASH_DIGITS = 16, NEW_PEAK_PARTS = 20 };
 
 void checkpoints_fail(struct vpa_pass *pass, struct error *err, const char *consequence) {
     if (err->kind == ERROR_NOT_FOUND)
@@ -110,8 +110,9 @@ static bool save_checkpoint(void *context, size_t index, struct arena *arena, st
     free(container->checkpoint.name);
     container->checkpoint.name = heap_copy(name);
     container->checkpoint.annotated = true;
-    container->unsaved = false;
+    container->unsaved = container->has_new_kill = false;
     container->checkpoint.saved_at = pass->now;
+    container->checkpoint.saved_peak = history_peak(container, RESOURCE_MEMORY);
     container->checkpoint.due_at = pass->now + pass->settings->checkpoints_interval;
     engine_count_decision("vertical", "checkpoint_written");
     return true;
@@ -123,8 +124,13 @@ static int stalest_first(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* The first save falls anywhere in the interval, which spreads all later ones. */
+/* The first save falls anywhere in the interval, which spreads all later ones. A kill does not wait, nor does a peak
+ * that uses up much of the margin: neither may come again before memory has been cut. */
 static bool is_due(struct container_history *container, int64_t interval, int64_t now) {
+    int64_t saved_peak = container->checkpoint.saved_peak;
+    if (container->has_new_kill ||
+        (saved_peak && history_peak(container, RESOURCE_MEMORY) > saved_peak + saved_peak / NEW_PEAK_PARTS))
+        return true;
     if (!container->checkpoint.due_at || container->checkpoint.due_at > now + interval)
         container->checkpoint.due_at = now + (int64_t)random_below((uint64_t)interval + 1);
     return now >= container->checkpoint.due_at;

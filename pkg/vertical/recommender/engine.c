@@ -42,7 +42,8 @@ struct vertical {
 static void on_vpa_change(void *context, const void *before, const void *after) {
     const struct vertical *vertical = context;
     const struct vpa *old = before, *vpa = after;
-    if (!old || (vpa && vpa->meta.generation != old->meta.generation)) task_wake(vertical->task);
+    if (!old || (vpa && (vpa->meta.generation != old->meta.generation || !text_equal(vpa->strategy, old->strategy))))
+        task_wake(vertical->task);
 }
 
 static void on_pod_list(void *context, const void *before, const void *after) {

@@ -134,10 +134,8 @@ static void feed_kill(const struct vpa_pass *pass, const struct served_vpa *serv
     if (!aggregate_add_oom(&container->aggregate, history_cursor(container, kill->pod->meta.name), &rules, time,
                            kill->bytes))
         return;
-    container->unsaved = true;
+    container->unsaved = container->has_new_kill = true;
     container->fed_at = pass->now;
-    /* A kill is rare and weighs much, so it should not wait for the next checkpoint. */
-    container->checkpoint.due_at = pass->now;
     log_info("VPA %s: container %s of pod %s ran out of memory", served->usage.vpa->meta.key, name,
              kill->pod->meta.name);
     engine_count_decision("vertical", "oom_kill_counted");

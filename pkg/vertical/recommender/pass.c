@@ -16,19 +16,20 @@ void vpa_pass_fail(struct vpa_pass *pass, const struct error *err) {
 
 static void resolve_target(struct vpa_pass *pass, struct served_vpa *served) {
     const struct vpa *vpa = served->usage.vpa;
-    if (*vpa->flaw) {
-        served->unsupported = vpa->flaw;
+    if (*vpa->problem) {
+        served->unsupported = vpa->problem;
         return;
     }
     struct error err = {0};
     struct workloads *workloads = pass->env->workloads;
     const struct workload *workload = workloads_find(workloads, vpa->meta.namespace, &vpa->target, &err);
-    if (workload && workload->selector.matches_nothing) {
+    if (workload && workloads_check_topmost(workloads, workload, &err)) {
+        if (!workload->selector.matches_nothing) {
+            served->usage.workload = workload;
+            return;
+        }
         error_fill(&err, ERROR_INVALID, "%s %s/%s has no pod selector", vpa->target.kind, vpa->meta.namespace,
                    vpa->target.name);
-    } else if (workload && workloads_check_topmost(workloads, workload, &err)) {
-        served->usage.workload = workload;
-        return;
     }
     record_release(workload);
     if (err.kind == ERROR_NOT_FOUND || err.kind == ERROR_INVALID)
@@ -110,10 +111,10 @@ void vpa_pass_tidy(const struct vpa_pass *pass) {
             next = container->next;
             if (!container->created_at) container->created_at = pass->now;
             history_forget_pods(container, pod_is_gone, served);
-            history_trim(container, pass->settings->history_length);
+            const struct container_policy *policy = advice_policy(served->usage.vpa, container->name);
+            history_trim(container, pass->settings, policy);
             if (container->pods.len) continue;
-            struct memory_rules rules =
-                memory_rules_for(pass->settings, advice_policy(served->usage.vpa, container->name));
+            struct memory_rules rules = memory_rules_for(pass->settings, policy);
             if (container_history_expired(container, &rules, pass->now)) history_drop(history, container);
         }
     }

@@ -14,10 +14,7 @@ struct due_statuses {
 };
 
 static struct vpa_status decide(struct arena *arena, const struct vpa_pass *pass, const struct served_vpa *served) {
-    struct vpa_facts facts = {.usage = {.history = served->usage.history,
-                                        .vpa = served->usage.vpa,
-                                        .settings = pass->settings,
-                                        .now = pass->clock.now},
+    struct vpa_facts facts = {.usage = usage_facts(&served->usage, pass->settings, pass->clock.now),
                               .unsupported = served->unsupported};
     SNAPSHOT_EACH (struct pod, pod, &served->usage.pods) facts.has_pods |= pod->phase != POD_PENDING;
     return vpa_status_decide(arena, &facts, pass->wall_time);

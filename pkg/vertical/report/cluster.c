@@ -101,7 +101,7 @@ static bool attach_vpas(struct report *report, struct error *err) {
     report->vpa_snapshot = cache_snapshot(report->vpas, NULL);
     SNAPSHOT_EACH (struct vpa, vpa, &report->vpa_snapshot) {
         struct workload_report *workload = report_find(report, vpa->meta.namespace, vpa->target.kind, vpa->target.name);
-        if (!workload || workload->usage.vpa || *vpa->flaw) continue;
+        if (!workload || workload->usage.vpa || *vpa->problem) continue;
         struct target_ref own = target_ref_of(workload->usage.workload);
         if (target_ref_equal(&vpa->target, &own)) workload->usage.vpa = vpa;
     }

@@ -64,8 +64,7 @@ struct container_report *report_add_container(struct report *report, struct work
 
 static void advise(struct report *report, struct workload_report *workload) {
     const struct usage_query *query = &report->query;
-    struct advice_facts facts = {
-        .history = &workload->history, .vpa = workload->usage.vpa, .settings = query->settings, .now = query->now};
+    struct advice_facts facts = usage_facts(&workload->usage, query->settings, query->now);
     usage_add_reported_kills(&workload->usage, query->settings);
     HISTORY_EACH (history, &workload->history) {
         if (!history->present) continue;

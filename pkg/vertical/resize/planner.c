@@ -180,7 +180,7 @@ static void decide_pods(struct resize_snapshot *snapshot, struct arena *arena, c
 bool resize_plan_vpa(struct resize_snapshot *snapshot, const struct vpa *vpa, struct arena *arena,
                      struct resize_plan *plan) {
     *plan = (struct resize_plan){.vpa = vpa};
-    if (!mode_is_in_place(vpa->update_mode) || *vpa->flaw || !vpa->status.containers.len ||
+    if (!mode_is_in_place(vpa->update_mode) || *vpa->problem || !vpa->status.containers.len ||
         !vpa_namespace_in_scope(vpa->meta.namespace, snapshot->settings))
         return false;
     struct workloads *workloads = snapshot->planner->workloads;

@@ -10,14 +10,14 @@ target_is() { prints "$2" target_of "$1"; } # VPA TEXT
 samples_in() { field "checkpoint/$1" .status.totalSamplesCount; }
 has_samples() { assert_between "$(samples_in "$1")" "$2" 1e9; } # CHECKPOINT LEAST
 
-# add_busy_app NAME: a Deployment of two ready pods and its VPA, whose target will be $BUSY_TARGET.
+# add_busy_app NAME: a Deployment of two ready pods and its VPA, which asks for upstream's figures. Its target will be $BUSY_TARGET.
 export BUSY_TARGET="app 296m 380258472"
 add_busy_app() {
   set_usage "$1" cpu=250m memory=300Mi
   add_deployment "$1" 2
   eventually ready_replicas_are "$1" 2
   eventually says "\"$1-" api GET "/apis/metrics.k8s.io/v1beta1/namespaces/$NS/pods"
-  add_vpa "$1" "${2:-.}"
+  add_vpa "$1" '.metadata.annotations["kubectl-autoscale.dev/strategy"] = "vpa" | '"${2:-.}"
 }
 
 # add_checkpoint VPA CONTAINER [EDIT]: a week of history whose target is $STORED_TARGET, and which a few samples cannot move.
