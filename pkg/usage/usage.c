@@ -61,7 +61,9 @@ struct container_history *usage_take(const struct usage_query *query, const stru
         cursor = snapshot_find(&usage->pods, series->namespace, series->pod) ? history_cursor(container, series->pod)
                                                                              : &passing;
     const struct container_policy *policy = advice_policy(usage->vpa, series->container);
-    return history_add(container, cursor, series, query->settings, policy) ? container : NULL;
+    if (!history_add(container, cursor, series, query->settings, policy)) return NULL;
+    if (query->observe) query->observe(query->observer, query->source, usage, series);
+    return container;
 }
 
 void usage_note_source(const struct usage_query *query, struct workload_usage *usage) {

@@ -29,6 +29,11 @@ struct usage_query {
     struct snapshot pods; /* Every pod known to exist, whoever owns it. */
     bool keeps_timelines;
     void (*progress)(const char *activity, int64_t done, int64_t total); /* May be NULL. */
+    /* If set, it sees every series that a history takes, during the call only. A read that then fails may be followed
+     * by another source's, so go by `source` here and by the workload's afterwards. Checkpoints have no series. */
+    void (*observe)(void *context, const struct usage_source *source, const struct workload_usage *usage,
+                    const struct series *series);
+    void *observer;
 
     /* Each of these concerns one source. */
     struct prometheus *prometheus; /* If NULL, one is looked for in the cluster. */

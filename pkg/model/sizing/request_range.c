@@ -97,7 +97,8 @@ struct request_range request_range_of(const struct sizing_facts *sizing, size_t 
     if (goal->most[r]) at_most(&allowed, r, goal->most[r], BOUND_POLICY);
     if (range->max) at_most(&allowed, r, range->max, BOUND_RANGE_MAX);
     at_least(&allowed, r, range->min, BOUND_RANGE_MIN);
-    if (follows && range->max)
+    /* After a kill the limit does not grow in ratio. */
+    if (follows && range->max && !(r == RESOURCE_MEMORY && goal->oom_level))
         at_most(&allowed, r, fraction_down(whole_down(r, range->max), request, limit), BOUND_RANGE_MAX);
     if (!follows && limit != AMOUNT_UNSET) {
         if (goal->requests_only) at_most(&allowed, r, limit, BOUND_LIMIT);
