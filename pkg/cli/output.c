@@ -8,7 +8,8 @@
 #include "json/writer.h"
 
 bool output_format_parse(const char *text, const char *offered, enum output_format *format, struct error *err) {
-    static const char *const names[] = {"table", "wide", "json", "yaml", "name", "csv", "patch"};
+    static const char *const names[] = {"table", "wide",  "json", "yaml",     "name",
+                                        "csv",   "patch", "diff", "markdown", "html"};
     for (size_t i = 0; i < COUNT(names); i++) {
         if (!str_is_nocase(str_of(text_or(text, "table")), names[i])) continue;
         if (i != OUTPUT_TABLE && !list_contains(offered, names[i])) break;
@@ -48,6 +49,16 @@ void buf_add_coloured(struct buf *out, enum colour colour, struct str text) {
         buf_printf(out, "\033[%dm%.*s\033[0m", codes[colour], STR_ARG(text));
     else
         buf_add_str(out, text);
+}
+
+void buf_add_markdown(struct buf *out, struct str text) {
+    struct buf printable = {0};
+    buf_add_printable(&printable, text);
+    for (const char *at = buf_text(&printable); *at; at++) {
+        if (strchr("\\`*_[]<>|&~#$!@", *at)) buf_add_char(out, '\\');
+        buf_add_char(out, *at);
+    }
+    buf_release(&printable);
 }
 
 static const struct json *parse_own(struct arena *arena, struct str json) {

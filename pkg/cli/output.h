@@ -3,7 +3,18 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-enum output_format { OUTPUT_TABLE, OUTPUT_WIDE, OUTPUT_JSON, OUTPUT_YAML, OUTPUT_NAME, OUTPUT_CSV, OUTPUT_PATCH };
+enum output_format {
+    OUTPUT_TABLE,
+    OUTPUT_WIDE,
+    OUTPUT_JSON,
+    OUTPUT_YAML,
+    OUTPUT_NAME,
+    OUTPUT_CSV,
+    OUTPUT_PATCH,
+    OUTPUT_DIFF,
+    OUTPUT_MARKDOWN,
+    OUTPUT_HTML,
+};
 
 static inline bool output_is_document(enum output_format format) {
     return format == OUTPUT_JSON || format == OUTPUT_YAML;
@@ -27,6 +38,9 @@ enum colour { COLOUR_NONE, COLOUR_BOLD, COLOUR_DIM, COLOUR_RED, COLOUR_GREEN, CO
 bool output_is_lively(int fd);
 /* Adds the text as it is, in colour if standard output is lively. */
 void buf_add_coloured(struct buf *out, enum colour colour, struct str text);
+
+/* Adds text to Markdown, in a table's cell or a sentence, so that it stays plain text on one line. */
+void buf_add_markdown(struct buf *out, struct str text);
 
 /* Prints {"items":[...]} one item at a time. Set the format to OUTPUT_JSON or OUTPUT_YAML, and the rest to zero. */
 struct item_printer {
