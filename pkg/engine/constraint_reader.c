@@ -29,7 +29,7 @@ bool constraint_reader_refresh(struct constraint_reader *reader, struct error *e
         if (!reader->held[kind]) continue;
         bool is_known = cache_ready(reader->held[kind], err);
         if (kind == CONSTRAINT_NODES) reader->nodes_are_hidden = !is_known && err->kind == ERROR_FORBIDDEN;
-        if (!is_known && !(kind == CONSTRAINT_NODES && reader->nodes_are_hidden))
+        if (!is_known && !reader->is_lenient && !(kind == CONSTRAINT_NODES && reader->nodes_are_hidden))
             return error_wrap(err, "a safe size depends on the %s", source_of(kind, NULL).query.resource->plural);
         reader->constraints.records[kind] = cache_snapshot(reader->held[kind], NULL);
     }
@@ -66,7 +66,7 @@ static target_refs owners_of(struct constraint_reader *reader, const struct work
         const struct owner *owner = &workload->meta.owner;
         struct target_ref reference = target_ref_of_owner(owner);
         if (*owner->kind) *VEC_PUSH(arena, &owners) = target_ref_copy(arena, &reference);
-        workload = *owner->kind && owners.len < OWNER_MAX_DEPTH
+        workload = reader->workloads && *owner->kind && owners.len < OWNER_MAX_DEPTH
                        ? workloads_find_owner(reader->workloads, workload->meta.namespace, owner).workload
                        : NULL;
         record_release(held);
@@ -107,7 +107,8 @@ static void index_hpas(struct constraint_reader *reader, const char *namespace, 
         if (!targets_utilization(hpa)) continue;
         const struct kube_resource *builtin = workload_builtin(hpa->target.api_version, hpa->target.kind);
         if (!for_custom_kind) add_link(reader, hpa, hpa->target, true);
-        if (for_custom_kind == (builtin && builtin != &kube_replica_sets)) link_through_target(reader, hpa);
+        if (reader->workloads && for_custom_kind == (builtin && builtin != &kube_replica_sets))
+            link_through_target(reader, hpa);
     }
 }
 

@@ -7,8 +7,9 @@
 /* Set the first group, and the rest to zero. */
 struct constraint_reader {
     struct caches *caches;
-    struct workloads *workloads; /* needed for HPAs only */
+    struct workloads *workloads; /* needed for HPAs only; without it, owners are not followed */
     const char *namespace;       /* NULL for all */
+    bool is_lenient;             /* a kind that cannot be read counts as having no objects */
 
     struct constraints constraints; /* as of the last refresh */
     bool nodes_are_hidden;

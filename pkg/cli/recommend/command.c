@@ -19,11 +19,16 @@ static const struct flag flags[] = {
     {"apply", .type = FLAG_BOOL, .at = AT(apply), .help = "show the change, ask, and patch the pod templates"},
     {"undo", .type = FLAG_BOOL, .at = AT(undo), .help = "restore the values from before the last --apply"},
     {"yes", 'y', FLAG_BOOL, AT(yes), .help = "do not ask"},
+    {"parallel", .type = FLAG_INT, .at = AT(parallel), .value_name = "N", .fallback = "5",
+     .help = "roll out at most this many workloads at a time"},
+    {"wait", .type = FLAG_BOOL, .at = AT(wait), .help = "wait for the last rollouts too, as on a terminal"},
+    {"timeout", .type = FLAG_DURATION, .at = AT(timeout), .value_name = "DURATION", .fallback = "10m",
+     .help = "stop when a rollout has made no progress for this long"},
     {"check", .type = FLAG_BOOL, .at = AT(check), .help = "exit with 3 if a request is off by more than the tolerance"},
     {"tolerance", .type = FLAG_TEXT, .at = AT(tolerance), .value_name = "PERCENT", .fallback = "20%",
      .help = "for --check, as a share of the present request"},
     {"force", .type = FLAG_BOOL, .at = AT(force),
-     .help = "shrink on thin history too; with --undo, overwrite later changes"},
+     .help = "shrink on thin history, and accept an outage; with --undo, overwrite later changes"},
     {"requests-only", .type = FLAG_BOOL, .at = AT(requests_only),
      .help = "leave limits as they are, and stay within them"},
     {"no-namespace", .type = FLAG_BOOL, .at = AT(no_namespace),
@@ -36,7 +41,7 @@ const struct command recommend_command = {
     .summary = "Tell what workloads should request, from their usage",
     .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy NAME]\n"
              "recommend -f usage.csv\n"
-             "recommend [WORKLOAD...] -o patch | --apply | --undo | --check",
+             "recommend [WORKLOAD...] -o patch | --apply [--parallel N] [--wait] | --undo | --check",
     .about = "Show each container's request beside the one that its usage calls for. Nothing need be installed\n"
              "in the cluster. Usage comes from Prometheus if there is one, else from VPA checkpoints, else\n"
              "from the metrics API.",

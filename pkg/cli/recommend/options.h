@@ -4,6 +4,12 @@
 
 struct recommend_options {
     const char *prometheus, *file, *source, *order, *tolerance;
-    int64_t sample;
-    bool apply, undo, yes, check, force, requests_only, no_namespace;
+    int64_t sample, parallel, timeout;
+    bool apply, undo, yes, wait, check, force, requests_only, no_namespace;
 };
+
+/* Whether the output is about changes, rather than about targets. */
+static inline bool recommend_wants_changes(const struct invocation *call) {
+    const struct recommend_options *options = call->options;
+    return options->apply || options->undo || options->check || call->output == OUTPUT_PATCH;
+}

@@ -5,8 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/progress.h"
-#include "cli/recommend/apply.h"
-#include "cli/recommend/proposals.h"
+#include "cli/recommend/outcome.h"
 #include "cli/recommend/table.h"
 #include "cli/targets.h"
 #include "kube/namespace.h"
@@ -50,6 +49,10 @@ static bool check_usage(const struct recommend_run *run, struct error *err) {
     if (run->prometheus && run->source && run->source != &usage_sources[USAGE_PROMETHEUS])
         return refuse(err, "--source rules out --prometheus");
     if (invocation_has(call, "tolerance") && !options->check) return refuse(err, "--tolerance goes with --check");
+    if (!writes && (options->wait || invocation_has(call, "parallel") || invocation_has(call, "timeout")))
+        return refuse(err, "--parallel, --wait and --timeout go with --apply or --undo");
+    if (options->parallel < 1) return refuse(err, "--parallel must be at least 1");
+    if (writes && options->timeout <= 0) return refuse(err, "--timeout must be more than 0");
     if (options->file && !run->proposes && !text_empty(call->shared.selector))
         return refuse(err, "a file has no labels for -l to select");
     VEC_EACH (argument, &call->arguments) {
@@ -67,8 +70,9 @@ static bool check_usage(const struct recommend_run *run, struct error *err) {
 static bool prepare(struct recommend_run *run, struct error *err) {
     struct invocation *call = run->call;
     const struct recommend_options *options = run->options;
-    run->proposes = options->apply || options->undo || options->check || call->output == OUTPUT_PATCH;
-    run->rules = (struct proposal_options){.force = options->force, .requests_only = options->requests_only};
+    run->proposes = recommend_wants_changes(call);
+    run->rules = (struct proposal_options){
+        .force = options->force, .requests_only = options->requests_only, .is_preview = !run->proposes};
     run->source = usage_source_named(options->source);
     run->prometheus = options->prometheus;
     if (!options->prometheus && SETTING_GIVEN(call->settings, prometheus_address))
@@ -96,7 +100,7 @@ static bool open_report(struct recommend_run *run, struct error *err) {
                                             .keeps_timelines = explains,
                                             .progress = progress_show,
                                             .watch_time = options->sample},
-                                  .keeps_manifests = run->proposes};
+                                  .keeps_manifests = needs_cluster};
     report_open(&run->report);
     return true;
 }
@@ -164,7 +168,7 @@ static bool gather(struct recommend_run *run, struct error *err) {
     if (!(options->file ? advise_from_file(run, err) : advise_from_cluster(run, err))) return false;
     /* Workloads share a quota's room in the order of their names, however they are shown. */
     report_sort(report, "name");
-    if (run->proposes && !proposals_make(report, &run->rules, err)) return false;
+    if (report->keeps_manifests && !proposals_make(report, &run->rules, err)) return false;
     report_sort(report, options->order);
     return true;
 }
@@ -180,53 +184,6 @@ static bool report_nothing(const struct recommend_run *run, struct error *err) {
     return true;
 }
 
-/* Returns whether any workload is refused. The others go on. */
-static bool report_not_undone(const struct recommend_run *run, size_t changed) {
-    bool any_refused = false;
-    VEC_EACH (workload, &run->report.workloads) {
-        const struct proposal *proposal = (*workload)->proposal;
-        const char *name = recommend_workload_name(&run->call->arena, *workload);
-        if (!proposal && changed && run->has_names) log_info("%s has nothing to undo.", name);
-        if (!proposal || !proposal->problem) continue;
-        log_error("%s is not restored: %s", name, proposal->problem);
-        any_refused = true;
-    }
-    return any_refused;
-}
-
-static bool act(struct recommend_run *run, struct error *err) {
-    struct invocation *call = run->call;
-    const struct recommend_options *options = run->options;
-    const struct report *report = &run->report;
-    size_t changed = recommend_count_changed(report);
-    if (call->output == OUTPUT_PATCH)
-        recommend_print_patches(report, !options->no_namespace);
-    else if (output_is_document(call->output) || call->output == OUTPUT_NAME)
-        recommend_print_report(call, report);
-    else
-        recommend_print_changes(call, report);
-    recommend_print_remarks(report);
-    bool has_usage = !report->workloads.len;
-    VEC_EACH (workload, &report->workloads) has_usage |= (*workload)->usage.source != NULL;
-    if (!has_usage && !options->undo)
-        return error_set(err, ERROR_FAILED,
-                         "there is no usage to go by; check that the pods run, or give --prometheus or -f");
-    if (options->undo && report_not_undone(run, changed)) {
-        call->status = EXIT_FAILED;
-        if (!changed) return true;
-    }
-    if (!changed && options->undo && run->has_names)
-        return error_set(err, ERROR_FAILED,
-                         "there is nothing to undo; only the last --apply can be undone, and only once");
-    if (!changed) log_info("Nothing to %s.", options->undo ? "undo" : "change");
-    if (changed && options->check) {
-        log_info("%zu workload%s off by more than %g%%.", changed, changed == 1 ? " is" : "s are",
-                 run->rules.threshold * 100);
-        call->status = EXIT_FOUND;
-    }
-    return !(options->apply || options->undo) || recommend_apply(call, report, options->yes || call->dry_run, err);
-}
-
 bool recommend_run(struct invocation *call, struct error *err) {
     struct recommend_run run = {.call = call, .options = call->options};
     bool ok = prepare(&run, err) && gather(&run, err);
@@ -235,7 +192,7 @@ bool recommend_run(struct invocation *call, struct error *err) {
     if (ok && !run.report.workloads.len) ok = report_nothing(&run, err);
     if (ok && !run.proposes) recommend_print_report(call, &run.report);
     if (ok && !run.options->undo) recommend_print_sources(&run.report);
-    ok = ok && (!run.proposes || act(&run, err));
+    ok = ok && (!run.proposes || recommend_conclude(call, &run.report, run.rules.threshold, run.has_names, err));
     report_close(&run.report);
     return ok;
 }

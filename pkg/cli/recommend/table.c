@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "cli/recommend/explain.h"
 #include "cli/recommend/json.h"
+#include "cli/recommend/options.h"
 #include "cli/table.h"
 #include "cli/targets.h"
 #include "vertical/change/proposal.h"
@@ -120,12 +121,12 @@ static void print_items(const struct invocation *call, const struct report *repo
     item_printer_finish(&printer);
 }
 
-static void add_names(const struct report *report, struct buf *out) {
+static void add_names(const struct report *report, bool only_changed, struct buf *out) {
     struct arena arena = {0};
     VEC_EACH (each, &report->workloads) {
         const struct workload_report *workload = *each;
         const struct workload *record = workload->usage.workload;
-        if (report->keeps_manifests && !proposal_changes(workload)) continue;
+        if (only_changed && !proposal_changes(workload)) continue;
         buf_add_printable(out, str_of(record ? target_full_name(&arena, record->resource->api_version,
                                                                 workload->usage.kind, workload->usage.name)
                                              : recommend_workload_name(&arena, workload)));
@@ -139,7 +140,7 @@ void recommend_print_report(const struct invocation *call, const struct report *
     if (output_is_document(call->output)) {
         print_items(call, report, &text);
     } else if (call->output == OUTPUT_NAME) {
-        add_names(report, &text);
+        add_names(report, recommend_wants_changes(call), &text);
     } else if (report->workloads.len || call->output == OUTPUT_CSV) {
         print_table(call, report);
         if (report->query.kube && call->output != OUTPUT_CSV && !call->shared.no_headers) add_totals(report, &text);

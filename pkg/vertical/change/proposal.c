@@ -22,7 +22,7 @@ struct proposer {
 /* Admission takes a pod's overhead from its RuntimeClass. */
 static void add_overhead(struct proposer *proposer) {
     const char *name = json_text(proposer->pod_spec, "runtimeClassName");
-    if (!*name) return;
+    if (!*name || !proposer->report->query.kube) return;
     struct error err;
     const char *path = kube_path(&proposer->scratch, &runtime_classes, NULL, name, NULL);
     const struct json *class = kube_get(proposer->report->query.kube, &proposer->scratch, path, &err);
@@ -129,13 +129,19 @@ static void propose(struct proposer *proposer) {
         explain_surprises(proposer->report, workload, &change->before.items[i], &change->after.items[i]);
 }
 
-bool proposals_make(struct report *report, const struct proposal_options *options, struct error *err) {
-    if (!report->workloads.len) return true;
+static bool read_constraints(struct report *report, bool is_preview, struct error *err) {
+    report->cluster.is_lenient = is_preview;
     for (enum constraint_kind kind = 0; kind < CONSTRAINT_COUNT; kind++)
         constraint_reader_start(&report->cluster, kind);
     if (!constraint_reader_refresh(&report->cluster, err)) return false;
-    if (report->cluster.nodes_are_hidden)
+    if (report->cluster.nodes_are_hidden && !is_preview)
         usage_warn(&report->query, "you may not list nodes, so no pod is checked against their size");
+    return true;
+}
+
+bool proposals_make(struct report *report, const struct proposal_options *options, struct error *err) {
+    if (!report->workloads.len) return true;
+    if (report->query.kube && !read_constraints(report, options->is_preview, err)) return false;
     struct proposer proposer = {.report = report, .options = options};
     VEC_EACH (workload, &report->workloads) {
         proposer.workload = *workload;
@@ -143,12 +149,12 @@ bool proposals_make(struct report *report, const struct proposal_options *option
         proposer.pod_spec = template_spec((*workload)->usage.kind, proposer.object);
         if ((*workload)->usage.workload->containers.len)
             propose(&proposer);
-        else
+        else if (!options->is_preview)
             usage_warn(&report->query, "%s %s is left alone: only the built-in kinds' templates can be patched",
                        (*workload)->usage.kind, (*workload)->usage.name);
         arena_reset(&proposer.scratch);
     }
     arena_release(&proposer.scratch);
-    rollouts_warn(report, &proposer.rollouts);
+    if (!options->is_preview) rollouts_warn(report, &proposer.rollouts);
     return true;
 }

@@ -20,8 +20,10 @@ static inline bool proposal_changes(const struct workload_report *workload) {
 struct proposal_options {
     double threshold;
     bool force, requests_only;
+    bool is_preview; /* Nothing will be changed, so constraints that cannot be read are done without. */
 };
-/* Gives a proposal to each workload that has a pod template. The report must keep manifests. */
+/* Gives a proposal to each workload that has a pod template. The report must keep manifests. Without a cluster,
+ * the constraints are the records that the caller has put in report->cluster.constraints. */
 bool proposals_make(struct report *report, const struct proposal_options *options, struct error *err);
 /* Workloads with nothing to undo get none. Values that someone has changed since are a problem, unless `force`. */
 void proposals_undo(struct report *report, bool force);
