@@ -56,6 +56,50 @@ proxied() { curl -sS -m 10 --cacert "$LAB/ca.crt" -H "Authorization: Bearer $(<"
   eventually field_is "pod/$pod" '.status.containerStatuses[0] | [.resources.requests.cpu, .restartCount]' '["1",1]'
 }
 
+resize() { kubectl patch pod "$1" --subresource resize -p "{\"spec\": {\"containers\": [{\"name\": \"app\", \"resources\": $2}]}}"; }
+app_is() { field_is "pod/$1" ".status.containerStatuses[0] | $2" "$3"; } # POD FILTER EXPECTED
+
+@test "a resize while a container is down leaves it crashing, and one while it runs cures it" {
+  add_deployment web 1 '.spec.template |= (.spec.containers[0].resources.limits.memory = "256Mi"
+    | .metadata.annotations = {"standin/needs-memory": "300Mi", "standin/back-off": "inf"})'
+  eventually field_is pod '.items | length' 1
+  pod=$(pods_of web)
+  eventually app_is "$pod" '[.state.terminated.reason, .lastState, .ready]' '["OOMKilled",{},false]'
+  resize "$pod" '{"limits": {"memory": "400Mi"}}'
+  eventually app_is "$pod" .resources.limits.memory 400Mi
+  kubectl annotate pod "$pod" --overwrite standin/back-off=0.2
+  eventually app_is "$pod" '.restartCount > 1' true
+  kubectl annotate pod "$pod" standin/killed-after=inf
+  eventually condition_is "pod/$pod" Ready True
+  resize "$pod" '{"limits": {"memory": "401Mi"}}'
+  eventually app_is "$pod" .resources.limits.memory 401Mi
+  restarts=$(field "pod/$pod" '.status.containerStatuses[0].restartCount')
+  kubectl annotate pod "$pod" --overwrite standin/killed-after=0
+  consistently app_is "$pod" '[.ready, .restartCount]' "[true,$restarts]" until elapsed 1
+}
+
+@test "page cache has a resize refused whole, until a new patch" {
+  add_deployment web 1 '.spec.template |= (.spec.containers[0].resources.limits.memory = "400Mi"
+    | .metadata.annotations["standin/page-cache"] = "320Mi")'
+  eventually ready_replicas_are web 1
+  pod=$(pods_of web)
+  resize "$pod" '{"requests": {"cpu": "50m"}, "limits": {"memory": "250Mi"}}'
+  eventually condition_is "pod/$pod" PodResizeInProgress True Error
+  app_is "$pod" '[.allocatedResources.cpu, .resources.requests.cpu]' '["50m","100m"]'
+  resize "$pod" '{"limits": {"memory": "400Mi"}}'
+  eventually app_is "$pod" .resources.requests.cpu 50m
+  not condition_is "pod/$pod" PodResizeInProgress True
+}
+
+@test "a pod that never restarts runs on with its container terminated, and then fails" {
+  create pod '{"metadata": {"name": "job", "annotations": {"standin/needs-memory": "2Gi", "standin/back-off": "inf"}},
+    "spec": {"restartPolicy": "Never", "containers": [{"name": "app", "image": "job", "resources": {"limits": {"memory": "1Gi"}}}]}}'
+  eventually app_is job '[.state.terminated.reason, .lastState]' '["OOMKilled",{}]'
+  field_is pod/job .status.phase Running
+  kubectl annotate pod job --overwrite standin/back-off=0
+  eventually field_is pod/job .status.phase Failed
+}
+
 @test "Prometheus has history and live series, also through the service proxy" {
   prints 7 promql 'last_over_time(old[2d])'
   set_series 'load{app="web"}' 5

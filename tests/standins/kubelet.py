@@ -2,12 +2,22 @@
 
 Each pod gets an address in 10.244.0.0/16 and one in fd00::/64. Annotations steer it, also while it runs:
 
-    standin/ready-after: SECONDS | never    from its start; its ports open only then
+    standin/ready-after: SECONDS | never    from each start of a container; the pod's ports open only then
     standin/stop-after: SECONDS             how long it takes to terminate
+    standin/exit-after: SECONDS             its containers complete, as a Job's do
     standin/resize: Deferred | Infeasible | InProgress    holds a resize in that state
+    standin/needs-memory[.CONTAINER]: QUANTITY            under a lower limit, it is OOM-killed after each start
+    standin/page-cache[.CONTAINER]: QUANTITY              what it holds beyond that need
+    standin/killed-after: SECONDS           how long such a start lasts (1)
+    standin/back-off: SECONDS               from a container's end to its restart, or else to the pod's end (2)
     standin/ignore: "true"                  leaves the pod alone
+
+As on a real node, a resize is refused whole if a memory limit would fall to the need plus the page cache. A container
+that is resized while it is down reports its new size at once, but the pod's cgroup keeps the old memory limit until
+memory is resized while the container runs.
 """
 import argparse
+import copy
 import itertools
 import os
 import queue
@@ -17,62 +27,9 @@ import time
 
 import kube
 import pod_server
+from pod_status import HOST_IP, Life, note
 
-HOST_IP = "10.244.0.1"
 FIRST_POD_NUMBER = 256
-RESIZE_CONDITIONS = {"Deferred": "PodResizePending", "Infeasible": "PodResizePending",
-                     "InProgress": "PodResizeInProgress"}
-
-
-def note(pod, name, default=None):
-    return pod["metadata"].get("annotations", {}).get("standin/" + name, default)
-
-
-def container_status(spec, old, ready, hold_resize):
-    resources = spec.get("resources", {})
-    status = {"name": spec["name"], "image": spec["image"], "imageID": spec["image"], "restartCount": 0,
-              "started": True, "state": {"running": {"startedAt": kube.now()}}, "resources": resources,
-              **old, "ready": ready}
-    if status["resources"] != resources and not hold_resize:
-        restarting = [p["resourceName"] for p in spec.get("resizePolicy", []) if p["restartPolicy"] != "NotRequired"]
-        if any(status["resources"].get(part, {}).get(name) != resources.get(part, {}).get(name)
-               for name in restarting for part in ("requests", "limits")):
-            status.update(restartCount=status["restartCount"] + 1, state={"running": {"startedAt": kube.now()}})
-        status["resources"] = resources
-    if requests := status["resources"].get("requests"):
-        status["allocatedResources"] = requests
-    return status
-
-
-def wanted_status(pod, addresses, ready):
-    old, hold = pod["status"], note(pod, "resize")
-    status = {"phase": "Running", "startTime": old.get("startTime", kube.now()), "hostIP": old.get("hostIP", HOST_IP),
-              "podIP": addresses[0], "podIPs": [{"ip": address} for address in addresses],
-              "observedGeneration": pod["metadata"]["generation"]}
-    resizing = False
-    for specs, field in ("containers", "containerStatuses"), ("initContainers", "initContainerStatuses"):
-        known = {s["name"]: s for s in old.get(field, [])}
-        for spec in pod["spec"].get(specs, []):
-            made = container_status(spec, known.get(spec["name"], {}), ready, hold)
-            if specs == "initContainers" and spec.get("restartPolicy") != "Always":
-                made.update(started=False, state={"terminated": {
-                    "exitCode": 0, "reason": "Completed", "startedAt": None, "finishedAt": None}})
-            resizing |= made["resources"] != spec.get("resources", {})
-            status.setdefault(field, []).append(made)
-
-    known = {c["type"]: c for c in old.get("conditions", [])}
-    conditions = {kind: c for kind, c in known.items() if kind not in RESIZE_CONDITIONS.values()}
-    wanted = {"PodScheduled": True, "Initialized": True, "ContainersReady": ready, "Ready": ready}
-    if resizing:
-        wanted[RESIZE_CONDITIONS[hold]] = True
-    for kind, value in wanted.items():
-        unchanged = known.get(kind, {}).get("status") == str(value)
-        conditions[kind] = known[kind] if unchanged else {
-            "type": kind, "status": str(value), "lastTransitionTime": kube.now()}
-    if resizing and hold != "InProgress":
-        conditions["PodResizePending"] = {**conditions["PodResizePending"], "reason": hold,
-                                          "message": "Node didn't have enough capacity"}
-    return {**status, "conditions": list(conditions.values())}
 
 
 class Kubelet:
@@ -80,6 +37,7 @@ class Kubelet:
         self.options, self.api, self.due = options, kube.Api("kubelet"), queue.Queue()
         self.numbers = itertools.count(FIRST_POD_NUMBER)
         self.running = {}  # by key: a pod_server.Pod, for the pods that were started here
+        self.lives = {}  # by key
         self.pods = kube.Mirror("/api/v1/pods", self.due.put)
 
     def run(self):
@@ -102,6 +60,8 @@ class Kubelet:
     def sync(self, key, pod):
         if key in self.running and (not pod or pod["metadata"]["uid"] != self.running[key].uid):
             self.running.pop(key).listen(False)
+        if key in self.lives and (not pod or pod["metadata"]["uid"] != self.lives[key].uid):
+            del self.lives[key]
         if not pod or note(pod, "ignore"):
             return
         path = "/api/v1/namespaces/%s/pods/%s" % key
@@ -129,16 +89,20 @@ class Kubelet:
             addresses += [f"fd00::{number:x}"] if os.path.isdir("/proc/sys/net/ipv6") else []
             self.running[key] = pod_server.Pod(pod, addresses, self.running)
         if process := self.running.get(key):
+            addresses = process.addresses
             delay = float(note(pod, "ready-after", self.options.ready_after).replace("never", "inf"))
-            addresses, ready = process.addresses, self.has_passed(key, process.started + delay)
-            process.listen(ready)
         else:
             addresses = [entry["ip"] for entry in pod["status"].get("podIPs", [{"ip": HOST_IP}])]
-            ready = kube.has_condition(pod, "Ready")
-        status = wanted_status(pod, addresses, ready)
+            delay = 0 if kube.has_condition(pod, "Ready") or note(pod, "needs-memory") else float("inf")
+        # A copy, so that a write that conflicts leaves no trace.
+        life = copy.deepcopy(self.lives.get(key)) or Life(pod["metadata"]["uid"], lambda at: self.has_passed(key, at))
+        status = life.status(pod, addresses, delay)
+        if process:
+            process.listen(kube.has_condition({"status": status}, "Ready"))
         if any(pod["status"].get(field) != value for field, value in status.items()):
             self.api.merge(path + "/status", {
                 "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]}, "status": status})
+        self.lives[key] = life
 
 
 def main():
