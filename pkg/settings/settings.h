@@ -29,6 +29,7 @@ enum setting_trait {
     START_ONLY = 1 << 4, /* a change takes effect at the next start */
     SECRET = 1 << 5,     /* never shown or published; give FLAG_ONLY too */
     NO_EFFECT = 1 << 6,  /* accepted so that upstream's arguments can be kept; the help says why it does nothing */
+    FOR_PLAN = 1 << 7,
 };
 
 struct setting {
