@@ -5,14 +5,7 @@
 #define AT(field) offsetof(struct recommend_options, field)
 
 static const struct flag flags[] = {
-    {"prometheus", .type = FLAG_TEXT, .at = AT(prometheus), .value_name = "URL|NS/SERVICE:PORT",
-     .help = "read history here, instead of looking for a Prometheus in the cluster"},
-    {"filename", 'f', FLAG_TEXT, AT(file), "usage.csv", .help = "read usage from a file, or from standard input with -",
-     .complete = COMPLETE_FILES},
-    {"source", .type = FLAG_TEXT, .at = AT(source), .value_name = "NAME", .fallback = "best",
-     .choices = "best,prometheus,checkpoints,metrics-api", .help = "use this source of usage alone"},
-    {"sample", .type = FLAG_DURATION, .at = AT(sample), .value_name = "DURATION",
-     .help = "where there is no history, watch the metrics API this long"},
+    SOURCE_FLAGS(AT(sources)),
     {"sort-by", .type = FLAG_TEXT, .at = AT(order), .value_name = "KEY", .fallback = "name",
      .choices = "name,cpu,memory,history",
      .help = "cpu and memory put the most to free first, and history the shortest"},

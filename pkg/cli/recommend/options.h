@@ -1,10 +1,11 @@
 /* The flags of `recommend`. */
 #pragma once
-#include "cli/command.h"
+#include "cli/selection.h"
 
 struct recommend_options {
-    const char *prometheus, *file, *source, *order, *tolerance;
-    int64_t sample, parallel, timeout;
+    struct source_options sources;
+    const char *order, *tolerance;
+    int64_t parallel, timeout;
     bool apply, undo, yes, wait, check, force, requests_only, no_namespace;
 };
 

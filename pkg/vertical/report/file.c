@@ -24,9 +24,9 @@ static bool find_workload(void *context, const char *namespace, const char *kind
     const struct row_matcher *matcher = context;
     struct report *report = matcher->report;
     *found = NULL;
-    if (report->query.kube && !*kind) return find_by_name_alone(report, namespace, name, found, err);
+    if (report->keeps_manifests && !*kind) return find_by_name_alone(report, namespace, name, found, err);
     struct workload_report *workload = report_find(report, namespace, kind, name);
-    if (!workload && !report->query.kube && matcher->file->wants(matcher->file->context, namespace, kind, name))
+    if (!workload && !report->keeps_manifests && matcher->file->wants(matcher->file->context, namespace, kind, name))
         workload = report_add(report, namespace, kind, name);
     if (workload) *found = &workload->usage;
     return true;

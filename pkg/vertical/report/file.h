@@ -5,7 +5,8 @@
 struct report_file {
     const char *path;
     const char *namespace; /* For rows that name none. */
-    /* Without a cluster, the rows make the workloads, and this tells whether one is wanted. Its kind may be "". */
+    /* Unless the report keeps manifests, the rows make the workloads, and this tells whether one is wanted. Its kind
+     * may be "". */
     bool (*wants)(void *context, const char *namespace, const char *kind, const char *name);
     void *context;
 };
