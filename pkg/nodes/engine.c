@@ -205,6 +205,7 @@ static const struct permission permissions[] = {
     {.groups = "cluster.x-k8s.io",
      .resources = "machinesets/scale,machinedeployments/scale,machinepools/scale",
      .verbs = "get,patch"},
+    {.groups = "cluster.x-k8s.io", .resources = "clusters", .verbs = "list,watch"},
     {.groups = "infrastructure.cluster.x-k8s.io", .resources = "*", .verbs = "get"},
     {0},
 };

@@ -11,6 +11,11 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     /* The API server refuses evictions while the status is behind the spec. */
     if (json_int(object, "status.observedGeneration", 0) >= budget->meta.generation)
         budget->allowed = json_int(object, "status.disruptionsAllowed", 0);
+    budget->desired_healthy = json_int(object, "status.desiredHealthy", 0);
+    budget->expected = json_int(object, "status.expectedPods", 0);
+    bool is_met =
+        budget->desired_healthy > 0 && json_int(object, "status.currentHealthy", 0) >= budget->desired_healthy;
+    budget->lets_unready_go = is_met || text_equal(json_text(object, "spec.unhealthyPodEvictionPolicy"), "AlwaysAllow");
     return true;
 }
 

@@ -33,6 +33,7 @@ bool node_decode(struct arena *arena, const struct json *object, void *record, U
         .allocatable = resource_list_decode(arena, json_at(object, "status.allocatable")),
         .ready = ready.status == CONDITION_TRUE,
         .has_been_ready = ready.since > node->meta.created + REGISTRATION_TIME,
+        .ready_since = MAX(ready.since, node->meta.created),
         .cordoned = json_bool(object, "spec.unschedulable"),
         .scale_down_disabled =
             text_equal(annotation_of(object, CLUSTER_AUTOSCALER_PREFIX "scale-down-disabled"), "true"),

@@ -20,6 +20,7 @@ struct node {
     int64_t max_pods;
     bool ready;          /* and rid of startup taints */
     bool has_been_ready; /* as far as its Ready condition tells */
+    int64_t ready_since; /* its creation, or the last change of its Ready condition */
     bool cordoned, scale_down_disabled;
     bool leaving;        /* being deleted, or tainted for removal by anyone */
     const char *removal; /* the machine that our annotation names */

@@ -8,7 +8,7 @@
 
 #define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
 #define LONGEST_WAIT (365 * TIME_DAY)
-enum { DEFAULT_GRACE_SECONDS = 30 };
+enum { DEFAULT_GRACE_SECONDS = 30, MAX_REFUSAL_BYTES = 300 };
 
 uint64_t id_mix_json(uint64_t id, const struct json *value) {
     if (!value) return id_mix(id, 0);
@@ -174,9 +174,21 @@ static enum pod_stage stage_of(const struct json *pod) {
     return refused ? POD_STAGE_UNSCHEDULABLE : POD_STAGE_NEW;
 }
 
+/* The first half of the message says why no node fits. The second is about preemption. */
+static const char *refusal_of(struct arena *arena, const struct json *pod) {
+    const char *message = text_or(condition_of(pod, "PodScheduled").message, "it gives no reason");
+    const char *preemption = strstr(message, " preemption:");
+    size_t len = preemption ? (size_t)(preemption - message) : strlen(message);
+    return arena_printf(arena, "%.*s", (int)MIN(len, (size_t)MAX_REFUSAL_BYTES), message);
+}
+
 const void *pod_scheduling_decode(struct arena *arena, const struct json *pod) {
     struct pod_scheduling *facts = pod_template_decode(arena, pod, json_text(pod, "metadata.namespace"));
     facts->stage = stage_of(pod);
+    if (facts->stage == POD_STAGE_UNSCHEDULABLE) facts->refusal = refusal_of(arena, pod);
+    const char *phase = json_text(pod, "status.phase");
+    facts->starting = text_equal(phase, "Pending");
+    facts->unready = text_equal(phase, "Running") && condition_of(pod, "Ready").status != CONDITION_TRUE;
     facts->mirror = *annotation_of(pod, "kubernetes.io/config.mirror");
     facts->daemon = json_find(json_at(pod, "metadata.ownerReferences"), "kind", "DaemonSet") ||
                     annotated_as(pod, CLUSTER_AUTOSCALER_PREFIX "daemonset-pod") == ANNOTATED_TRUE;

@@ -48,6 +48,8 @@ struct pod_scheduling {
     enum pod_stage stage;
     enum annotated safe_to_evict, evict_daemon;
     bool mirror, daemon;
+    bool starting, unready;   /* its phase is Pending; it is Running, but not Ready */
+    const char *refusal;      /* the scheduler's words for a pod that is unschedulable, else NULL */
     const char *local_volume; /* one whose data an eviction would lose, or NULL */
 
     struct resource_list requests; /* effective */

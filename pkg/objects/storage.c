@@ -27,12 +27,24 @@ static void add_zone_label(struct arena *arena, const struct record *volume, str
     topology->id = id_mix_text(topology->id, zones);
 }
 
+/* Kubernetes hands its former built-in disks to these CSI drivers, whose limits then apply. */
+static const struct {
+    const char *volume_field, *provisioner, *driver;
+} migrated[] = {
+    {.volume_field = "awsElasticBlockStore", .provisioner = "kubernetes.io/aws-ebs", .driver = "ebs.csi.aws.com"},
+    {.volume_field = "gcePersistentDisk", .provisioner = "kubernetes.io/gce-pd", .driver = "pd.csi.storage.gke.io"},
+    {.volume_field = "azureDisk", .provisioner = "kubernetes.io/azure-disk", .driver = "disk.csi.azure.com"},
+    {.volume_field = "cinder", .provisioner = "kubernetes.io/cinder", .driver = "cinder.csi.openstack.org"},
+};
+
 static bool volume_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct persistent_volume *volume = record;
     const struct json *terms = json_at(object, "spec.nodeAffinity.required.nodeSelectorTerms");
     volume->topology =
         (struct volume_topology){.nodes = node_affinity_decode(arena, terms), .id = id_mix_json(0, terms)};
     volume->driver = json_copy(arena, object, "spec.csi.driver");
+    for (size_t i = 0; i < COUNT(migrated); i++)
+        if (json_get(json_get(object, "spec"), migrated[i].volume_field)) volume->driver = migrated[i].driver;
     if (!terms) add_zone_label(arena, &volume->meta, &volume->topology);
     return true;
 }
@@ -40,6 +52,9 @@ static bool volume_decode(struct arena *arena, const struct json *object, void *
 static bool storage_class_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct storage_class *class = record;
     class->waits_for_pod = text_equal(json_text(object, "volumeBindingMode"), "WaitForFirstConsumer");
+    class->driver = json_copy(arena, object, "provisioner");
+    for (size_t i = 0; i < COUNT(migrated); i++)
+        if (text_equal(class->driver, migrated[i].provisioner)) class->driver = migrated[i].driver;
     class->topology.id = id_mix_json(0, json_get(object, "allowedTopologies"));
     JSON_EACH (topology, json_get(object, "allowedTopologies")) {
         VEC(struct requirement) all = {0};

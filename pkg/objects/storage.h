@@ -17,12 +17,13 @@ struct volume_topology {
 struct persistent_volume {
     struct record meta;
     struct volume_topology topology;
-    const char *driver; /* CSI only */
+    const char *driver; /* the CSI driver that attaches it, if any */
 };
 
 struct storage_class {
     struct record meta;
     struct volume_topology topology;
+    const char *driver; /* that of the volumes which it provisions */
     bool waits_for_pod;
 };
 

@@ -126,6 +126,10 @@ TEST(other_pods) {
     check_scenarios(cases, COUNT(cases));
 }
 
+#define ONE_DISK_ATTACHED                                                                                                                                          \
+    "node a {}\n CSINode a {spec: {drivers: [{name: ebs.csi.aws.com, allocatable: {count: 1}}]}}\n PersistentVolume v {spec: {awsElasticBlockStore: {}}}\n" CLAIM( \
+        "c", "volumeName: v") "pod x {node: a, " CLAIMS("c") "}\n"
+
 TEST(volumes_and_unknowns) {
     static const struct scenario cases[] = {
         {"a bound volume",
@@ -143,6 +147,12 @@ TEST(volumes_and_unknowns) {
              "c", "volumeName: v1")
              CLAIM("d", "volumeName: v2") "pod x {node: a, " CLAIMS("c") "}\n pod p {" CLAIMS("d") "}",
          {"too many volumes of disk"}},
+        {"a claim that is yet to be provisioned counts too",
+         ONE_DISK_ATTACHED
+             CLAIM("d", "storageClassName: s") "StorageClass s {provisioner: ebs.csi.aws.com, volumeBindingMode: WaitForFirstConsumer}\n pod p {" CLAIMS(
+                 "d") "}",
+         {"too many volumes of ebs.csi.aws.com"}},
+        {"a shared one counts once", ONE_DISK_ATTACHED "pod p {count: 2, " CLAIMS("c") "}", {"p1 Fits", "p2 Fits"}},
         {"no claim", "group g {}\n pod p {" CLAIMS("c") "}", {"g +0", "p Stuck: claim c does not exist"}},
         {"an unbound claim",
          "group g {}\n" CLAIM("c", "") "pod p {" CLAIMS("c") "}",

@@ -16,6 +16,7 @@
 #define DEPLOYMENT AT_ONCE "MachineDeployment d {" MANAGED ", spec: {replicas: 1}}\n node a {group: s}\n"
 #define MACHINE(owner, id)                                                                                             \
     "Machine m {metadata: {namespace: capi, ownerReferences: [" owner "]}, spec: {providerID: '" id "'}}\n"
+#define PAUSED "conditions: [{type: Paused, status: 'True'}]"
 #define IN_G "{kind: MachineSet, name: g}"
 #define POOL                                                                                                           \
     AT_ONCE "MachinePool pool {" MANAGED                                                                               \
@@ -33,7 +34,7 @@ TEST(which_objects_are_groups) {
         {"crossed bounds", "group g {min: 3, max: 2}", {"(2) is below its min-size (3)"}},
         {"negative", "group g {min: -1}", {"min-size is \"-1\""}},
         {"bad capacity", "group g {memory: 16GB}\n pod p {}", {"g +0", "memory is \"16GB\", not a quantity"}},
-        {"bad taints", "group g {annotations: {" CAPACITY "taints: a=b}}", {"not KEY=VALUE:EFFECT"}},
+        {"bad taints", "group g {annotations: {" CAPACITY "taints: 'a=b:Never'}}", {"not KEY=VALUE:EFFECT"}},
         {"bad option",
          "group g {annotations: {cluster.x-k8s.io/autoscaling-options-scaledownunneededtime: '10'}}",
          {"not a duration"}},
@@ -41,6 +42,28 @@ TEST(which_objects_are_groups) {
          AT_ONCE "group g {min: x}\n node a {group: g}",
          {"a Unmanaged: its group is skipped"}},
         {"paused", "group g {annotations: {cluster.x-k8s.io/paused: ''}}\n pod p {}", {"g +0", "!problem"}},
+        {"paused by its Cluster",
+         AT_ONCE
+         "Cluster c {metadata: {namespace: capi}, spec: {paused: true}}\n group g {spec: {clusterName: c}}\n node a {group: g}",
+         {"a Unmanaged: its group is skipped: it is paused", "!problem"}},
+        {"by its condition",
+         "MachineSet g {" MANAGED ", spec: {replicas: 0}, status: {" PAUSED "}}\n pod p {}",
+         {"g +0", "it is paused"}},
+        {"which v1beta1 keeps apart",
+         "MachineSet g {" MANAGED ", spec: {replicas: 0}, status: {v1beta2: {" PAUSED "}}}\n pod p {}",
+         {"g +0", "it is paused"}},
+        {"blank and incomplete annotations",
+         "group g {annotations: {" CAPACITY "gpu-count: '', " CAPACITY "maxPods: ' ', " CAPACITY
+         "taints: dedicated, " CAPACITY
+         "labels: 'a=b,c', cluster.x-k8s.io/autoscaling-options-scaledownunneededtime: ''}}\n pod p {spec: {nodeSelector: {a: b}}}",
+         {"g +1", "!problem"}},
+        {"GPUs that are claimed, not requested",
+         "group g {annotations: {" CAPACITY "gpu-count: 2, " CAPACITY
+         "dra-driver: gpu.example.com}}\n node a {group: g, age: 90, labels: {cluster-api/accelerator: x}}",
+         {"g +0 ready 1", "!Starting"}},
+        {"a failure as v1beta2 reports it",
+         "group g {}\n machine m {group: g, age: 1, status: {phase: Provisioning, deprecated: {v1beta1: {failureReason: CreateError}}}}",
+         {"a machine failed", "abandon m"}},
         {"the list beats annotations",
          "set nodes 0:1:g\n group g {max: lots}\n pod p {count: 9}",
          {"g +1", "!problem"}},

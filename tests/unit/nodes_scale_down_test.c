@@ -5,6 +5,9 @@
 /* Node a can go to the roomy node outside the group. */
 #define PAIR AT_ONCE "group g {}\n node a {group: g}\n node roomy {cpu: 64, memory: 256Gi}\n"
 #define SAFE(value) "annotations: {" CLUSTER_AUTOSCALER_PREFIX "safe-to-evict: '" value "'}"
+#define UNREADY_UNDER(policy, healthy)                                                                                 \
+    "PodDisruptionBudget b {metadata: {namespace: default}, spec: {selector: {}" policy                                \
+    "}, status: {desiredHealthy: 2, currentHealthy: " healthy "}}\n pod p {node: a, status: {phase: Running}}"
 #define BUDGET(name, namespace, allowed)                                                                                       \
     "PodDisruptionBudget " name                                                                                                \
     " {metadata: {namespace: " namespace "}, spec: {selector: {matchLabels: {app: w}}}, status: {disruptionsAllowed: " allowed \
@@ -65,6 +68,20 @@ TEST(drain_rules) {
          PAIR BUDGET("b", "default", "0") "pod p {node: a, labels: {app: w}, " SAFE("true") "}",
          {"budget b, which allows no disruption"}},
         {"another namespace's", PAIR BUDGET("b", "other", "0") "pod p {node: a, labels: {app: w}}", GOES},
+        {"a pod that has not started needs no allowance",
+         PAIR BUDGET("b", "default", "0") "pod p {node: a, labels: {app: w}, status: {phase: Pending}}", GOES},
+        {"nor does an unready one, under AlwaysAllow",
+         PAIR UNREADY_UNDER(", unhealthyPodEvictionPolicy: AlwaysAllow", "0"), GOES},
+        {"or while its budget is met", PAIR UNREADY_UNDER("", "2"), GOES},
+        {"but otherwise it does", PAIR UNREADY_UNDER("", "1"), {"allows no disruption"}},
+        {"a budget with a set of values",
+         PAIR
+         "PodDisruptionBudget b {metadata: {namespace: default}, spec: {selector: {matchExpressions: [{key: app, operator: In, values: [v, w, w]}]}}}\n pod p {node: a, labels: {app: w}}",
+         {"budget b, which allows no disruption"}},
+        {"or with a key alone",
+         PAIR
+         "PodDisruptionBudget b {metadata: {namespace: default}, spec: {selector: {matchExpressions: [{key: app, operator: Exists}]}}}\n pod p {node: a, labels: {app: w}}",
+         {"budget b, which allows no disruption"}},
         {"two budgets",
          PAIR BUDGET("b", "default", "1") BUDGET("c", "default", "1") "pod p {node: a, labels: {app: w}}",
          {"under both"}},

@@ -30,6 +30,7 @@ struct node_group {
     bool settling; /* the provider has yet to act on a change */
     VEC(struct group_machine) machines;
     const struct node *description; /* of a new node, or NULL */
+    int64_t claimed_gpus;           /* those of a new node that pods get by resource claims, not by requests */
     struct group_overrides overrides;
     bool has_priority;
     int64_t priority;

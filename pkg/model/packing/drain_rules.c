@@ -71,14 +71,19 @@ const char *drain_blocking_reason(struct drain_rules *rules, struct known_pod po
     return NULL;
 }
 
+/* Whether the API server evicts the pod without drawing on the budget. */
+static bool is_exempt(struct known_pod pod, const struct disruption_budget *budget) {
+    return pod.facts->starting || (pod.facts->unready && budget->lets_unready_go);
+}
+
 const char *drain_budget_reason(struct drain_rules *rules, struct known_pod pod) {
-    if (!find_budgets(rules, pod.meta)) return NULL;
+    if (pod.facts->starting || !find_budgets(rules, pod.meta)) return NULL;
     const struct budget_balance *balance = rules->found.items[0];
     const char *name = balance->budget->meta.name;
     if (rules->found.len > 1)
         return arena_printf(rules->arena, "is under both budget %s and budget %s, so it cannot be evicted", name,
                             ((const struct budget_balance *)rules->found.items[1])->budget->meta.name);
-    if (balance->left > 0) return NULL;
+    if (balance->left > 0 || is_exempt(pod, balance->budget)) return NULL;
     return arena_printf(rules->arena, "is under budget %s, which allows no %sdisruption", name,
                         balance->budget->allowed > 0 ? "further " : "");
 }
@@ -90,5 +95,8 @@ const char *drain_budget_name(struct drain_rules *rules, struct known_pod pod) {
 
 void drain_spend_budget(struct drain_rules *rules, struct known_pod pod) {
     find_budgets(rules, pod.meta);
-    VEC_EACH (item, &rules->found) ((struct budget_balance *)*item)->left--;
+    VEC_EACH (item, &rules->found) {
+        struct budget_balance *balance = *item;
+        balance->left -= !is_exempt(pod, balance->budget);
+    }
 }

@@ -14,10 +14,12 @@ struct fit_reason fit_placement(const struct sim_pod *pod, const struct node *no
     return (struct fit_reason){0};
 }
 
-static const char *exhausted_driver(const struct resource_list *wanted, const struct sim_node *node) {
-    if (!node->attach_limits || !wanted->others.len) return NULL;
+static const char *exhausted_driver(const struct volume_needs *needs, const struct sim_node *node) {
+    if (!node->attach_limits || !(needs->attachments.others.len || needs->shared.len)) return NULL;
     VEC_EACH (limit, &node->attach_limits->drivers) {
-        int64_t more = resource_list_other(wanted, limit->name);
+        int64_t more = resource_list_other(&needs->attachments, limit->name);
+        VEC_EACH (shared, &needs->shared)
+            more += text_equal(shared->driver, limit->name) && !sim_node_has_claim(node, shared->claim);
         if (more && more + resource_list_other(&node->attached, limit->name) > limit->amount) return limit->name;
     }
     return NULL;
@@ -35,7 +37,7 @@ struct fit_reason fit_room(const struct sim_pod *pod, const struct sim_node *nod
     VEC_EACH (port, &pod->facts->rules->ports)
         VEC_EACH (taken, &node->ports)
             if (host_ports_clash(port, *taken)) return (struct fit_reason){.what = "a host port in use"};
-    const char *driver = exhausted_driver(&pod->volumes->attachments, node);
+    const char *driver = exhausted_driver(pod->volumes, node);
     return driver ? (struct fit_reason){.what = "too many volumes of", .detail = driver} : (struct fit_reason){0};
 }
 

@@ -8,6 +8,7 @@ static int64_t provision_time(const struct planner *planner, const struct node_g
 
 /* A node is Ready for a while before its device plugin offers the GPUs that it was bought for. */
 static bool lacks_promised_device(const struct node_group *group, const struct node *node) {
+    if (group->claimed_gpus) return false;
     if (group->description)
         VEC_EACH (promised, &group->description->allocatable.others)
             if (strchr(promised->name, '/') && promised->amount &&

@@ -5,6 +5,7 @@
 
 struct selector_index {
     struct id_map buckets;
+    bool has_key_buckets;
 };
 
 typedef VEC(void *) item_list;

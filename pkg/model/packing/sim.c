@@ -9,8 +9,11 @@ struct sim_change {
 
 struct sim *sim_new(struct arena *arena, const struct cluster_snapshot *snapshot) {
     struct sim *sim = ARENA_NEW(arena, struct sim);
-    *sim = (struct sim){
-        .arena = arena, .snapshot = snapshot, .topology = topology_new(arena, snapshot), .search = search_new(arena)};
+    *sim = (struct sim){.arena = arena,
+                        .snapshot = snapshot,
+                        .topology = topology_new(arena, snapshot),
+                        .search = search_new(arena),
+                        .claim_users = volume_users_count(arena, snapshot)};
     return sim;
 }
 
@@ -21,7 +24,7 @@ struct sim_pod *sim_declare(struct sim *sim, struct known_pod known) {
     *pod = (struct sim_pod){.meta = known.meta, .facts = facts, .volumes = &no_volumes};
     if (facts->rules->claims.len) {
         struct volume_needs *volumes = ARENA_NEW(sim->arena, struct volume_needs);
-        *volumes = volume_needs_of(sim->arena, sim->snapshot, known);
+        *volumes = volume_needs_of(sim->arena, sim->snapshot, &sim->claim_users, known);
         pod->volumes = volumes;
     }
     uint64_t id = facts->rules->spreads.len ? id_mix(facts->peers_id, facts->placement_id) : facts->peers_id;
@@ -54,6 +57,10 @@ static void count_requests(struct arena *arena, struct sim_node *node, const str
 void sim_node_add(struct arena *arena, struct sim_node *node, struct sim_pod *pod) {
     *VEC_PUSH(arena, &node->pods) = pod;
     VEC_EACH (port, &pod->facts->rules->ports) *VEC_PUSH(arena, &node->ports) = port;
+    VEC_EACH (shared, &pod->volumes->shared) {
+        *resource_list_at(arena, &node->attached, shared->driver) += !sim_node_has_claim(node, shared->claim);
+        *VEC_PUSH(arena, &node->shared_claims) = shared->claim;
+    }
     count_requests(arena, node, pod, 1);
 }
 
@@ -67,6 +74,9 @@ static void unplace_last(struct sim *sim, size_t index) {
     struct sim_node *node = &sim->nodes.items[index];
     const struct sim_pod *pod = node->pods.items[--node->pods.len];
     node->ports.len -= pod->facts->rules->ports.len;
+    node->shared_claims.len -= pod->volumes->shared.len;
+    VEC_EACH (shared, &pod->volumes->shared)
+        *resource_list_at(sim->arena, &node->attached, shared->driver) -= !sim_node_has_claim(node, shared->claim);
     count_requests(sim->arena, node, pod, -1);
     topology_count_pod(sim->topology, pod->peers, index, -1);
     search_room_appeared(sim, index);

@@ -17,11 +17,17 @@ struct sim_node {
     const struct csi_node *attach_limits; /* may be NULL */
     struct resource_list requested, attached;
     VEC(const struct host_port *) ports;
+    VEC(const struct volume_claim *) shared_claims; /* once for each pod that uses one */
     sim_pod_list pods;
     bool open; /* takes more pods */
     bool withdrawn;
 };
 
+static inline bool sim_node_has_claim(const struct sim_node *node, const struct volume_claim *claim) {
+    VEC_EACH (each, &node->shared_claims)
+        if (*each == claim) return true;
+    return false;
+}
 /* Adds a pod to a node that is outside any simulation. */
 void sim_node_add(struct arena *arena, struct sim_node *node, struct sim_pod *pod);
 
@@ -32,7 +38,7 @@ struct sim {
 
     /* Private. */
     struct topology *topology;
-    struct id_map peers;
+    struct id_map peers, claim_users;
     struct node_search *search;
     VEC(struct sim_change) changes;
     bool undoable;

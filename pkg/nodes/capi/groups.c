@@ -134,7 +134,7 @@ static void add_machines(struct group_discovery *discovery, const struct capi_gr
 /* A management cluster holds the groups of many clusters, and growing another's would never help our pods. */
 static const char *why_skipped(const struct group_discovery *discovery, const struct capi_group *source) {
     if (source->object->meta.deleted) return "it is being deleted";
-    if (source->object->paused) return "it is paused";
+    if (source->paused) return "it is paused";
     if (source->object->replicas < 0) return "it has no spec.replicas";
     if (source->listed || discovery->filters.len || is_local(discovery, source->object) || !discovery->several_clusters)
         return NULL;
@@ -173,7 +173,7 @@ static void add_group(struct group_discovery *discovery, const struct capi_group
     group.skipped = is_off  ? "its maximum is 0"
                     : valid ? why_skipped(discovery, source)
                             : arena_text(arena, err.message);
-    bool is_meant = is_off || (valid && (object->paused || object->meta.deleted));
+    bool is_meant = is_off || (valid && (source->paused || object->meta.deleted));
     if (group.skipped && !is_meant)
         *VEC_PUSH(arena, &discovery->snapshot->problems) =
             arena_printf(arena, "group %s is skipped: %s", group.id, group.skipped);

@@ -1,9 +1,11 @@
 #include "nodes/capi/objects.h"
 
+#include "kube/condition.h"
 #include "kube/scale.h"
 
 const char *capi_kind_name(enum capi_kind kind) {
-    static const char *const names[CAPI_KIND_COUNT] = {"MachineDeployment", "MachineSet", "MachinePool", "Machine"};
+    static const char *const names[CAPI_KIND_COUNT] = {"MachineDeployment", "MachineSet", "MachinePool", "Machine",
+                                                       "Cluster"};
     return names[kind];
 }
 
@@ -26,6 +28,20 @@ static struct owner infrastructure_of(struct arena *arena, const struct json *re
                           .uid = ""};
 }
 
+/* While this holds, Cluster API's controllers leave the object alone. v1beta1 keeps the newer conditions apart. */
+static bool is_paused(const struct json *object) {
+    const struct json *condition = json_find(json_at(object, "status.v1beta2.conditions"), "type", "Paused");
+    return json_bool(object, "spec.paused") ||
+           json_get(json_at(object, "metadata.annotations"), CAPI_PREFIX "paused") ||
+           condition_of(object, "Paused").status == CONDITION_TRUE ||
+           text_equal(json_text(condition, "status"), "True");
+}
+
+bool capi_cluster_decode(UNUSED struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    ((struct capi_cluster *)record)->paused = json_bool(object, "spec.paused");
+    return true;
+}
+
 bool capi_scalable_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct capi_scalable *scalable = record;
     const struct record *meta = &scalable->meta;
@@ -34,7 +50,7 @@ bool capi_scalable_decode(struct arena *arena, const struct json *object, void *
     scalable->deployment = owner_name(arena, object, CAPI_DEPLOYMENT);
     scalable->manager = arena_text(arena, scale_manager(object));
     scalable->replicas = MIN(json_int(object, "spec.replicas", -1), INT32_MAX);
-    scalable->paused = json_bool(object, "spec.paused") || labels_get(&scalable->annotations, CAPI_PREFIX "paused");
+    scalable->paused = is_paused(object);
     scalable->unobserved = json_int(object, "status.observedGeneration", meta->generation) < meta->generation;
     scalable->machine_labels = labels_decode(arena, json_at(object, "spec.template.metadata.labels"));
     scalable->machine_taints = taints_decode(arena, json_at(object, "spec.template.spec.taints"));
@@ -42,6 +58,12 @@ bool capi_scalable_decode(struct arena *arena, const struct json *object, void *
     JSON_EACH (id, json_at(object, "spec.providerIDList"))
         *VEC_PUSH(arena, &scalable->provider_ids) = arena_text(arena, id->text);
     return true;
+}
+
+/* v1beta2 has moved these fields, and never sets that phase. */
+static bool tells_of_failure(const struct json *status) {
+    return *json_text(status, "failureMessage") || *json_text(status, "failureReason") ||
+           text_equal(json_text(status, "phase"), "Failed");
 }
 
 bool capi_machine_decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
@@ -55,7 +77,7 @@ bool capi_machine_decode(struct arena *arena, const struct json *object, void *r
                             text_or(labels_get(&machine->meta.labels, CAPI_PREFIX "pool-name"), ""));
     machine->delete_mark = mark ? arena_text(arena, mark->text) : NULL;
     machine->failed =
-        *json_text(object, "status.failureMessage") || text_equal(json_text(object, "status.phase"), "Failed");
+        tells_of_failure(json_get(object, "status")) || tells_of_failure(json_at(object, "status.deprecated.v1beta1"));
     return true;
 }
 
@@ -68,9 +90,13 @@ capi_group_list capi_assemble(struct arena *arena, const struct snapshot *object
             if (kind == CAPI_SET && *object->deployment) {
                 group = id_map_find(&by_name[CAPI_DEPLOYMENT], object->meta.namespace, object->deployment);
                 if (group) *VEC_PUSH(arena, &group->sets) = object;
+                if (group) group->paused |= object->paused && object->replicas > 0;
             } else {
                 group = *VEC_PUSH(arena, &groups) = ARENA_NEW(arena, struct capi_group);
-                *group = (struct capi_group){.kind = kind, .object = object};
+                const struct capi_cluster *cluster =
+                    snapshot_find(&objects[CAPI_CLUSTER], object->meta.namespace, object->cluster);
+                *group = (struct capi_group){
+                    .kind = kind, .object = object, .paused = object->paused || (cluster && cluster->paused)};
             }
             id_map_at(arena, &by_name[kind], id_of_name(object->meta.namespace, object->meta.name))->value = group;
         }
@@ -113,7 +139,7 @@ static bool is_rolling_out(const struct capi_group *group) {
 }
 
 const char *capi_why_cannot_shrink(struct arena *arena, const struct capi_group *group) {
-    if (group->object->paused) return "its group is paused";
+    if (group->paused) return "its group is paused";
     if (is_rolling_out(group)) return "its group is in a rollout";
     if (group->kind == CAPI_POOL && group->machines.len < MAX(group->object->provider_ids.len, (size_t)1))
         return "its MachinePool has no Machine for each node, so one cannot be singled out";

@@ -8,7 +8,7 @@
 #define DELETE_ANNOTATION CAPI_PREFIX "delete-machine"
 #define DELETE_ANNOTATION_VALUE "kubectl-autoscale"
 
-enum capi_kind { CAPI_DEPLOYMENT, CAPI_SET, CAPI_POOL, CAPI_MACHINE, CAPI_KIND_COUNT };
+enum capi_kind { CAPI_DEPLOYMENT, CAPI_SET, CAPI_POOL, CAPI_MACHINE, CAPI_CLUSTER, CAPI_KIND_COUNT };
 const char *capi_kind_name(enum capi_kind kind);
 
 /* A MachineDeployment, MachineSet or MachinePool. */
@@ -34,7 +34,12 @@ struct capi_machine {
     bool failed;
 };
 
-record_decoder capi_scalable_decode, capi_machine_decode;
+struct capi_cluster {
+    struct record meta;
+    bool paused;
+};
+
+record_decoder capi_scalable_decode, capi_machine_decode, capi_cluster_decode;
 
 /* One object of the first three kinds, with what belongs to it. */
 struct capi_group {
@@ -43,6 +48,7 @@ struct capi_group {
     VEC(const struct capi_scalable *) sets;
     VEC(const struct capi_machine *) machines;
     const struct group_bounds *listed; /* or NULL */
+    bool paused;                       /* itself, one of its sets, or its Cluster */
 };
 typedef VEC(struct capi_group *) capi_group_list;
 

@@ -78,12 +78,14 @@ const struct kube_api *capi_find_api(struct provider *provider, enum capi_kind k
 
 struct cache_source capi_source(const struct kube_api *api, enum capi_kind kind, const char *namespace) {
     const struct kube_query query = {.resource = &api->resource, .namespace = namespace};
-    return kind == CAPI_MACHINE ? (struct cache_source){.query = query,
-                                                        .record_size = sizeof(struct capi_machine),
-                                                        .decode = capi_machine_decode}
-                                : (struct cache_source){.query = query,
-                                                        .record_size = sizeof(struct capi_scalable),
-                                                        .decode = capi_scalable_decode};
+    if (kind == CAPI_MACHINE)
+        return (struct cache_source){
+            .query = query, .record_size = sizeof(struct capi_machine), .decode = capi_machine_decode};
+    if (kind == CAPI_CLUSTER)
+        return (struct cache_source){
+            .query = query, .record_size = sizeof(struct capi_cluster), .decode = capi_cluster_decode};
+    return (struct cache_source){
+        .query = query, .record_size = sizeof(struct capi_scalable), .decode = capi_scalable_decode};
 }
 
 /* When all filters name one namespace, a Role there is all that we need. */
@@ -103,7 +105,7 @@ static void follow_namespace(struct provider *provider, struct arena *arena, con
 
 static bool open_caches(struct provider *provider, struct error *err) {
     if (provider->caches[CAPI_MACHINE] && clock_now() < provider->next_discovery) return true;
-    for (int kind = CAPI_MACHINE; kind >= 0; kind--) {
+    for (int kind = CAPI_KIND_COUNT - 1; kind >= 0; kind--) {
         if (provider->caches[kind]) continue;
         const struct kube_api *api = capi_find_api(provider, kind, err);
         if (!api && err->kind != ERROR_NOT_FOUND) return false;
@@ -185,6 +187,8 @@ static bool take_snapshots(struct provider *provider, struct arena *arena, const
         provider->snapshots[kind] = (struct snapshot){0};
         if (!provider->caches[kind]) continue;
         if (!cache_ready(provider->caches[kind], err)) {
+            /* A user who may not list Clusters learns of a pause from the groups' Paused condition. */
+            if (kind == CAPI_CLUSTER && err->kind == ERROR_FORBIDDEN) continue;
             if (err->kind == ERROR_NOT_FOUND) close_caches(provider); /* an upgrade may have retired the version */
             return false;
         }
