@@ -3,7 +3,11 @@
 bool usage_read(const struct usage_source *source, struct usage_query *query, struct error *err) {
     query->source = source;
     query->timeline_start = query->timeline_end = 0;
-    return source->read(query, err);
+    bool ok = source->read(query, err);
+    VEC_EACH (usage, &query->workloads)
+        HISTORY_EACH (container, (*usage)->history)
+            if (container->forecast) forecast_settle(container->forecast, history_cpu_ceiling(container));
+    return ok;
 }
 
 static void add_kills(const struct workload_usage *usage, const oom_kills *kills, const struct settings *settings) {
@@ -55,6 +59,9 @@ struct container_history *usage_take(const struct usage_query *query, const stru
     struct container_history *container = history_container(history, series->container, query->settings);
     if (query->keeps_timelines && query->timeline_end && !container->timeline)
         container->timeline = timeline_new(query->timeline_start, query->timeline_end);
+    if (series->kind == SERIES_CPU &&
+        strategy_for(usage->vpa, query->settings)->follows != (container->forecast != NULL))
+        history_set_forecast(container, container->forecast ? NULL : forecast_new());
     /* A pod that is gone will get no more samples. */
     struct sample_cursor passing = {0}, *cursor = map_get(&container->pods, series->pod);
     if (!cursor)

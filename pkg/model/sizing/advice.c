@@ -118,8 +118,7 @@ struct advice advice_for(const struct advice_facts *facts, const struct containe
     struct advice advice = {.recommendation = {.container = container->name},
                             .history = container,
                             .policy = advice_policy(facts->vpa, container->name),
-                            .strategy = strategy_named(text_or(
-                                facts->vpa && !*facts->vpa->problem ? facts->vpa->strategy : NULL, settings->strategy)),
+                            .strategy = strategy_for(facts->vpa, settings),
                             .evidence = evidence_of(container),
                             .worst_kill = history_worst_kill(container, facts->now - settings->history_length)};
     RESOURCE_EACH (r) {

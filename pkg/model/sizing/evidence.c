@@ -2,7 +2,6 @@
 
 /* A sign stands for this long after it was last seen, which outlasts a restart that empties the leak. */
 #define SIGN_LIFE (2 * TIME_DAY)
-static const double busy_share = 0.99;
 enum { CLIMBING_DAYS = 4 };
 
 /* The last day is not over, so its peak may yet be to come. */
@@ -27,7 +26,6 @@ struct usage_evidence evidence_of(const struct container_history *history) {
         evidence.peak[r] = history_peak(history, r);
         evidence.burst[r] = MAX(evidence.peak[r], history->bursts[r]);
     }
-    evidence.busy_cpu =
-        MIN(percentile_amount(&history->aggregate.histograms[RESOURCE_CPU], busy_share), evidence.peak[RESOURCE_CPU]);
+    evidence.busy_cpu = MIN(history_cpu_ceiling(history), evidence.peak[RESOURCE_CPU]);
     return evidence;
 }

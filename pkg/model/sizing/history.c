@@ -88,6 +88,7 @@ void history_drop(struct workload_history *history, struct container_history *co
     free(container->peaks);
     free(container->kills);
     free(container->timeline);
+    forecast_free(container->forecast);
     free(container->checkpoint.name);
     free(container);
 }
@@ -112,6 +113,11 @@ static void raise_peak(struct daily_peak *peak, enum resource resource, int64_t 
         peak->cpu = (int32_t)MAX(peak->cpu, MIN(amount, INT32_MAX));
     else
         peak->memory = MAX(peak->memory, amount);
+}
+
+void history_set_forecast(struct container_history *container, struct forecast *forecast) {
+    forecast_free(container->forecast);
+    container->forecast = forecast;
 }
 
 void history_add_peak(struct container_history *container, enum resource resource, struct sample peak) {
@@ -150,6 +156,7 @@ static void add_usage(struct container_history *container, struct sample_cursor 
                                                                     .last = series->samples[series->count - 1].time,
                                                                     .samples = (int64_t)series->count * worth});
     if (container->timeline) timeline_add(container->timeline, series);
+    if (container->forecast && resource == RESOURCE_CPU) forecast_note(container->forecast, series);
     container->unsaved = true;
 }
 
@@ -205,6 +212,8 @@ static void absorb_container(struct container_history *into, struct container_hi
     into->has_loose_samples |= from->has_loose_samples;
     MAP_EACH (pod, &from->pods)
         if (!map_get(&into->pods, pod->key)) *history_cursor(into, pod->key) = *(struct sample_cursor *)pod->value;
+    if (from->forecast) history_set_forecast(into, from->forecast);
+    from->forecast = NULL;
     if (into->timeline) return;
     into->timeline = from->timeline;
     from->timeline = NULL;
@@ -237,6 +246,10 @@ int64_t history_peak(const struct container_history *container, enum resource re
     for (uint32_t i = 0; i < container->peak_count; i++)
         most = MAX(most, resource == RESOURCE_CPU ? container->peaks[i].cpu : container->peaks[i].memory);
     return most;
+}
+
+int64_t history_cpu_ceiling(const struct container_history *container) {
+    return percentile_amount(&container->aggregate.histograms[RESOURCE_CPU], 0.99);
 }
 
 struct sample history_worst_kill(const struct container_history *container, int64_t since) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/map.h"
 #include "model/sizing/aggregate.h"
+#include "model/sizing/forecast.h"
 #include "model/sizing/timeline.h"
 
 /* The time that samples span, and their number. A sample counts once for each minute that it stands for. */
@@ -45,6 +46,7 @@ struct container_history {
     int64_t bursts[RESOURCE_COUNT];   /* The most that was seen between samples. It never expires. */
     int64_t throttled_at, climbed_at; /* When CPU was last throttled, and when a pod's memory last climbed; or 0. */
     struct timeline *timeline;        /* Only if someone has set it. */
+    struct forecast *forecast;        /* Likewise. */
     struct map pods;                  /* By name, the struct sample_cursor of each pod that may get more samples. */
     bool has_loose_samples; /* Some CPU samples came singly or from a checkpoint, so busiest_cpu lacks them. */
     bool present;           /* It is in the template or in a live pod. */
@@ -83,6 +85,8 @@ void history_forget_pods(struct container_history *container, bool (*is_gone)(co
 /* Takes the samples that are newer than the cursor. Returns whether there were any. */
 bool history_add(struct container_history *container, struct sample_cursor *cursor, const struct series *series,
                  const struct settings *settings, const struct container_policy *policy);
+/* Frees the one that it had. NULL is none. */
+void history_set_forecast(struct container_history *container, struct forecast *forecast);
 void history_add_peak(struct container_history *container, enum resource resource, struct sample peak);
 /* Returns whether the kill is news. */
 bool history_add_kill(struct container_history *container, struct sample kill);
@@ -93,6 +97,8 @@ void history_trim(struct container_history *container, const struct settings *se
 
 /* The most that any pod used; 0 if nothing is known. */
 int64_t history_peak(const struct container_history *container, enum resource resource);
+/* One CPU sample in a hundred is over this. */
+int64_t history_cpu_ceiling(const struct container_history *container);
 /* The kill at the highest level since that time; zeroed if there was none. */
 struct sample history_worst_kill(const struct container_history *container, int64_t since);
 /* The time of the latest kill, or 0. */

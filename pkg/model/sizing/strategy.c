@@ -112,6 +112,34 @@ static void explain_balanced(const struct container_history *history, enum resou
         explain_percentile(history, resource, at, out);
 }
 
+static int64_t coming_hour(const struct container_history *history, enum resource resource) {
+    return resource == RESOURCE_CPU && history->forecast
+               ? forecast_request(history->forecast, history_cpu_ceiling(history))
+               : 0;
+}
+
+/* The bounds are so close that every move of the target makes a pod due. */
+static struct estimate_range estimate_follow(const struct container_history *history, enum resource resource,
+                                             const struct settings *settings) {
+    enum { BOUND_PARTS = 40 };
+    int64_t request = coming_hour(history, resource), slack = request / BOUND_PARTS;
+    if (!request) return estimate_balanced(history, resource, settings);
+    return (struct estimate_range){.lower = request - slack, .target = request, .upper = request + slack};
+}
+
+static void explain_follow(const struct container_history *history, enum resource resource,
+                           const struct settings *settings, struct buf *out) {
+    if (coming_hour(history, resource)) {
+        buf_printf(
+            out,
+            "for the coming hour, from a present level of %s, the usual change at this time of day, and past errors",
+            amount_rounded_text(resource, llround(history->forecast->level)).text);
+        return;
+    }
+    explain_balanced(history, resource, settings, out);
+    if (resource == RESOURCE_CPU) buf_add_text(out, ", since this history does not tell the time of day yet");
+}
+
 /* Samples that came without their pod's whole series are judged together, by the histogram. */
 static int64_t busy_cpu(const struct container_history *history) {
     int64_t busiest = history->finest_busy_cpu ? history->finest_busy_cpu : history->busiest_cpu;
@@ -141,6 +169,7 @@ static void explain_peak(const struct container_history *history, enum resource 
 
 static const struct strategy strategies[] = {
     {.name = "balanced", .estimate = estimate_balanced, .explain = explain_balanced, .floors = SMALL_FLOORS},
+    {.name = "follow", .estimate = estimate_follow, .explain = explain_follow, .floors = SMALL_FLOORS, .follows = true},
     {.name = "vpa", .estimate = estimate_vpa, .explain = explain_vpa, .is_exact = true},
     {.name = "peak", .estimate = estimate_peak, .explain = explain_peak, .floors = SMALL_FLOORS},
 };
@@ -149,4 +178,9 @@ const struct strategy *strategy_named(const char *name) {
     for (size_t i = 0; i < COUNT(strategies); i++)
         if (text_equal(strategies[i].name, name)) return &strategies[i];
     return NULL;
+}
+
+const struct strategy *strategy_for(const struct vpa *vpa, const struct settings *settings) {
+    const struct strategy *chosen = vpa && *vpa->strategy ? strategy_named(vpa->strategy) : NULL;
+    return chosen ? chosen : strategy_named(settings->strategy);
 }

@@ -18,7 +18,10 @@ struct strategy {
     int64_t floors[RESOURCE_COUNT];
     /* Its targets are another program's, so only those who apply them may hold them back from harm. */
     bool is_exact;
+    bool follows; /* Its CPU target is for the coming hour, and needs the history to keep a forecast. */
 };
 
 /* NULL if there is none of that name. */
 const struct strategy *strategy_named(const char *name);
+/* The VPA's choice, else that of the settings. The VPA may be NULL. */
+const struct strategy *strategy_for(const struct vpa *vpa, const struct settings *settings);
