@@ -16,6 +16,8 @@ struct metric_series {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map all_series;
+static void (*collector)(void *context, struct buf *out);
+static void *collector_context;
 
 static void render_key(struct buf *key, const struct metric *metric, va_list values) {
     buf_printf(key, "%s ", metric->name);
@@ -107,8 +109,30 @@ static int by_key(const void *a, const void *b) {
     return strcmp(((const struct map_entry *)a)->key, ((const struct map_entry *)b)->key);
 }
 
-void metrics_render(struct buf *out) {
+void metrics_set_collector(void (*collect)(void *context, struct buf *out), void *context) {
+    pthread_mutex_lock(&lock);
+    collector = collect;
+    collector_context = context;
+    pthread_mutex_unlock(&lock);
+}
+
+void metric_render_header(struct buf *out, const struct metric *metric) {
     static const char *const types[] = {"counter", "gauge", "histogram"};
+    buf_printf(out, "# HELP kubectl_autoscale_%s %s\n# TYPE kubectl_autoscale_%s %s\n", metric->name, metric->help,
+               metric->name, types[metric->type]);
+}
+
+void metric_render(struct buf *out, const struct metric *metric, double value, ...) {
+    struct buf key = {0};
+    va_list labels;
+    va_start(labels, value);
+    render_key(&key, metric, labels);
+    va_end(labels);
+    render_line(out, &(struct metric_series){.metric = metric, .key = key.ptr}, "", NULL, value);
+    buf_release(&key);
+}
+
+void metrics_render(struct buf *out) {
     struct arena arena = {0};
     VEC(struct map_entry) sorted = {0};
     pthread_mutex_lock(&lock);
@@ -118,12 +142,11 @@ void metrics_render(struct buf *out) {
     VEC_EACH (entry, &sorted) {
         const struct metric_series *series = entry->value;
         const struct metric *metric = series->metric;
-        if (!text_equal(family, metric->name))
-            buf_printf(out, "# HELP kubectl_autoscale_%s %s\n# TYPE kubectl_autoscale_%s %s\n", metric->name,
-                       metric->help, metric->name, types[metric->type]);
+        if (!text_equal(family, metric->name)) metric_render_header(out, metric);
         family = metric->name;
         render_series(out, series);
     }
+    if (collector) collector(collector_context, out);
     pthread_mutex_unlock(&lock);
     arena_release(&arena);
 }

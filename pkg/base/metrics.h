@@ -3,7 +3,7 @@
 #include "base/buf.h"
 
 enum metric_type { METRIC_COUNTER, METRIC_GAUGE, METRIC_HISTOGRAM /* of seconds */ };
-enum { METRIC_MAX_LABELS = 3 };
+enum { METRIC_MAX_LABELS = 5 };
 
 /* Declare one as a static constant. It is served, with the prefix kubectl_autoscale_, from its first use. */
 struct metric {
@@ -21,3 +21,8 @@ void metric_forget(const struct metric *metric, ...);
 
 /* Prometheus's text format. */
 void metrics_render(struct buf *out);
+/* For series that are too many to keep here: metrics_render ends by calling this function, which appends whole families
+ * with the two below. There is one at a time, and the former is not running once this returns. */
+void metrics_set_collector(void (*collect)(void *context, struct buf *out), void *context);
+void metric_render_header(struct buf *out, const struct metric *metric);
+void metric_render(struct buf *out, const struct metric *metric, double value, ...);

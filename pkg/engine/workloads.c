@@ -164,11 +164,12 @@ struct custom_workload {
     const struct json *scale;
 };
 
-static bool decode_custom(struct arena *arena, UNUSED const struct json *object, void *record, void *context) {
+static bool decode_custom(struct arena *arena, const struct json *object, void *record, void *context) {
     const struct custom_workload *custom = context;
     struct workload *workload = record;
     struct error unreadable;
     workload->resource = custom->resource;
+    workload->enrolment = workload_enrolment(arena, object);
     workload->replicas = json_int(custom->scale, "spec.replicas", 0);
     workload->present_replicas = json_int(custom->scale, "status.replicas", 0);
     selector_parse(arena, str_of(json_text(custom->scale, "status.selector")), &workload->selector, &unreadable);

@@ -170,6 +170,11 @@ bool vpa_is_served(const struct vpa *vpa, const struct settings *settings) {
            list_contains(text_or(vpa->recommenders, "default"), settings->recommender_name);
 }
 
+const char *target_ref_key(struct arena *arena, const char *namespace, const struct target_ref *target) {
+    struct str group = kube_group(workload_builtin(target->api_version, target->kind) ? "" : target->api_version);
+    return arena_printf(arena, "%s/%s.%.*s/%s", namespace, target->kind, STR_ARG(group), target->name);
+}
+
 const struct recommendation *recommendations_find(const recommendations *list, const char *container) {
     VEC_EACH (recommendation, list)
         if (text_equal(recommendation->container, container)) return recommendation;

@@ -85,6 +85,9 @@ bool vpa_namespace_in_scope(const char *namespace, const struct settings *settin
 /* Whether, besides, it asks for our recommender. */
 bool vpa_is_served(const struct vpa *vpa, const struct settings *settings);
 
+/* The same text for all references to one workload of this namespace, whatever their version. */
+const char *target_ref_key(struct arena *arena, const char *namespace, const struct target_ref *target);
+
 /* NULL if there is none for that container. */
 const struct recommendation *recommendations_find(const recommendations *list, const char *container);
 /* Appends containerName and the four estimates to an open JSON object. */

@@ -27,6 +27,11 @@ bool target_ref_equal(const struct target_ref *a, const struct target_ref *b) {
            str_equal(kube_group(a->api_version), kube_group(b->api_version));
 }
 
+const char *workload_enrolment(struct arena *arena, const struct json *object) {
+    const char *label = json_text(json_get(json_at(object, "metadata.labels"), ENROLMENT_LABEL), "");
+    return arena_text(arena, text_or(label, annotation_of(object, ENROLMENT_LABEL)));
+}
+
 bool workload_decode(struct arena *arena, const struct json *object, void *record, void *context) {
     struct workload *workload = record;
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
@@ -43,6 +48,7 @@ bool workload_decode(struct arena *arena, const struct json *object, void *recor
     workload->selector.matches_nothing |= !workload->selector.len;
     workload->containers = containers_decode(arena, json_get(template, "spec"));
     workload->kills = oom_kills_decode(arena, object);
+    workload->enrolment = workload_enrolment(arena, object);
     workload->replicas = json_int(spec, "replicas", -1);
     workload->present_replicas = json_int(status, "replicas", 0);
     workload->ready_replicas = json_int(status, "readyReplicas", 0);

@@ -16,12 +16,18 @@ static inline struct target_ref target_ref_of_owner(const struct owner *owner) {
     return (struct target_ref){.api_version = owner->api_version, .kind = owner->kind, .name = owner->name};
 }
 
+/* On a namespace it is "off" or "inplace". On a workload in such a namespace it may be either, or "none". */
+#define ENROLMENT_LABEL "kubectl-autoscale.dev/size"
+/* The object's label or else, since people mix the two up, its annotation; "" without either. */
+const char *workload_enrolment(struct arena *arena, const struct json *object);
+
 struct workload {
     struct record meta;
     const struct kube_resource *resource;
     struct selector selector;     /* of its pods */
     struct containers containers; /* of its template; none for a custom kind */
     const oom_kills *kills;       /* from its annotation, or NULL */
+    const char *enrolment;        /* see workload_enrolment; may be NULL */
     int64_t replicas;             /* spec.replicas; -1 for a kind without it */
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;

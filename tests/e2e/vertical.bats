@@ -27,6 +27,23 @@ ON_PURPOSE='.expect.status | if . == null then . elif $name == "partial" or $nam
     | (.lowerBound, .target, .uncappedTarget, .upperBound).memory = "250Mi")
   else . end'
 
+# A custom kind with /scale.
+install_fleet_crd() {
+  kubectl apply --server-side -f - <<END
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: fleets.test.example}
+spec:
+  group: test.example
+  scope: Namespaced
+  names: {kind: Fleet, plural: fleets}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
+     subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size, labelSelectorPath: .status.selector}}}
+END
+  eventually is_discovered fleets.test.example
+}
+
 # set_up_case FILE: makes its objects, in its namespace.
 set_up_case() {
   use_namespace "$(jq -r .namespace "$1")"
@@ -131,19 +148,7 @@ set_up_case() {
 }
 
 @test "every kind of target is served, native sidecars too, and an unfit one is explained" {
-  kubectl apply --server-side -f - <<END
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: fleets.test.example}
-spec:
-  group: test.example
-  scope: Namespaced
-  names: {kind: Fleet, plural: fleets}
-  versions:
-  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
-     subresources: {scale: {specReplicasPath: .spec.size, statusReplicasPath: .status.size, labelSelectorPath: .status.selector}}}
-END
-  eventually is_discovered fleets.test.example
+  install_fleet_crd
   set_usage p cpu=250m memory=300Mi
   set_usage p/mesh cpu=1m memory=1Mi
   pod='{"metadata": {"name": "p", "labels": {"app": "p"}}, "spec": {"containers": [{"name": "app", "image": "i"}], "initContainers": [
@@ -174,6 +179,59 @@ END
   eventually says "is controlled by Deployment web; target that instead" field vpa/owned .status.conditions
   eventually says "the kind Pod has no /scale subresource" field vpa/unscalable .status.conditions
   eventually says "maxAllowed of container app is not a quantity" field vpa/negative .status.conditions
+}
+
+@test "a labelled namespace is enrolled, custom kinds too, and opting out and other VPAs win" {
+  vpas() { field vpa '[.items[] | "\(.metadata.name)=\(.spec.updatePolicy.updateMode)"] | sort | join(" ")'; }
+  for name in web api shy; do add_deployment "$name" 0; done
+  kubectl annotate deploy/shy kubectl-autoscale.dev/size=none
+  add_vpa api '.spec.updatePolicy.updateMode = "Initial"'
+  install_fleet_crd
+  uid=$(create "/apis/test.example/v1/namespaces/$NS/fleets" '{"apiVersion": "test.example/v1", "kind": "Fleet",
+    "metadata": {"name": "f"}, "spec": {"size": 1}, "status": {"selector": "app=f"}}' >/dev/null &&
+    field "/apis/test.example/v1/namespaces/$NS/fleets/f" .metadata.uid)
+  create pod "$(jq -n --arg uid "$uid" '{metadata: {name: "f-0", labels: {app: "f"}, ownerReferences: [{apiVersion: "test.example/v1",
+    kind: "Fleet", name: "f", uid: $uid, controller: true}]}, spec: {containers: [{name: "app", image: "i"}]}}')"
+  start_vertical --recommender-interval 1h
+  eventually passes_reach 1
+  kubectl label namespace "$NS" kubectl-autoscale.dev/size=off
+  eventually prints "api=Initial deployment-web=Off fleet-f=Off" vpas
+  kubectl label namespace "$NS" --overwrite kubectl-autoscale.dev/size=inplace
+  add_deployment new 0
+  add_vpa own '.spec.targetRef.name = "web" | .spec.updatePolicy.updateMode = "Off"'
+  eventually prints "api=Initial deployment-new=InPlace fleet-f=InPlace own=Off" vpas
+  delete deploy/new
+  eventually is_gone vpa/deployment-new
+  kubectl label namespace "$NS" kubectl-autoscale.dev/size-
+  eventually prints "api=Initial own=Off" vpas
+}
+
+@test "two VPAs on one target are reported, and /metrics has each workload once" {
+  add_busy_app web
+  add_vpa web2 '.spec.targetRef.name = "web"'
+  start_vertical
+  eventually has_event DuplicateTarget
+  run -3 ka status --check
+  assert_contains "$output" "VPA web has the same target"
+  labels="namespace=\"$NS\",kind=\"Deployment\",workload=\"web\""
+  eventually says "container_target{$labels,container=\"app\",resource=\"cpu\"} 0.296" controller_get /metrics
+  metrics=$(controller_get /metrics)
+  assert_contains "$metrics" "container_request{$labels,container=\"app\",resource=\"memory\"} 134217728"
+  assert_eq "$(grep '^kubectl_autoscale_workload_replicas' <<<"$metrics")" "kubectl_autoscale_workload_replicas{$labels} 2"
+  promtool check metrics <<<"$metrics"
+}
+
+@test "the state of follow survives a restart, and status draws it" {
+  add_checkpoint web app '.metadata.annotations["kubectl-autoscale.dev/forecast"] = ({last: (now + 60 | floor | todate), level: 250,
+    expected: 250, request: 400, hourSum: 7500, hourMinutes: 30, hours: [range(24) | [3, 0, 200 + . * 10, 300 + . * 10]],
+    errors: {referenceTimestamp: (now | floor | todate), totalWeight: 1e4, bucketWeights: {"9": 10000}}} | tojson)'
+  add_busy_app web '.metadata.annotations["kubectl-autoscale.dev/strategy"] = "follow"'
+  once
+  once
+  field_is vpa/web '.status.recommendation.containerRecommendations[0] | [.lowerBound, .target, .upperBound] | map(.cpu) | join(" ")' "390m 400m 410m"
+  assert_json "$(ka recommend --source checkpoints -o json)" '.items[0].containerRecommendations[0].target.cpu == "400m"'
+  run -0 ka status deploy/web
+  assert_matches "$output" 'app cpu follows the day:.*█.*a day ago.*now'
 }
 
 @test "history survives a missing target and a changed selector" {

@@ -4,6 +4,8 @@ set -euo pipefail
 source "$(dirname "$0")/common.bash"
 source "$ROOT/tests/tools/programs.bash"
 [[ -z ${BINARY:-} ]] || BINARY=$(realpath "$BINARY")
+# The folder of public traces, for the benchmarks that replay them.
+[[ -z ${DATA:-} ]] || DATA=$(realpath "$DATA")
 cd "$ROOT"
 
 (($#)) || set -- tests/bench/*.sh

@@ -1,6 +1,7 @@
 /* The vertical engine's decisions, beyond what upstream's cases cover. */
 #include "fixtures.h"
 
+#include "model/sizing/enrolment.h"
 #include "model/sizing/vpa_status.h"
 #include "vertical/recommender/oom_watch.h"
 
@@ -204,8 +205,33 @@ TEST(history_follows_the_target_and_outlasts_a_brief_absence) {
     history_store_release(&store);
 }
 
+TEST(enrolment_follows_the_labels_and_yields_to_other_vpas) {
+    static const struct {
+        const char *row;
+        struct enrolment_facts facts;
+        enum enrolment_action action;
+        const char *mode;
+    } cases[] = {
+        {"no label", {0}, ENROLMENT_KEEP},
+        {"a workload's label alone", {.of_workload = "inplace"}, ENROLMENT_KEEP},
+        {"enrolled", {"InPlace"}, ENROLMENT_CREATE, "InPlace"},
+        {"as applied", {"off", .applied = "off"}, ENROLMENT_KEEP, "Off"},
+        {"the workload's own choice", {"inplace", "off", "inplace"}, ENROLMENT_UPDATE, "Off"},
+        {"opted out", {"inplace", "none", "inplace"}, ENROLMENT_DELETE},
+        {"the label is gone", {.applied = "off"}, ENROLMENT_DELETE},
+        {"another's VPA", {"off", .has_other_vpa = true}, ENROLMENT_KEEP, "Off"},
+        {"another's VPA has come", {"off", .applied = "off", .has_other_vpa = true}, ENROLMENT_DELETE, "Off"},
+        {"a slip changes nothing", {"in-place", .applied = "inplace"}, ENROLMENT_MISTYPED},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct enrolment got = enrolment_decide(&cases[i].facts);
+        expect_row(cases[i].row, got.action == cases[i].action && text_equal(got.update_mode, cases[i].mode));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(enrolment_follows_the_labels_and_yields_to_other_vpas),
         cmocka_unit_test(sidecars_get_a_floor_share_and_vanished_containers_none),
         cmocka_unit_test(a_cap_keeps_its_spelling_and_the_maximum_wins),
         cmocka_unit_test(conditions_keep_their_time_and_their_neighbours),

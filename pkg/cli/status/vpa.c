@@ -4,7 +4,8 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "base/timestamp.h"
-#include "objects/vpa.h"
+#include "cli/status/forecast.h"
+#include "model/sizing/enrolment.h"
 #include "json/writer.h"
 
 /* A recommender gets this long, a few of its passes, to give a new VPA its first answer. */
@@ -115,8 +116,36 @@ static void diagnose(const struct status_report *report, const struct vpa *vpa, 
     }
 }
 
+struct vpa_listing {
+    struct status_report *report;
+    struct map by_target; /* The name of the first VPA of each. */
+    workload_usage_list followers;
+};
+
+static void note_twin(struct vpa_listing *listing, const struct vpa *vpa, struct status_item *item) {
+    struct arena *arena = listing->report->arena;
+    const char *key = target_ref_key(arena, vpa->meta.namespace, &vpa->target),
+               *twin = map_get(&listing->by_target, key);
+    if (!twin)
+        map_put(&listing->by_target, key, (void *)vpa->meta.name);
+    else if (!item->problem)
+        item->problem = arena_printf(arena, "VPA %s has the same target; delete one of the two", twin);
+}
+
+static void note_follower(struct vpa_listing *listing, const struct vpa *vpa) {
+    struct status_report *report = listing->report;
+    bool shows_details = report->target_kind || report->call->output == OUTPUT_WIDE;
+    if (!shows_details || !strategy_for(vpa, report->settings)->follows) return;
+    struct workload_usage *usage = *VEC_PUSH(report->arena, &listing->followers) =
+        ARENA_NEW(report->arena, struct workload_usage);
+    *usage = (struct workload_usage){.namespace = vpa->meta.namespace,
+                                     .vpa = memcpy(ARENA_NEW(report->arena, struct vpa), vpa, sizeof *vpa),
+                                     .history = ARENA_NEW(report->arena, struct workload_history)};
+}
+
 static bool add_vpa(void *context, const struct json *object, UNUSED struct error *err) {
-    struct status_report *report = context;
+    struct vpa_listing *listing = context;
+    struct status_report *report = listing->report;
     if (!status_wants(report, json_text(object, "spec.targetRef.kind"), json_text(object, "spec.targetRef.name")))
         return true;
     struct arena *arena = report->arena;
@@ -134,16 +163,26 @@ static bool add_vpa(void *context, const struct json *object, UNUSED struct erro
         .json = json_format(arena, "{'updateMode':%s,'containerRecommendations':%p}", vpa.update_mode,
                             json_at(object, "status.recommendation.containerRecommendations"))};
     diagnose(report, &vpa, item);
+    note_twin(listing, &vpa, item);
+    note_follower(listing, &vpa);
     VEC_EACH (recommendation, &vpa.status.containers)
         RESOURCE_EACH (r)
             if (recommendation->amounts[ESTIMATE_TARGET][r] != AMOUNT_UNSET)
                 *VEC_PUSH(arena, &item->details) = explain_amount(arena, recommendation, r);
     *VEC_PUSH(arena, &item->details) = arena_printf(arena, "update mode: %s", vpa.update_mode);
+    if (*vpa.strategy) *VEC_PUSH(arena, &item->details) = arena_printf(arena, "strategy: %s", vpa.strategy);
+    if (labels_get(&vpa.meta.labels, ENROLLED_LABEL))
+        *VEC_PUSH(arena, &item->details) =
+            "its namespace enrols it; to opt out, label the workload " ENROLMENT_LABEL "=none";
     status_note_update_mode(report, item, vpa.update_mode);
     return true;
 }
 
 bool status_add_vpas(struct status_report *report, struct error *err) {
     struct kube_query query = status_query(report, &kube_vpas);
-    return kube_list(report->kube, &query, add_vpa, report, NULL, err) && status_add_resizes(report, err);
+    struct vpa_listing listing = {.report = report};
+    bool ok = kube_list(report->kube, &query, add_vpa, &listing, NULL, err);
+    map_release(&listing.by_target);
+    if (ok) status_draw_forecasts(report, &listing.followers);
+    return ok && status_add_resizes(report, err);
 }

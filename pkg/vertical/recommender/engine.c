@@ -8,7 +8,9 @@
 #include "base/task.h"
 #include "engine/rival.h"
 #include "vertical/recommender/checkpoints.h"
+#include "vertical/recommender/enroller.h"
 #include "vertical/recommender/feed.h"
+#include "vertical/recommender/gauges.h"
 #include "vertical/recommender/oom_watch.h"
 #include "vertical/recommender/statuses.h"
 
@@ -29,6 +31,8 @@ struct vertical {
     struct cache *vpas;
     struct oom_watch *oom_watch;
     struct rival_watch *rivals;
+    struct enroller *enroller;
+    struct gauges *gauges;
     struct prometheus *prometheus; /* NULL if history is in checkpoints */
     struct history_store store;
     struct steady_clock clock;
@@ -42,7 +46,7 @@ struct vertical {
 static void on_vpa_change(void *context, const void *before, const void *after) {
     const struct vertical *vertical = context;
     const struct vpa *old = before, *vpa = after;
-    if (!old || (vpa && (vpa->meta.generation != old->meta.generation || !text_equal(vpa->strategy, old->strategy))))
+    if (!old || !vpa || vpa->meta.generation != old->meta.generation || !text_equal(vpa->strategy, old->strategy))
         task_wake(vertical->task);
 }
 
@@ -71,6 +75,8 @@ static void *start(const struct engine_env *env, const struct settings *settings
     vertical->rivals = rival_watch_open(env, RIVAL_RECOMMENDER);
     cache_subscribe(vertical->vpas, on_vpa_change, vertical);
     cache_subscribe(env->pods, on_pod_list, vertical);
+    vertical->enroller = enroller_open(env, vertical->namespace);
+    vertical->gauges = gauges_open();
     vertical->oom_watch = oom_watch_open(env, vertical->namespace);
     return vertical;
 }
@@ -140,6 +146,11 @@ static void act(struct vertical *vertical, struct vpa_pass *pass, bool settings_
     statuses_write(pass, vertical->vpas, settings_changed);
     began = engine_step_done(NAME, "write_statuses", began);
 
+    enroller_reconcile(vertical->enroller, pass, vertical->vpas);
+    VEC_EACH (served, &pass->served)
+        if (served->twin)
+            events_post(pass->env->events, &kube_vpas, &served->usage.vpa->meta, EVENT_WARNING, "DuplicateTarget",
+                        "VPA %s has the same target; delete one of the two", served->twin->meta.name);
     bool collects = once || pass->now - vertical->collected_at >= settings->checkpoints_gc_interval;
     if (collects) {
         vertical->collected_at = pass->now;
@@ -178,6 +189,7 @@ static bool run_pass(void *state, struct pass *schedule, struct error *err) {
     vertical->standing_by = !may_write(vertical, &pass);
     if (!vertical->standing_by) act(vertical, &pass, schedule->settings_changed);
 
+    gauges_update(vertical->gauges, &pass, vertical->vpas);
     size_t count = pass.served.len;
     metric_set(&vpa_count, (double)count);
     snprintf(schedule->summary, sizeof schedule->summary, "%zu VPA%s, %zu pod%s", count, plural((int64_t)count),
@@ -200,6 +212,8 @@ static void finish(void *state) {
     oom_watch_close(vertical->oom_watch);
     cache_unsubscribe(vertical->env->pods, vertical);
     rival_watch_close(vertical->rivals);
+    enroller_close(vertical->enroller);
+    gauges_close(vertical->gauges);
     cache_unsubscribe(vertical->vpas, vertical);
     caches_release(vertical->env->caches, vertical->vpas);
     prometheus_close(vertical->prometheus);
@@ -210,7 +224,8 @@ static void finish(void *state) {
 }
 
 static const struct permission permissions[] = {
-    {"autoscaling.k8s.io", "verticalpodautoscalers", "list,watch"},
+    {"autoscaling.k8s.io", "verticalpodautoscalers", "list,watch,create,patch,delete"},
+    {"", "namespaces", "list,watch"},
     {"autoscaling.k8s.io", "verticalpodautoscalers/status", "patch"},
     {"autoscaling.k8s.io", "verticalpodautoscalercheckpoints", "list,create,patch,delete"},
     {"metrics.k8s.io", "pods", "list"},

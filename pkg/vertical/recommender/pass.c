@@ -64,13 +64,26 @@ static void serve(struct vpa_pass *pass, const struct vpa *vpa, struct history_s
         stored->loaded = !text_equal(pass->settings->storage, "prometheus");
 }
 
+static void find_twins(struct vpa_pass *pass) {
+    struct arena scratch = {0};
+    struct map by_target = {0};
+    VEC_EACH (served, &pass->served) {
+        const struct vpa *vpa = served->usage.vpa;
+        const char *key = target_ref_key(&scratch, vpa->meta.namespace, &vpa->target);
+        served->twin = map_get(&by_target, key);
+        if (!served->twin) map_put(&by_target, key, (void *)vpa);
+    }
+    map_release(&by_target);
+    arena_release(&scratch);
+}
+
 void vpa_pass_observe(struct vpa_pass *pass, struct cache *vpas, struct history_store *store) {
     store->passed_at = pass->now;
     pass->vpas = cache_snapshot(vpas, NULL);
     pass->served.items = ARENA_ARRAY(&pass->arena, struct served_vpa, pass->vpas.len);
     SNAPSHOT_EACH (struct vpa, vpa, &pass->vpas)
         if (vpa_is_served(vpa, pass->settings)) serve(pass, vpa, store);
-    if (!pass->served.len) return;
+    find_twins(pass);
     pass->pods = cache_snapshot(pass->env->pods, NULL);
     pass->owners = owners_open(pass->env->workloads, &pass->pods);
     VEC_EACH (served, &pass->served) {

@@ -8,6 +8,7 @@
 struct served_vpa {
     struct workload_usage usage; /* Its workload is NULL unless the target is usable. */
     struct vpa_history *stored;
+    const struct vpa *twin;  /* An earlier one of the served VPAs with the same target, or NULL. */
     const char *unsupported; /* Why the target is not usable; NULL with no workload if we could not find out. */
 };
 
