@@ -106,6 +106,8 @@ struct request_range request_range_of(const struct sizing_facts *sizing, size_t 
         if (is_guaranteed) at_least(&allowed, r, limit, BOUND_QOS);
     }
     if (goal->thin) at_least(&allowed, r, request, BOUND_THIN);
+    if (goal->no_fall[r]) at_least(&allowed, r, request, goal->no_fall[r]);
+    if (goal->no_rise[r]) at_most(&allowed, r, MAX(request, 0), goal->no_rise[r]);
     request_range_hold(&allowed, container, goal, r, follows);
     /* Where the limit cannot clear a kill by itself, the request has to. */
     if (r == RESOURCE_MEMORY && goal->oom_level && (limit == AMOUNT_UNSET || is_guaranteed || goal->requests_only))

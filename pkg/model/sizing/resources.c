@@ -23,7 +23,9 @@ struct sizing_round {
     struct sized *result;
 };
 
-static bool is_worth_making(const struct sizing_facts *sizing, int64_t from, int64_t to) {
+static bool is_worth_making(const struct sizing_facts *sizing, size_t index, enum resource r, int64_t from,
+                            int64_t to) {
+    if (r == RESOURCE_CPU && sizing->goals[index].follows_cpu) return true;
     return from <= 0 || fabs((double)(to - from)) >= sizing->threshold * (double)from;
 }
 
@@ -58,8 +60,8 @@ static enum bound choose_move(const struct sizing_facts *sizing, size_t index, e
     if (allowed.low > allowed.high) return target > from ? allowed.high_bound : allowed.low_bound;
     int64_t to = MAX(allowed.low, MIN(wanted, allowed.high));
     bound = to > wanted ? allowed.low_bound : to < target ? allowed.high_bound : to > target ? BOUND_OOM : BOUND_NONE;
-    if (!is_worth_making(sizing, from, to) && !lifts_limit(sizing, index, r, to))
-        return is_worth_making(sizing, from, target) ? bound : BOUND_THRESHOLD;
+    if (!is_worth_making(sizing, index, r, from, to) && !lifts_limit(sizing, index, r, to))
+        return is_worth_making(sizing, index, r, from, target) ? bound : BOUND_THRESHOLD;
     /* A bound is no reason to move away from the target, unless that lifts memory clear of an OOM kill. */
     if ((to > from) == (target > from) || bound == BOUND_OOM) move->to = to;
     return bound;
@@ -74,7 +76,7 @@ static void place(const struct sizing_round *round, size_t index, enum resource 
     to = move->to > from ? whole_down(r, to) : whole_up(r, to);
     bool moves = move->to != move->from && share && to != from && (to > from) == (move->to > from) &&
                  to >= move->allowed.low && to <= move->allowed.high &&
-                 (is_worth_making(sizing, from, to) || lifts_limit(sizing, index, r, to));
+                 (is_worth_making(sizing, index, r, from, to) || lifts_limit(sizing, index, r, to));
     move->share = share;
     placed->requests[r] = moves ? to : move->from;
     placed->limits[r] =
@@ -201,7 +203,7 @@ static void stay_burstable(const struct sizing_round *round) {
             if (old->requests[r] == old->limits[r]) continue;
             int64_t less = placed->requests[r] - whole_unit(r);
             bool moves =
-                less >= round->moves[i][r].allowed.low && is_worth_making(round->sizing, old->requests[r], less);
+                less >= round->moves[i][r].allowed.low && is_worth_making(round->sizing, i, r, old->requests[r], less);
             placed->requests[r] = moves ? less : old->requests[r];
             if (!moves) placed->limits[r] = old->limits[r];
             round->result->bounds[i][r] = BOUND_QOS;

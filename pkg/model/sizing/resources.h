@@ -25,6 +25,11 @@ enum bound {
     BOUND_QUOTA,
     BOUND_NODE,
     BOUND_POD_LEVEL,
+    BOUND_UNDONE,
+    BOUND_STARTING,
+    BOUND_FROZEN,
+    BOUND_REFUSED,
+    BOUND_NO_ROOM,
 };
 /* A word for scripts, and a phrase for people. */
 const char *bound_name(enum bound bound);
@@ -42,6 +47,8 @@ struct size_goal {
     int64_t oom_bump;      /* the memory to go to after that kill, as far as other rules allow */
     int64_t memory_in_use; /* a memory limit is not lowered to this or beneath it */
     struct usage_evidence evidence;
+    enum bound no_fall[RESOURCE_COUNT], no_rise[RESOURCE_COUNT]; /* why the request may not move that way just now */
+    bool follows_cpu; /* the strategy has judged its CPU step worth making, whatever the threshold */
 };
 
 struct node_size {

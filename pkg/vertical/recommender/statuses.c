@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/timestamp.h"
+#include "engine/published_advice.h"
 #include "model/sizing/vpa_status.h"
 #include "json/writer.h"
 
@@ -20,11 +21,14 @@ static struct vpa_status decide(struct arena *arena, const struct vpa_pass *pass
     return vpa_status_decide(arena, &facts, pass->wall_time);
 }
 
+/* Without its target or its past, an answer could only be a wrong one. */
+static bool can_answer(const struct served_vpa *served) {
+    return (served->usage.workload || served->unsupported) && (served->stored->loaded || served->stored->started_blank);
+}
+
 static bool is_due(struct arena *scratch, const struct vpa_pass *pass, const struct served_vpa *served, bool exact) {
     const struct vpa_history *history = served->stored;
-    if (history->held_back) return false;
-    /* Without its target or its past, an answer could only be a wrong one. */
-    if (!(served->usage.workload || served->unsupported) || !(history->loaded || history->started_blank)) return false;
+    if (history->held_back || !can_answer(served)) return false;
     struct vpa_status wanted = decide(scratch, pass, served);
     enum status_change change = vpa_status_compare(&served->usage.vpa->status, &wanted);
     arena_reset(scratch);
@@ -89,4 +93,27 @@ void statuses_write(struct vpa_pass *pass, struct cache *vpas, bool exact) {
         if (is_due(&scratch, pass, served, exact)) *VEC_PUSH(&pass->arena, &due.served) = served;
     arena_release(&scratch);
     vpa_pass_write_all(pass, due.served.len, TIME_NEVER, write_status, &due);
+}
+
+static void add_advice(struct published_advice *all, const struct vpa_pass *pass, const struct served_vpa *served,
+                       bool is_in_force) {
+    struct advice_facts facts = usage_facts(&served->usage, pass->settings, pass->clock.now);
+    HISTORY_EACH (container, facts.history) {
+        if (!container->present || !history_has_samples(container)) continue;
+        struct advice advice = advice_for(&facts, container);
+        published_advice_add(all, facts.vpa,
+                             (struct container_advice){.recommendation = advice.recommendation,
+                                                       .evidence = advice.evidence,
+                                                       .kill_level = advice.worst_kill.amount,
+                                                       .thin = advice.thin || !served->stored->loaded,
+                                                       .is_in_force = is_in_force});
+    }
+}
+
+void statuses_publish(const struct vpa_pass *pass, bool may_write) {
+    struct published_advice *all = published_advice_begin();
+    if (list_contains(pass->settings->engines, "resize"))
+        VEC_EACH (served, &pass->served)
+            if (can_answer(served)) add_advice(all, pass, served, may_write && !served->stored->held_back);
+    published_advice_commit(all);
 }

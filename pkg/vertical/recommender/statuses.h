@@ -4,3 +4,5 @@
 
 /* With `exact`, bounds that have only drifted are written too. */
 void statuses_write(struct vpa_pass *pass, struct cache *vpas, bool exact);
+/* Gives the resize engine the advice behind each status. `may_write` is false while we stand by for a rival. */
+void statuses_publish(const struct vpa_pass *pass, bool may_write);
