@@ -27,7 +27,13 @@ static const struct csv_column columns[COLUMN_COUNT] = {
     {"memory"},
 };
 
-enum { LONGEST_NAME = 300, MAX_SERIES = 2000000, PROGRESS_ROWS = 1 << 16 };
+enum {
+    LONGEST_NAME = 300,
+    MAX_SERIES = 2000000,
+    MAX_WORKLOADS = 100000,
+    MAX_CONTAINERS = 200,
+    PROGRESS_ROWS = 1 << 16
+};
 /* No container lives in less, and no node has more. */
 #define IMPLAUSIBLE_MEMORY (64 * KIB)
 #define IMPLAUSIBLE_CPU INT64_C(2000000)
@@ -92,6 +98,21 @@ static void doubt_name(struct import *import, const struct csv *row, const char 
                name);
 }
 
+/* Without a cluster the rows make the workloads and their containers. */
+static bool admit_container(const struct import *import, const struct pod_rows *series, struct error *err) {
+    size_t containers = 0;
+    history_container(series->usage->history, series->container, import->query->settings);
+    HISTORY_EACH (container, series->usage->history) containers++;
+    if (containers > MAX_CONTAINERS)
+        return error_set(err, ERROR_INVALID,
+                         "%s has more than the limit of %d containers; if that column holds pods' names, call it pod",
+                         series->usage->name, MAX_CONTAINERS);
+    return import->query->workloads.len <= MAX_WORKLOADS ||
+           error_set(err, ERROR_INVALID,
+                     "the file has more than the limit of %d workloads; split it, or choose some with -n",
+                     MAX_WORKLOADS);
+}
+
 static bool place_series(struct import *import, struct pod_rows *series, const struct csv *row, struct error *err) {
     struct str type, bare;
     const char *namespace = text_or(arena_str(&import->arena, row->cells[COLUMN_NAMESPACE]), import->file->namespace);
@@ -107,6 +128,7 @@ static bool place_series(struct import *import, struct pod_rows *series, const s
     if (series->usage && !*series->container && !choose_container(series, err)) return false;
     if (series->usage && series->usage->workload && !history_find(series->usage->history, series->container))
         series->usage = NULL;
+    if (series->usage && !series->usage->workload && !admit_container(import, series, err)) return false;
     if (!series->usage && !import->unmatched++)
         import->first_unmatched = arena_printf(&import->arena, "%s/%s%s%s", namespace, name,
                                                *series->container ? ", container " : "", series->container);

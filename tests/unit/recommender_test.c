@@ -171,8 +171,9 @@ TEST(history_expires_after_its_span) {
         int64_t age;
         bool expired;
     } cases[] = {
-        {"just within the span", true, true, 8 * TIME_DAY - 1, false},
-        {"at its end", true, true, 8 * TIME_DAY, true},
+        {"just within the span", false, true, 8 * TIME_DAY - 1, false},
+        {"at its end", false, true, 8 * TIME_DAY, true},
+        {"a monthly job between its runs", true, true, 30 * TIME_DAY, false},
         {"stored history of a container still wanted", true, false, 80 * TIME_DAY, false},
         {"of a vanished one, for a while", false, false, TIME_DAY, false},
         {"but not for ever", false, false, 8 * TIME_DAY, true},

@@ -98,7 +98,8 @@ static struct estimate_range estimate_balanced(const struct container_history *h
                                                const struct settings *settings) {
     struct percentiles at = balanced_percentiles(resource, settings);
     if (!goes_by_peak(resource, settings)) return estimate_percentiles(history, resource, at);
-    int64_t peak = history_peak(history, resource), target = with_margin(peak, at.margin);
+    /* In whole MiB, so that a peak that creeps does not rewrite a status at every pass. */
+    int64_t peak = history_peak(history, resource), target = (with_margin(peak, at.margin) + MIB - 1) / MIB * MIB;
     return widen(history, at.confidence_interval,
                  (struct estimate_range){.lower = peak, .target = target, .upper = target});
 }

@@ -59,8 +59,8 @@ bool vpa_history_retarget(struct vpa_history *history, const char *target) {
 
 bool container_history_expired(const struct container_history *container, const struct memory_rules *rules,
                                int64_t now) {
-    /* Stored history alone keeps answering for a container that is still wanted, such as a monthly job's. */
-    if (container->present && !container->fed_at) return false;
-    if (!container->present && !history_has_samples(container)) return true;
+    /* A monthly job needs its last run most when it starts again. */
+    if (container->present) return false;
+    if (!history_has_samples(container)) return true;
     return (now - MAX(container->fed_at, container->created_at)) / rules->interval >= rules->interval_count;
 }

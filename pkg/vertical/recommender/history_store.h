@@ -33,6 +33,6 @@ void history_store_release(struct history_store *store);
 
 /* Call it with a target that exists, so that a mistyped name costs nothing. Returns whether history starts afresh. */
 bool vpa_history_retarget(struct vpa_history *history, const char *target);
-/* Whether it has gone without samples for longer than history is kept. */
+/* Whether the workload no longer has it, and its last sample is older than history is kept. */
 bool container_history_expired(const struct container_history *container, const struct memory_rules *rules,
                                int64_t now);
