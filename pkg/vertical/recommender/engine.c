@@ -6,6 +6,7 @@
 #include "base/embed.h"
 #include "base/metrics.h"
 #include "base/task.h"
+#include "engine/published_advice.h"
 #include "engine/rival.h"
 #include "vertical/recommender/checkpoints.h"
 #include "vertical/recommender/enroller.h"
@@ -187,6 +188,7 @@ static bool run_pass(void *state, struct pass *schedule, struct error *err) {
     schedule->next = vertical->sampled_at + interval;
     observe(vertical, &pass, is_regular);
     vertical->standing_by = !may_write(vertical, &pass);
+    statuses_publish(&pass, !vertical->standing_by);
     if (!vertical->standing_by) act(vertical, &pass, schedule->settings_changed);
 
     gauges_update(vertical->gauges, &pass, vertical->vpas);
@@ -212,6 +214,7 @@ static void finish(void *state) {
     oom_watch_close(vertical->oom_watch);
     cache_unsubscribe(vertical->env->pods, vertical);
     rival_watch_close(vertical->rivals);
+    published_advice_withdraw();
     enroller_close(vertical->enroller);
     gauges_close(vertical->gauges);
     cache_unsubscribe(vertical->vpas, vertical);

@@ -55,14 +55,13 @@ static void on_pod_change(void *context, const void *before, const void *after) 
     if (!old || !pod || !text_equal(old->meta.uid, pod->meta.uid)) return;
     VEC_EACH (container, &pod->containers) {
         if (!oom_kill_between(containers_find(&old->containers, container->name), container)) continue;
+        int64_t level = pod->kills ? oom_kills_worst(pod->kills, container->name, container->run_ended).level : 0;
+        /* A container that was resized while it was down shows a request that it never had. */
+        int64_t request = level ? MIN(container->granted[RESOURCE_MEMORY], level) : container->granted[RESOURCE_MEMORY];
         note_kill(
             context,
             (struct seen_kill){
-                .pod = pod,
-                .container = container,
-                .time = container->run_ended,
-                .bytes = container->granted[RESOURCE_MEMORY],
-                .level = pod->kills ? oom_kills_worst(pod->kills, container->name, container->run_ended).level : 0});
+                .pod = pod, .container = container, .time = container->run_ended, .bytes = request, .level = level});
     }
 }
 
