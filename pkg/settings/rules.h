@@ -1,5 +1,6 @@
 /* Checks that a range cannot express. */
 #pragma once
+#include "settings/freeze.h"
 #include "settings/node_groups.h"
 #include "settings/settings.h"
 
