@@ -23,6 +23,18 @@ static void forget(struct constraint_reader *reader) {
     constraints_release(&reader->constraints);
 }
 
+static void lay_over(struct snapshot *records, const struct snapshot *given) {
+    if (!given->len) return;
+    struct snapshot merged = {.items = heap_alloc((records->len + given->len) * sizeof(const struct record *))};
+    for (size_t i = 0, j = 0; i < records->len || j < given->len;) {
+        int order = i == records->len ? 1 : j == given->len ? -1 : strcmp(records->items[i]->key, given->items[j]->key);
+        merged.items[merged.len++] = record_retain(order < 0 ? records->items[i] : given->items[j++]);
+        i += order <= 0;
+    }
+    snapshot_release(records);
+    *records = merged;
+}
+
 bool constraint_reader_refresh(struct constraint_reader *reader, struct error *err) {
     forget(reader);
     for (enum constraint_kind kind = 0; kind < CONSTRAINT_COUNT; kind++) {
@@ -33,12 +45,17 @@ bool constraint_reader_refresh(struct constraint_reader *reader, struct error *e
             return error_wrap(err, "a safe size depends on the %s", source_of(kind, NULL).query.resource->plural);
         reader->constraints.records[kind] = cache_snapshot(reader->held[kind], NULL);
     }
+    for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++)
+        lay_over(&reader->constraints.records[kind], &reader->given[kind]);
     return true;
 }
 
 void constraint_reader_close(struct constraint_reader *reader) {
     forget(reader);
-    for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++) caches_release(reader->caches, reader->held[kind]);
+    for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++) {
+        caches_release(reader->caches, reader->held[kind]);
+        snapshot_release(&reader->given[kind]);
+    }
     *reader = (struct constraint_reader){0};
 }
 

@@ -10,6 +10,8 @@ struct constraint_reader {
     struct workloads *workloads; /* needed for HPAs only; without it, owners are not followed */
     const char *namespace;       /* NULL for all */
     bool is_lenient;             /* a kind that cannot be read counts as having no objects */
+    /* Records from elsewhere, sorted by key, which replace the cluster's of the same key. Closing releases them. */
+    struct snapshot given[CONSTRAINT_COUNT];
 
     struct constraints constraints; /* as of the last refresh */
     bool nodes_are_hidden;

@@ -172,6 +172,9 @@ static bool decode_custom(struct arena *arena, const struct json *object, void *
     workload->enrolment = workload_enrolment(arena, object);
     workload->replicas = json_int(custom->scale, "spec.replicas", 0);
     workload->present_replicas = json_int(custom->scale, "status.replicas", 0);
+    workload->surge = workload_surge(custom->resource->kind, object, workload->replicas);
+    workload->containers = containers_decode(arena, json_at(object, "spec.template.spec"));
+    workload->kills = oom_kills_decode(arena, object);
     selector_parse(arena, str_of(json_text(custom->scale, "status.selector")), &workload->selector, &unreadable);
     workload->selector.matches_nothing = !workload->selector.len;
     return true;

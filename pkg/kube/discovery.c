@@ -231,3 +231,23 @@ const struct kube_api *kube_find_type(struct kube *kube, const char *type, struc
 const struct kube_api *kube_find_kind(struct kube *kube, const char *api_version, const char *kind, struct error *err) {
     return find(kube, &(struct api_query){.api_version = api_version, .kind = text_or(kind, "")}, err);
 }
+
+bool kube_find_scalable_custom_kinds(struct kube *kube, struct arena *arena, kube_apis *found, struct error *err) {
+    struct discovery *discovery = kube->discovery;
+    pthread_mutex_lock(&discovery->lock);
+    bool is_fetched = discovery->fetched_at != 0;
+    pthread_mutex_unlock(&discovery->lock);
+    if (!is_fetched && !refresh(kube, err)) return false;
+    pthread_mutex_lock(&discovery->lock);
+    VEC_EACH (entry, &discovery->catalog.entries) {
+        const struct kube_resource *resource = &entry->api.resource;
+        bool is_new =
+            entry->api.has_scale && entry->api.namespaced && !workload_kind_find(resource->api_version, resource->kind);
+        VEC_EACH (known, found)
+            is_new &= !text_equal((*known)->resource.kind, resource->kind) ||
+                      !str_equal(kube_group((*known)->resource.api_version), kube_group(resource->api_version));
+        if (is_new) *VEC_PUSH(arena, found) = keep(discovery, &entry->api);
+    }
+    pthread_mutex_unlock(&discovery->lock);
+    return true;
+}

@@ -16,3 +16,7 @@ const struct kube_api *kube_find_type(struct kube *kube, const char *type, struc
 /* By a reference's fields. A bare group with a slash ("cluster.x-k8s.io/"), or a version that is not served, gives the
  * preferred version of that group that serves the kind. An empty api_version matches any group, the core one first. */
 const struct kube_api *kube_find_kind(struct kube *kube, const char *api_version, const char *kind, struct error *err);
+
+typedef VEC(const struct kube_api *) kube_apis;
+/* Appends the namespaced kinds that have /scale and are not built in, each in its preferred version. */
+bool kube_find_scalable_custom_kinds(struct kube *kube, struct arena *arena, kube_apis *found, struct error *err);

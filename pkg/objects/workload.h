@@ -25,10 +25,11 @@ struct workload {
     struct record meta;
     const struct kube_resource *resource;
     struct selector selector;     /* of its pods */
-    struct containers containers; /* of its template; none for a custom kind */
+    struct containers containers; /* of its template; none for a custom kind without one */
     const oom_kills *kills;       /* from its annotation, or NULL */
     const char *enrolment;        /* see workload_enrolment; may be NULL */
     int64_t replicas;             /* spec.replicas; -1 for a kind without it */
+    int64_t surge;                /* the pods that a rollout adds for a while */
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;
     enum condition_status progressing;
@@ -43,5 +44,15 @@ static inline struct target_ref target_ref_of(const struct workload *workload) {
 
 /* The resource of workload_kind_find, or NULL. */
 const struct kube_resource *workload_builtin(const char *api_version, const char *kind);
-/* A record_decoder. Its context is the kind's struct kube_resource, one of the built-in ones. */
+/* A record_decoder. Its context is the kind's struct kube_resource. A custom kind needs workload_has_template. */
 bool workload_decode(struct arena *arena, const struct json *object, void *record, void *context);
+
+/* For json_at. A custom kind is taken to keep its pod template where most kinds do. */
+const char *workload_template_path(const char *kind);
+const struct json *workload_template(const char *kind, const struct json *object);
+/* Whether an object of a custom kind has a pod template and a selector, as a Deployment has. */
+bool workload_has_template(const struct json *object);
+/* How many pods a rollout of that many adds for a while. */
+int64_t workload_surge(const char *kind, const struct json *object, int64_t pods);
+/* A number, or a percentage of the pods, as maxSurge and maxUnavailable are written. */
+int64_t workload_share_of_pods(const char *text, int64_t pods, bool rounds_up);

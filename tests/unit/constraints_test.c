@@ -22,33 +22,9 @@ TEST(an_oom_kill_is_cleared_by_the_figure_that_the_settings_give) {
     }
 }
 
-static const struct record *node_with(const char *allocatable, const char *taint) {
-    return fixture_record(sizeof(struct node), node_decode, NULL,
-                          arena_printf(&fixtures,
-                                       "{'spec':{'taints':[%s]},'status':{'allocatable':{'memory':'8Gi',%s}}}", taint,
-                                       allocatable));
-}
-
-TEST(only_the_nodes_that_could_run_the_pod_bound_its_size) {
-    const struct record *nodes[] = {
-        node_with("'cpu':'64'", ""),
-        node_with("'cpu':'32','example.com/gpu':'1'", "{'key':'reserved','effect':'NoSchedule'}"),
-        node_with("'cpu':'4','example.com/gpu':'1'", "{'key':'node.kubernetes.io/not-ready','effect':'NoSchedule'}"),
-    };
-    const struct constraints constraints = {.records[CONSTRAINT_NODES] = {.items = nodes, .len = COUNT(nodes)}};
-    const struct json *template =
-        fixture_json("{'spec':{'containers':[{'resources':{'requests':{'cpu':'8','example.com/gpu':'1'}}}]}}");
-    struct placement placement = placement_decode(&fixtures, json_get(template, "spec"));
-    struct sizing_facts facts = {0};
-    constraints_nodes(&constraints, &placement, pod_resources_requests(&fixtures, template), false, &facts, &fixtures);
-    assert_int_equal(facts.node_count, 1);
-    assert_int_equal(facts.nodes[0].allocatable[RESOURCE_CPU], 4000);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_oom_kill_is_cleared_by_the_figure_that_the_settings_give),
-        cmocka_unit_test(only_the_nodes_that_could_run_the_pod_bound_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, fixtures_release);
 }

@@ -55,7 +55,7 @@ TEST(rollouts_that_begin_together) {
         struct rollout rollouts[] = {rollout_of("api", "shop", cases[i].api), rollout_of("web", "shop", cases[i].web),
                                      rollout_of("other", "elsewhere", (struct change){9, 9, 1000, 9000})};
         text_list warnings =
-            quota_room_check_rollouts(&constraints, &(rollout_list){rollouts, COUNT(rollouts)}, &arena);
+            quota_room_check_rollouts(&constraints, &(rollout_list){rollouts, COUNT(rollouts)}, false, &arena);
         assert_int_equal(warnings.len, cases[i].warning != NULL);
         if (cases[i].warning) expect_contains(warnings.items[0], cases[i].warning);
     }

@@ -3,68 +3,57 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "cli/targets.h"
+#include "cli/recommend/options.h"
+#include "cli/recommend/resized_pods.h"
+#include "cli/recommend/stages.h"
 #include "vertical/change/proposal.h"
 
-/* The API server lets nobody change a Job's template. */
-static bool is_writable(const struct workload_report *workload) {
-    return proposal_changes(workload) && !text_equal(workload->usage.kind, "Job");
-}
-
-static size_t warn_before_writing(struct arena *arena, const struct report *report) {
-    size_t count = 0;
-    VEC_EACH (each, &report->workloads) {
-        const struct workload_report *workload = *each;
-        if (!proposal_changes(workload)) continue;
-        const char *name = recommend_workload_name(arena, workload);
-        count += is_writable(workload);
-        if (!is_writable(workload))
-            log_warning("%s is left alone, since a Job cannot be changed; -o patch gives the change for its manifest",
-                        name);
-        else if (workload->proposal->manager)
-            log_warning(
-                "%s is managed by %s, which may set its resources back; change them at their source, with -o patch",
-                name, workload->proposal->manager);
-        if (workload->usage.vpa && !text_equal(workload->usage.vpa->update_mode, "Off"))
-            log_warning("%s has a VPA in the mode %s, which sizes its pods too", name,
-                        workload->usage.vpa->update_mode);
+/* Warns of what the user should know first. Returns whether the proposal is to be written. */
+static bool admit(struct invocation *call, const struct workload_report *workload) {
+    const struct recommend_options *options = call->options;
+    const struct proposal *proposal = workload->proposal;
+    const char *name = recommend_workload_name(&call->arena, workload);
+    if (workload->usage.workload->resource == &kube_jobs) {
+        log_warning("%s is left alone, since a Job cannot be changed; -o patch gives the change for its manifest",
+                    name);
+        return false;
     }
-    return count;
+    if (proposal->outage && !options->force) {
+        log_error("%s is left alone, since the change means an outage: %s; add --force at a time when it may be down",
+                  name, proposal->outage);
+        call->status = EXIT_FAILED;
+        return false;
+    }
+    if (proposal->outage) log_warning("%s will be down for a while: %s", name, proposal->outage);
+    if (proposal->manager)
+        log_warning("%s is managed by %s, which may set its resources back; change them at their source, with "
+                    "--manifests PATH --write, or --chart DIR --values FILE --write for a Helm chart",
+                    name, proposal->manager);
+    if (workload->usage.vpa && !text_equal(workload->usage.vpa->update_mode, "Off"))
+        log_warning("%s has a VPA in the mode %s, which sizes its pods too", name, workload->usage.vpa->update_mode);
+    return true;
 }
 
-static bool ask(size_t count) {
+static bool ask(size_t workloads, size_t pods) {
     char answer[16] = "";
-    fprintf(stderr, "Change %zu workload%s? Their pods will be replaced. [y/N] ", count, plural((int64_t)count));
+    if (pods)
+        fprintf(stderr, "Resize %zu running pod%s%s", pods, plural((int64_t)pods), workloads ? ", and " : "? [y/N] ");
+    if (workloads)
+        fprintf(stderr, "%s %zu workload%s? Their pods will be replaced. [y/N] ", pods ? "change" : "Change", workloads,
+                plural((int64_t)workloads));
     struct str word = str_trim(str_of(fgets(answer, sizeof answer, stdin)));
     return str_is_nocase(word, "y") || str_is_nocase(word, "yes");
 }
 
-static void report_written(struct invocation *call, const struct workload_report *workload) {
-    const char *line =
-        arena_printf(&call->arena, "%s %s%s",
-                     target_full_name(&call->arena, workload->usage.workload->resource->api_version,
-                                      workload->usage.kind, workload->usage.name),
-                     workload->proposal->undo_note ? "patched" : "restored", invocation_dry_run_note(call));
-    if (output_is_for_people(call->output))
-        output_printf("%s\n", line);
-    else
-        log_info("%s", line);
-}
-
-bool recommend_apply(struct invocation *call, const struct report *report, bool confirmed, struct error *err) {
-    size_t count = warn_before_writing(&call->arena, report);
-    if (count && !confirmed && !ask(count)) return error_set(err, ERROR_FAILED, "cancelled; nothing was changed");
-    /* All is written before any is reported, so that a closed pipe cannot cut the work short. */
-    VEC(const struct workload_report *) written = {0};
-    VEC_EACH (workload, &report->workloads) {
-        if (!is_writable(*workload)) continue;
-        if (proposal_write(report->query.kube, *workload, err)) {
-            *VEC_PUSH(&call->arena, &written) = *workload;
-            continue;
-        }
-        log_error("%s: %s", recommend_workload_name(&call->arena, *workload), err->message);
-        call->status = EXIT_FAILED;
-    }
-    VEC_EACH (workload, &written) report_written(call, *workload);
+bool recommend_apply(struct invocation *call, struct report *report, struct error *err) {
+    const struct recommend_options *options = call->options;
+    workload_reports chosen = {0};
+    VEC_EACH (workload, &report->workloads)
+        if (proposal_changes(*workload) && admit(call, *workload)) *VEC_PUSH(&call->arena, &chosen) = *workload;
+    resized_pods resized = options->undo ? resized_pods_find(&call->arena, report) : (resized_pods){0};
+    if ((chosen.len || resized.len) && !options->yes && !call->dry_run && !ask(chosen.len, resized.len))
+        return error_set(err, ERROR_FAILED, "cancelled; nothing was changed");
+    resized_pods_restore(call, &resized);
+    recommend_roll_out(call, report, &chosen);
     return true;
 }

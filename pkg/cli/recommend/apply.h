@@ -1,6 +1,6 @@
-/* `recommend --apply` and `--undo`: asking, writing the proposals, and telling what was written. */
+/* `recommend --apply` and `--undo`: what is left alone, and asking before the rest is changed. */
 #pragma once
 #include "cli/recommend/phrases.h"
 
-/* Asks unless `confirmed`. A proposal that fails is reported, and sets the exit status. */
-bool recommend_apply(struct invocation *call, const struct report *report, bool confirmed, struct error *err);
+/* A workload that fails is reported, and sets the exit status. */
+bool recommend_apply(struct invocation *call, struct report *report, struct error *err);

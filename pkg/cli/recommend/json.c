@@ -44,7 +44,7 @@ void recommend_write_item(const struct report *report, const struct workload_rep
     VEC_SORT(&sorted, compare_containers);
     VEC_EACH (each, &sorted) {
         const struct container_report *container = *each;
-        text_list notes = recommend_notes(&arena, report, container);
+        text_list notes = recommend_notes(&arena, report, workload, container);
         json_write(out, "{");
         recommendation_write_members(out, &container->advice.recommendation);
         write_amounts(out, "requests", container->requests);

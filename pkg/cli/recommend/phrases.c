@@ -1,8 +1,11 @@
 #include "cli/recommend/phrases.h"
 
+#include <stdio.h>
+
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "cli/targets.h"
+#include "vertical/change/proposal.h"
 
 const char *recommend_workload_name(struct arena *arena, const struct workload_report *workload) {
     return *workload->usage.kind ? target_short_name(arena, workload->usage.kind, workload->usage.name)
@@ -22,7 +25,50 @@ bool recommend_spans_namespaces(const struct invocation *call, const struct repo
 
 static void add_note(struct arena *arena, text_list *notes, const char *note) { *VEC_PUSH(arena, notes) = note; }
 
-text_list recommend_notes(struct arena *arena, const struct report *report, const struct container_report *container) {
+/* NULL for the bounds that the advice has a note on already. */
+static const char *bound_cause(const struct container_report *container, enum resource r) {
+    enum bound bound = container->bounds[r];
+    if (!bound_holds_back(bound) || bound == container->advice.held_by[r]) return NULL;
+    switch (bound) {
+    case BOUND_HPA:
+    case BOUND_THIN:
+    case BOUND_OOM:
+    case BOUND_LEAK:
+    case BOUND_POLICY: return NULL;
+    case BOUND_NODE: return "to fit a node";
+    case BOUND_QUOTA: return "by the quota";
+    case BOUND_RANGE_MIN:
+    case BOUND_RANGE_MAX:
+    case BOUND_RANGE_RATIO: return "by the LimitRange";
+    case BOUND_PEAK: return "to keep its limit above the peak";
+    case BOUND_THROTTLED: return "since it is at its limit";
+    case BOUND_HEAP: return "by its heap size";
+    case BOUND_LIMIT: return "by its limit";
+    case BOUND_QOS: return "to keep its QoS class";
+    case BOUND_POD_LEVEL: return "by the pod's own resources";
+    case BOUND_UNDONE: return "since less failed before";
+    default: return bound_phrase(bound);
+    }
+}
+
+static void add_proposal_notes(struct arena *arena, text_list *notes, const struct workload_report *workload,
+                               const struct container_report *container) {
+    const struct proposal *proposal = workload->proposal;
+    const struct container *after = proposal ? containers_find(&proposal->change.after, container->name) : NULL;
+    if (!after) return;
+    RESOURCE_EACH (r) {
+        const char *cause = bound_cause(container, r);
+        if (cause)
+            add_note(arena, notes,
+                     arena_printf(arena, "%s held at %s %s", resource_name(r),
+                                  text_or(recommend_amount(r, after->requests[r]).text, "none"), cause));
+    }
+    if (proposal->outage && (container->growth[RESOURCE_CPU] || container->growth[RESOURCE_MEMORY]))
+        add_note(arena, notes, "a change means an outage");
+}
+
+text_list recommend_notes(struct arena *arena, const struct report *report, const struct workload_report *workload,
+                          const struct container_report *container) {
     static const char *const limits[] = {[LIMITED_BY_FLOOR] = "at the floor",
                                          [LIMITED_BY_MIN_ALLOWED] = "raised to minAllowed",
                                          [LIMITED_BY_MAX_ALLOWED] = "capped at maxAllowed"};
@@ -53,9 +99,19 @@ text_list recommend_notes(struct arena *arena, const struct report *report, cons
                 arena_printf(arena, "%s %s", resource_name(r), limits[container->advice.recommendation.limited_by[r]]));
         if (container->held_by_hpa[r]) add_note(arena, &notes, arena_printf(arena, "HPA on %s", resource_name(r)));
     }
+    add_proposal_notes(arena, &notes, workload, container);
     if (container->is_injected) add_note(arena, &notes, "not in the template");
     if (container->pods_differ) add_note(arena, &notes, "some pods request otherwise");
     return notes;
+}
+
+void recommend_tell(const struct invocation *call, const char *line) {
+    if (!output_is_for_people(call->output)) {
+        log_info("%s", line);
+        return;
+    }
+    printf("%s\n", line);
+    fflush(stdout);
 }
 
 void recommend_print_sources(const struct report *report) {

@@ -11,8 +11,6 @@ size_t recommend_count_changed(const struct report *report) {
     return count;
 }
 
-static bool is_held_back(enum bound bound) { return bound != BOUND_NONE && bound != BOUND_THRESHOLD; }
-
 static void add_pair(struct table *table, enum resource r, int64_t before, int64_t after) {
     enum colour colour = after == before ? COLOUR_DIM : after < before ? COLOUR_GREEN : COLOUR_YELLOW;
     const char *unset = before == after || table->format == OUTPUT_CSV ? "" : "none";
@@ -26,7 +24,7 @@ static void add_rows(struct table *table, struct arena *arena, const struct work
         struct sizes before = sizes_of(&proposal->change.before.items[i]),
                      after = sizes_of(&proposal->change.after.items[i]);
         RESOURCE_EACH (r) {
-            if (!sizes_differ(&before, &after, r) && !is_held_back(proposal->bounds[i][r])) continue;
+            if (!sizes_differ(&before, &after, r) && !bound_holds_back(proposal->bounds[i][r])) continue;
             table_add(table, workload->usage.namespace);
             table_add(table, recommend_workload_name(arena, workload));
             table_add(table, proposal->change.after.items[i].name);
@@ -68,7 +66,7 @@ static void log_bounds(struct arena *arena, const struct workload_report *worklo
         const struct container *after = &proposal->change.after.items[i];
         const struct container_report *container = report_find_container(workload, after->name);
         RESOURCE_EACH (r) {
-            if (!is_held_back(proposal->bounds[i][r]) || proposal->bounds[i][r] == BOUND_HPA) continue;
+            if (!bound_holds_back(proposal->bounds[i][r]) || proposal->bounds[i][r] == BOUND_HPA) continue;
             int64_t request = after->requests[r];
             log_info("%s, container %s: the %s request %s %s instead of the recommended %s (%s)",
                      recommend_workload_name(arena, workload), after->name, resource_name(r),
@@ -80,18 +78,29 @@ static void log_bounds(struct arena *arena, const struct workload_report *worklo
     }
 }
 
-void recommend_print_patches(const struct report *report, bool with_namespace) {
+/* No one patch of a custom kind serves both tools, and kubectl takes only one workload's. */
+static enum patch_form form_for(const struct workload_report *workload, bool is_alone) {
+    const struct kube_resource *resource = workload->usage.workload->resource;
+    if (workload_builtin(resource->api_version, resource->kind)) return PATCH_STRATEGIC;
+    return is_alone ? PATCH_JSON : PATCH_KUSTOMIZE;
+}
+
+void recommend_print_patches(const struct report *report, bool has_names, bool with_namespace) {
     struct arena arena = {0};
-    size_t printed = 0;
+    struct buf text = {0};
+    const char *separator = "";
     VEC_EACH (workload, &report->workloads) {
         log_bounds(&arena, *workload);
-        if (!proposal_changes(*workload)) continue;
-        if (printed++) output_printf("---\n");
-        output_document(OUTPUT_YAML, str_of(proposal_patch(&arena, *workload, with_namespace)));
-
         arena_reset(&arena);
+        buf_add_text(&text, separator);
+        if (proposal_patch(*workload, form_for(*workload, has_names && report->workloads.len == 1), with_namespace,
+                           &text)) {
+            output_write(&text);
+            separator = "---\n";
+        }
+        buf_truncate(&text, 0);
     }
-
+    buf_release(&text);
     arena_release(&arena);
 }
 

@@ -54,7 +54,7 @@ static void add_row(struct table *table, struct arena *arena, const struct repor
     table_printf(table, "%ld", history_extent(container->advice.history)->samples);
     table_add(table, workload->usage.source ? workload->usage.source->name : "");
 
-    text_list notes = recommend_notes(arena, report, container);
+    text_list notes = recommend_notes(arena, report, workload, container);
 
     table_add_coloured(table, container->advice.thin || container->advice.worst_kill.time ? COLOUR_YELLOW : COLOUR_DIM,
                        text_list_join(arena, &notes, ", "));
@@ -104,11 +104,16 @@ static void add_totals(const struct report *report, struct buf *out) {
         report_add_totals(*workload, &totals);
         if ((*workload)->usage.source) pods += report_replicas(*workload);
     }
-    buf_printf(out, "\nTotal for %ld pod%s: CPU %s to free, %s to add; memory %s to free, %s to add.\n", pods,
+    buf_printf(out, "\nTotal for %ld pod%s: CPU %s to free, %s to add; memory %s to free, %s to add.", pods,
                plural(pods), recommend_amount(RESOURCE_CPU, totals.freed[RESOURCE_CPU]).text,
                recommend_amount(RESOURCE_CPU, totals.added[RESOURCE_CPU]).text,
                recommend_amount(RESOURCE_MEMORY, totals.freed[RESOURCE_MEMORY]).text,
                recommend_amount(RESOURCE_MEMORY, totals.added[RESOURCE_MEMORY]).text);
+    if (totals.held[RESOURCE_CPU] || totals.held[RESOURCE_MEMORY])
+        buf_printf(out, " The rules hold back CPU %s and memory %s more.",
+                   recommend_amount(RESOURCE_CPU, totals.held[RESOURCE_CPU]).text,
+                   recommend_amount(RESOURCE_MEMORY, totals.held[RESOURCE_MEMORY]).text);
+    buf_add_char(out, '\n');
 }
 
 static void print_items(const struct invocation *call, const struct report *report, struct buf *text) {

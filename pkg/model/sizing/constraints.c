@@ -77,21 +77,6 @@ static bool read_size(const struct node *node, struct node_size *size) {
     return size->allocatable[RESOURCE_CPU] > 0 && size->allocatable[RESOURCE_MEMORY] > 0;
 }
 
-void constraints_nodes(const struct constraints *constraints, const struct placement *placement,
-                       struct resource_list requests, bool on_all, struct sizing_facts *facts, struct arena *arena) {
-    VEC(struct node_size) sizes = {0};
-    RESOURCE_EACH (r) requests.of[r] = 0;
-    SNAPSHOT_EACH (struct node, node, &constraints->records[CONSTRAINT_NODES]) {
-        struct node_size size;
-        if (!read_size(node, &size) || !node_could_run(node, placement, &requests)) continue;
-        if (!on_all || !sizes.len) *VEC_PUSH(arena, &sizes) = size;
-        for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && on_all; r++)
-            sizes.items[0].allocatable[r] = MIN(sizes.items[0].allocatable[r], size.allocatable[r]);
-    }
-    facts->nodes = sizes.items;
-    facts->node_count = sizes.len;
-}
-
 void constraints_own_node(const struct constraints *constraints, const char *node_name, struct sizing_facts *facts,
                           struct arena *arena) {
     const struct node *node = snapshot_find(&constraints->records[CONSTRAINT_NODES], "", node_name);

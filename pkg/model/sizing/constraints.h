@@ -37,10 +37,6 @@ text_list constraints_hold_for_hpas(const hpa_list *hpas, const struct container
                                     struct arena *arena);
 /* Fills in the container's and the pod's ranges. */
 void constraints_limit_ranges(const struct constraints *constraints, const char *namespace, struct sizing_facts *facts);
-/* Fills in the sizes of the nodes that such a pod may use. One that must run on them all gets the least of each. Of its
- * requests, those besides CPU and memory count, such as GPUs. */
-void constraints_nodes(const struct constraints *constraints, const struct placement *placement,
-                       struct resource_list requests, bool on_all, struct sizing_facts *facts, struct arena *arena);
-/* The same for a pod that runs already. */
+/* Fills in the size of a running pod's node. For a new pod, see node_room.h. */
 void constraints_own_node(const struct constraints *constraints, const char *node_name, struct sizing_facts *facts,
                           struct arena *arena);

@@ -12,7 +12,7 @@ void quota_claim_hold(struct quota_claim *claim, const struct containers *contai
     }
 }
 
-/* Rollouts can take turns, so only the largest surge is kept free. quota_room_check_rollouts tells when they must. */
+/* Rollouts can take turns, so only the largest surge is kept free. quota_room_takes_all tells when they must. */
 struct quota_need {
     int64_t growth, surge;
 };
@@ -95,12 +95,19 @@ static bool counts(const struct quota *quota, const struct rollout *rollout) {
     return text_equal(quota->meta.namespace, rollout->claim.namespace) && quota_covers(quota, rollout->claim.extras);
 }
 
-/* NULL if the quota has room for all the rollouts at once. */
-static const char *check_measure(const struct quota *quota, struct quota_measure measure, const rollout_list *rollouts,
-                                 bool *may_stall, struct arena *arena) {
+static const struct quota_measure measures[] = {{.part = OF_REQUESTS, .r = RESOURCE_CPU},
+                                                {.part = OF_REQUESTS, .r = RESOURCE_MEMORY},
+                                                {.part = OF_LIMITS, .r = RESOURCE_CPU},
+                                                {.part = OF_LIMITS, .r = RESOURCE_MEMORY},
+                                                {.part = OF_PODS}};
+
+static int64_t room_in(const struct quota *quota, struct quota_measure measure) {
     int64_t hard = measured(measure, &quota->hard, quota->hard_pods);
-    if (hard == AMOUNT_UNSET) return NULL;
-    int64_t room = MAX(hard - MAX(measured(measure, &quota->used, quota->used_pods), 0), 0);
+    return hard == AMOUNT_UNSET ? INT64_MAX : MAX(hard - MAX(measured(measure, &quota->used, quota->used_pods), 0), 0);
+}
+
+static struct quota_need need_of_all(const struct quota *quota, struct quota_measure measure,
+                                     const rollout_list *rollouts) {
     struct quota_need all = {0};
     VEC_EACH (rollout, rollouts) {
         if (!counts(quota, rollout)) continue;
@@ -108,6 +115,26 @@ static const char *check_measure(const struct quota *quota, struct quota_measure
         all = (struct quota_need){.growth = add_amounts(all.growth, need.growth),
                                   .surge = add_amounts(all.surge, need.surge)};
     }
+    return all;
+}
+
+bool quota_room_takes_all(const struct constraints *constraints, const rollout_list *rollouts) {
+    const struct rollout *last = &rollouts->items[rollouts->len - 1];
+    struct snapshot quotas = snapshot_namespace(&constraints->records[CONSTRAINT_QUOTAS], last->claim.namespace);
+    SNAPSHOT_EACH (struct quota, quota, &quotas) {
+        for (size_t i = 0; i < COUNT(measures) && counts(quota, last); i++) {
+            struct quota_need own = need_of(last, measures[i]), all = need_of_all(quota, measures[i], rollouts);
+            if ((own.growth || own.surge) && all.growth + all.surge > room_in(quota, measures[i])) return false;
+        }
+    }
+    return true;
+}
+
+/* NULL if the quota has room for all the rollouts at once. */
+static const char *check_measure(const struct quota *quota, struct quota_measure measure, const rollout_list *rollouts,
+                                 bool *may_stall, struct arena *arena) {
+    int64_t room = room_in(quota, measure);
+    struct quota_need all = need_of_all(quota, measure, rollouts);
     if (all.growth + all.surge <= room) return NULL;
     text_list needy = {0}, stalled = {0};
     VEC_EACH (rollout, rollouts) {
@@ -130,12 +157,7 @@ static const char *check_measure(const struct quota *quota, struct quota_measure
 }
 
 text_list quota_room_check_rollouts(const struct constraints *constraints, const rollout_list *rollouts,
-                                    struct arena *arena) {
-    static const struct quota_measure measures[] = {{.part = OF_REQUESTS, .r = RESOURCE_CPU},
-                                                    {.part = OF_REQUESTS, .r = RESOURCE_MEMORY},
-                                                    {.part = OF_LIMITS, .r = RESOURCE_CPU},
-                                                    {.part = OF_LIMITS, .r = RESOURCE_MEMORY},
-                                                    {.part = OF_PODS}};
+                                    bool take_turns, struct arena *arena) {
     text_list warnings = {0};
     SNAPSHOT_EACH (struct quota, quota, &constraints->records[CONSTRAINT_QUOTAS]) {
         const char *worst = NULL;
@@ -144,7 +166,7 @@ text_list quota_room_check_rollouts(const struct constraints *constraints, const
             const char *warning = check_measure(quota, measures[i], rollouts, &may_stall, arena);
             if (!worst || may_stall) worst = warning;
         }
-        if (worst) *VEC_PUSH(arena, &warnings) = worst;
+        if (worst && (may_stall || !take_turns)) *VEC_PUSH(arena, &warnings) = worst;
     }
     return warnings;
 }

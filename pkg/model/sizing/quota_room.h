@@ -24,6 +24,8 @@ struct rollout {
     struct sizes each; /* of the new pods */
 };
 typedef VEC(struct rollout) rollout_list;
-/* A warning for each quota that would refuse pods if these began together. */
+/* Whether the last of them can have what it needs beside the others. One that has ended is listed with no surge. */
+bool quota_room_takes_all(const struct constraints *constraints, const rollout_list *rollouts);
+/* A warning for each quota that would refuse pods if these began together or, with `take_turns`, even one by one. */
 text_list quota_room_check_rollouts(const struct constraints *constraints, const rollout_list *rollouts,
-                                    struct arena *arena);
+                                    bool take_turns, struct arena *arena);

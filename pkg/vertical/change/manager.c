@@ -1,5 +1,4 @@
 /* Recognises the tools that keep a workload as it is written elsewhere. */
-#include "kube/workload_kinds.h"
 #include "vertical/change/patch.h"
 
 static const struct {
@@ -18,29 +17,20 @@ static const struct {
     {.name = "Pulumi", .field_manager = "pulumi", .marks = ""},
 };
 
-static bool owns_containers(const struct json *entry, const char *kind) {
-    const struct workload_kind *builtin = workload_kind_find("", kind);
-    const struct json *fields = json_get(entry, "fieldsV1");
-    for (struct str rest = str_of(builtin ? builtin->template_path : ""), key; str_next(&rest, '.', &key);)
-        fields = json_get(fields, short_printf("f:%.*s", STR_ARG(key)).text);
-    return json_at(fields, "f:spec.f:containers") != NULL;
-}
-
 static bool has_mark(const struct json *map, const char *marks) {
     JSON_EACH (member, map)
         if (list_contains(marks, member->key)) return true;
     return false;
 }
 
-const char *template_manager(struct arena *arena, const char *kind, const struct json *object) {
+const char *template_manager(struct arena *arena, const struct json *object) {
     const struct json *metadata = json_get(object, "metadata");
     for (size_t i = 0; i < COUNT(tools); i++) {
         if (has_mark(json_get(metadata, "labels"), tools[i].marks) ||
             has_mark(json_get(metadata, "annotations"), tools[i].marks))
             return tools[i].name;
         JSON_EACH (entry, json_get(metadata, "managedFields"))
-            if (text_starts(json_text(entry, "manager"), tools[i].field_manager) && owns_containers(entry, kind))
-                return tools[i].name;
+            if (text_starts(json_text(entry, "manager"), tools[i].field_manager)) return tools[i].name;
     }
     const struct json *owner = controller_of(object);
     return owner ? arena_printf(arena, "%s %s", json_text(owner, "kind"), json_text(owner, "name")) : NULL;

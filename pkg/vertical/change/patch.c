@@ -1,6 +1,6 @@
 #include "vertical/change/patch.h"
 
-#include "kube/workload_kinds.h"
+#include "objects/workload.h"
 #include "json/writer.h"
 
 enum part { REQUESTS, LIMITS, PART_COUNT };
@@ -10,7 +10,7 @@ static int64_t *amounts_of(struct container *container, enum part part) {
     return part == REQUESTS ? container->requests : container->limits;
 }
 
-static const char *list_name(const struct container *container) {
+const char *patch_list_name(const struct container *container) {
     return container->role == CONTAINER_MAIN ? "containers" : "initContainers";
 }
 
@@ -50,12 +50,12 @@ static void write_list(struct buf *out, const struct resource_change *change, co
                        const struct json *note) {
     bool any = false;
     for (size_t i = 0; i < change->after.len; i++)
-        any |= text_equal(list_name(&change->after.items[i]), list) && container_changes(change, i);
+        any |= text_equal(patch_list_name(&change->after.items[i]), list) && container_changes(change, i);
     if (!any) return;
     json_write(out, "%s:[", list);
     for (size_t i = 0; i < change->after.len; i++) {
         const struct container *container = &change->after.items[i];
-        if (!text_equal(list_name(container), list)) continue;
+        if (!text_equal(patch_list_name(container), list)) continue;
         json_write(out, "{'name':%s", container->name);
         if (container_changes(change, i)) {
             json_write(out, "'resources':");
@@ -74,19 +74,13 @@ void patch_write_containers(struct buf *out, const struct resource_change *chang
     write_list(out, change, "containers", NULL);
 }
 
-/* A custom kind is taken to keep its template where most kinds do. */
-static const char *template_path(const char *kind) {
-    const struct workload_kind *builtin = workload_kind_find("", kind);
-    return builtin ? builtin->template_path : "spec.template";
-}
-
 const struct json *template_spec(const char *kind, const struct json *object) {
-    return json_get(json_at(object, template_path(kind)), "spec");
+    return json_get(workload_template(kind, object), "spec");
 }
 
 void patch_write_template(struct buf *out, const char *kind, const char *pod_spec_members) {
     size_t depth = 0;
-    for (struct str rest = str_of(template_path(kind)), key; str_next(&rest, '.', &key); depth++)
+    for (struct str rest = str_of(workload_template_path(kind)), key; str_next(&rest, '.', &key); depth++)
         json_write(out, "%.*s:{", STR_ARG(key));
     json_write(out, "'spec':{");
     json_write_raw(out, pod_spec_members);
@@ -100,7 +94,7 @@ const char *undo_note(struct arena *arena, const struct json *pod_spec, const st
     for (size_t i = 0; i < change->after.len; i++) {
         const struct container *container = &change->after.items[i];
         const struct json *old =
-            json_get(json_find(json_get(pod_spec, list_name(container)), "name", container->name), "resources");
+            json_get(json_find(json_get(pod_spec, patch_list_name(container)), "name", container->name), "resources");
         if (!container_changes(change, i)) continue;
         json_write(&out, "%s:{'from':", container->name);
         write_resources(&out, change, i, &old);

@@ -14,6 +14,9 @@ struct resource_change {
  * otherwise move the patched ones to the front. */
 void patch_write_containers(struct buf *out, const struct resource_change *change);
 
+/* "containers" or "initContainers" */
+const char *patch_list_name(const struct container *container);
+
 /* The spec of a workload's pod template. */
 const struct json *template_spec(const char *kind, const struct json *object);
 /* Appends a workload's "spec" member, with these members as the spec of its pod template. */
@@ -30,5 +33,6 @@ struct undo {
 /* Fails with ERROR_NOT_FOUND if the workload has no note, and with ERROR_INVALID if that cannot be read. */
 bool undo_read(struct arena *arena, const char *kind, const struct json *object, struct undo *undo, struct error *err);
 
-/* What will set the workload's resources back, such as "Argo CD"; NULL if nothing is known to. */
-const char *template_manager(struct arena *arena, const char *kind, const struct json *object);
+/* What will set the workload's resources back, such as "Argo CD"; NULL if nothing is known to. The object is a
+ * report's manifest. */
+const char *template_manager(struct arena *arena, const struct json *object);

@@ -1,43 +1,75 @@
 #include "vertical/change/rollouts.h"
 
-#include "json/json.h"
-
-static int64_t surge_of(const struct json *object, int64_t pods) {
-    const struct json *strategy = json_at(object, "spec.strategy");
-    if (!strategy) strategy = json_at(object, "spec.updateStrategy");
-    struct str text = str_of(json_text(strategy, "rollingUpdate.maxSurge"));
-    bool is_percent = str_strip_suffix(&text, "%");
-    int64_t surge = 0;
-    str_to_int(text, &surge);
-    return MAX(0, MIN(pods, is_percent ? fraction_up(pods, surge, 100) : surge));
-}
-
-struct quota_claim rollout_claim(const struct workload_report *workload, const struct json *object,
-                                 const struct pod_extras *extras) {
-    struct quota_claim claim = {.namespace = workload->usage.namespace, .extras = extras};
+struct quota_claim rollout_claim(const struct report *report, const struct workload_report *workload,
+                                 const struct json *object, const struct sizing_facts *facts) {
+    struct quota_claim claim = {.namespace = workload->usage.namespace, .extras = &facts->extras};
     int64_t parallelism =
         json_int(object, "spec.jobTemplate.spec.parallelism", json_int(object, "spec.parallelism", 1));
     claim.pods = MAX(MAX(report_replicas(workload), parallelism), 1);
-    claim.surge = surge_of(object, claim.pods);
+    claim.surge = workload_surge(workload->usage.kind, object, claim.pods);
     SNAPSHOT_EACH (struct pod, pod, &workload->usage.pods)
         if (!pod_finished(pod)) quota_claim_hold(&claim, &pod->containers);
+    if (report->owners || !workload->usage.workload->replicas) return claim;
+    struct sizes each = pod_resources_total(&facts->containers, claim.extras);
+    RESOURCE_EACH (r) {
+        claim.held.requests[r] = fraction_down(each.requests[r], claim.pods, 1);
+        claim.held.limits[r] = fraction_down(each.limits[r], claim.pods, 1);
+    }
     return claim;
 }
 
-void rollouts_add(struct report *report, rollout_list *rollouts, const struct workload_report *workload,
-                  const struct quota_claim *claim, const struct containers *containers) {
-    if (!report_replicas(workload) || list_contains("Job,CronJob", workload->usage.kind)) return;
-    struct arena *arena = &report->arena;
-    struct pod_extras *extras = ARENA_NEW(arena, struct pod_extras);
-    *extras = *claim->extras;
-    extras->priority_class = arena_text(arena, extras->priority_class);
-    struct rollout rollout = {
-        .name = workload->usage.name, .claim = *claim, .each = pod_resources_total(containers, claim->extras)};
-    rollout.claim.extras = extras;
-    *VEC_PUSH(arena, rollouts) = rollout;
+struct rollout_state rollout_state_of(const struct workload_report *workload, const struct json *object) {
+    struct rollout_state state = {.meta = workload->usage.workload->meta};
+    rollout_state_decode(NULL, object, &state, (void *)workload->usage.workload->resource);
+    return state;
 }
 
-void rollouts_warn(struct report *report, const rollout_list *rollouts) {
-    text_list warnings = quota_room_check_rollouts(&report->cluster.constraints, rollouts, &report->arena);
-    VEC_EACH (warning, &warnings) usage_warn(&report->query, "%s", *warning);
+void rollout_foresee(struct report *report, struct workload_report *workload, const struct json *object,
+                     const struct quota_claim *claim, const struct containers *containers) {
+    struct proposal *proposal = workload->proposal;
+    struct rollout_state state = rollout_state_of(workload, object);
+    int64_t live = 0, ready = 0;
+    SNAPSHOT_EACH (struct pod, pod, &workload->usage.pods) {
+        live += !pod_finished(pod) && !pod->meta.deleted;
+        ready += pod->ready;
+    }
+    proposal->deferral = staging_deferral(&state, MAX(live, state.present));
+    if (proposal->deferral) return;
+    proposal->outage = staging_outage(&state, MAX(ready, state.available));
+    struct arena *arena = &report->arena;
+    struct pod_extras *extras = ARENA_NEW(arena, struct pod_extras);
+    *extras = (struct pod_extras){.has_deadline = claim->extras->has_deadline,
+                                  .priority_class = arena_text(arena, claim->extras->priority_class)};
+    struct rollout *rollout = ARENA_NEW(arena, struct rollout);
+    *rollout = (struct rollout){
+        .name = workload->usage.name, .claim = *claim, .each = pod_resources_total(containers, claim->extras)};
+    rollout->claim.extras = extras;
+    proposal->stage.rollout = rollout;
+    proposal->stage.is_daemon_set = state.is_daemon_set;
+}
+
+static int compare_rollouts(const void *left, const void *right) {
+    const struct rollout *a = left, *b = right;
+    int order = strcmp(a->claim.namespace, b->claim.namespace);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+text_list rollouts_check_quotas(struct report *report, bool take_turns) {
+    struct arena *arena = &report->arena;
+    rollout_list all = {0};
+    text_list warnings = {0};
+    VEC_EACH (workload, &report->workloads)
+        if (proposal_changes(*workload) && (*workload)->proposal->stage.rollout)
+            *VEC_PUSH(arena, &all) = *(*workload)->proposal->stage.rollout;
+    VEC_SORT(&all, compare_rollouts);
+    for (size_t from = 0, to = 0; from < all.len; from = to) {
+        const char *namespace = all.items[from].claim.namespace;
+        while (to < all.len && text_equal(all.items[to].claim.namespace, namespace)) to++;
+        struct constraints own = {.records[CONSTRAINT_QUOTAS] = snapshot_namespace(
+                                      &report->cluster.constraints.records[CONSTRAINT_QUOTAS], namespace)};
+        text_list found = quota_room_check_rollouts(&own, &(rollout_list){.items = all.items + from, .len = to - from},
+                                                    take_turns, arena);
+        VEC_EACH (warning, &found) *VEC_PUSH(arena, &warnings) = *warning;
+    }
+    return warnings;
 }

@@ -1,6 +1,6 @@
 #include "vertical/report/cluster.h"
 
-#include "json/writer.h"
+#include "vertical/report/manifest.h"
 
 static void open_caches(struct report *report, const char *namespace, const char *pod_selector) {
     struct cache_source pods = {
@@ -21,11 +21,12 @@ void report_expect_many(struct report *report, const char *namespace) { open_cac
 static const struct workload *decode_workload(struct kube *kube, const struct kube_resource *resource,
                                               const struct json *object, struct error *err) {
     const struct kube_resource *builtin = workload_builtin(resource->api_version, resource->kind);
-    if (builtin)
-        return record_make(&(struct cache_source){.query = {.resource = builtin},
+    if (builtin) resource = builtin;
+    if (builtin || workload_has_template(object))
+        return record_make(&(struct cache_source){.query = {.resource = resource},
                                                   .record_size = sizeof(struct workload),
                                                   .decode = workload_decode,
-                                                  .context = (void *)builtin},
+                                                  .context = (void *)resource},
                            object);
     struct target_ref target = {
         .api_version = resource->api_version, .kind = resource->kind, .name = json_text(object, "metadata.name")};
@@ -59,7 +60,7 @@ static void add_containers(struct report *report, struct workload_report *worklo
 bool report_add_object(struct report *report, const struct kube_api *api, const struct json *object, bool named,
                        struct error *err) {
     const struct kube_resource *resource = &api->resource;
-    if (!api->has_scale && !workload_builtin(resource->api_version, resource->kind))
+    if (!api->has_scale && !workload_builtin(resource->api_version, resource->kind) && !workload_has_template(object))
         return error_set(err, ERROR_USAGE,
                          "a %s is not a workload; name a Deployment, StatefulSet, DaemonSet, CronJob or Job",
                          resource->kind);
@@ -69,16 +70,42 @@ bool report_add_object(struct report *report, const struct kube_api *api, const 
     const struct workload *record = decode_workload(report->query.kube, resource, object, err);
     if (!record) return false;
     const struct owner *owner = &record->meta.owner;
-    if (!named && *owner->kind && workload_builtin(owner->api_version, owner->kind)) {
+    if (!named && *owner->kind &&
+        (workload_builtin(owner->api_version, owner->kind) ||
+         report_find(report, record->meta.namespace, owner->kind, owner->name))) {
         record_release(record);
         return true;
     }
     struct workload_report *workload = report_add(report, record->meta.namespace, resource->kind, record->meta.name);
     workload->usage.workload = record;
-    if (report->keeps_manifests) workload->manifest = json_format(&report->arena, "%p", (const void *)object);
+    if (report->keeps_manifests) workload->manifest = report_manifest(&report->arena, object);
     add_containers(report, workload, &record->containers, true);
     usage_progress(&report->query, "Reading workloads", (int64_t)report->workloads.len, 0);
     return true;
+}
+
+struct custom_listing {
+    struct report *report;
+    const struct kube_api *api;
+};
+
+static bool add_custom(void *context, const struct json *object, struct error *err) {
+    const struct custom_listing *listing = context;
+    return !workload_has_template(object) || report_add_object(listing->report, listing->api, object, false, err);
+}
+
+void report_add_custom_kinds(struct report *report, const char *namespace, const char *selector) {
+    struct kube *kube = report->query.kube;
+    kube_apis apis = {0};
+    struct error err;
+    if (!kube_find_scalable_custom_kinds(kube, &report->arena, &apis, &err))
+        usage_warn(&report->query, "custom kinds of workload are left out: %s", err.message);
+    VEC_EACH (api, &apis) {
+        struct kube_query query = {.resource = &(*api)->resource, .namespace = namespace, .label_selector = selector};
+        struct custom_listing listing = {.report = report, .api = *api};
+        if (!kube_list(kube, &query, add_custom, &listing, NULL, &err) && err.kind != ERROR_FORBIDDEN)
+            usage_warn(&report->query, "%s are left out: %s", query.resource->plural, err.message);
+    }
 }
 
 static void attach_pods(struct report *report) {

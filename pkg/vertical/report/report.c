@@ -62,9 +62,35 @@ struct container_report *report_add_container(struct report *report, struct work
     return container;
 }
 
+/* For a source with no history: from the runs whose pods are still there. */
+static double mean_of_pods(const struct snapshot *pods, int64_t now) {
+    int64_t first = now, running = 0;
+    SNAPSHOT_EACH (struct pod, pod, pods) {
+        if (!pod->started) continue;
+        int64_t end = pod_finished(pod) ? pod->started : now;
+        VEC_EACH (container, &pod->containers) end = MAX(end, container->run_ended);
+        first = MIN(first, pod->started);
+        running += MAX(end - pod->started, 0);
+    }
+    return first < now ? (double)running / (double)(now - first) : 0;
+}
+
+/* Each sample is a minute of one pod's life, or a reading. Runs fall short of the last period's end, so the time goes
+ * up to now. */
+static double mean_pods(const struct workload_report *workload, int64_t now) {
+    if (!text_equal(workload->usage.kind, "CronJob")) return (double)report_replicas(workload);
+    struct usage_extent most = {0};
+    HISTORY_EACH (container, &workload->history)
+        if (history_extent(container)->samples > most.samples) most = *history_extent(container);
+    if (!most.samples || now - most.first < TIME_HOUR) return mean_of_pods(&workload->usage.pods, now);
+    return (double)(most.samples * MAX(workload->reading_interval, TIME_MINUTE)) /
+           (double)(MAX(now, most.last) - most.first);
+}
+
 static void advise(struct report *report, struct workload_report *workload) {
     const struct usage_query *query = &report->query;
     struct advice_facts facts = usage_facts(&workload->usage, query->settings, query->now);
+    workload->mean_pods = mean_pods(workload, query->now);
     usage_add_reported_kills(&workload->usage, query->settings);
     HISTORY_EACH (history, &workload->history) {
         if (!history->present) continue;
@@ -74,10 +100,35 @@ static void advise(struct report *report, struct workload_report *workload) {
     }
 }
 
+/* Readings that are further apart than this belong to different runs. */
+#define LONGEST_READING_INTERVAL (15 * TIME_MINUTE)
+
+/* `context` is the query as the caller made it. */
+static void observe(void *context, const struct usage_source *source, const struct workload_usage *usage,
+                    const struct series *series) {
+    const struct usage_query *callers = context;
+    if (callers->observe) callers->observe(callers->observer, source, usage, series);
+    if (series->step || series->kind > SERIES_MEMORY || !text_equal(usage->kind, "CronJob")) return;
+    int64_t shortest = TIME_NEVER;
+    for (size_t i = 1; i < series->count; i++)
+        shortest = MIN(shortest, series->samples[i].time - series->samples[i - 1].time);
+    if (shortest <= LONGEST_READING_INTERVAL) ((struct workload_report *)usage)->reading_interval = shortest;
+}
+
+static bool read_usage(struct report *report, const struct usage_source *only, struct error *err) {
+    struct usage_query *query = &report->query, callers = *query;
+    query->observe = observe;
+    query->observer = &callers;
+    bool ok = only ? usage_read(only, query, err) : usage_read_best(query, report->origins, err);
+    query->observe = callers.observe;
+    query->observer = callers.observer;
+    return ok;
+}
+
 bool report_advise(struct report *report, const struct usage_source *only, struct error *err) {
     struct usage_query *query = &report->query;
     if (!query->workloads.len && !query->file) return true;
-    if (!(only ? usage_read(only, query, err) : usage_read_best(query, report->origins, err))) return false;
+    if (!read_usage(report, only, err)) return false;
     if (only) report->origins[only - usage_sources] = query->origin;
     VEC_EACH (checkpoint, &query->unreadable)
         usage_warn(query, "checkpoint %s is left out: %s", checkpoint->key, checkpoint->cause);
@@ -94,15 +145,20 @@ int64_t report_replicas(const struct workload_report *workload) {
     return live;
 }
 
+static void add_for_pods(int64_t *sum, int64_t each, double pods) {
+    if (each > 0) *sum = (int64_t)MIN((double)*sum + (double)each * pods, (double)POD_RESOURCES_MAX);
+}
+
 void report_add_totals(const struct workload_report *workload, struct request_totals *totals) {
-    int64_t replicas = report_replicas(workload);
+    /* Nobody can change a Job's template. */
+    if (text_equal(workload->usage.kind, "Job")) return;
     VEC_EACH (container, &workload->containers) {
         RESOURCE_EACH (r) {
             int64_t target = container->advice.recommendation.amounts[ESTIMATE_TARGET][r],
-                    request = MAX(container->requests[r], 0);
-            if (target == AMOUNT_UNSET) continue;
-            int64_t *sum = target < request ? &totals->freed[r] : &totals->added[r];
-            *sum = MIN(*sum + fraction_down(llabs(target - request), replicas, 1), POD_RESOURCES_MAX);
+                    growth = container->growth[r];
+            add_for_pods(growth < 0 ? &totals->freed[r] : &totals->added[r], llabs(growth), workload->mean_pods);
+            if (target != AMOUNT_UNSET && bound_holds_back(container->bounds[r]))
+                add_for_pods(&totals->held[r], container->requests[r] + MIN(growth, 0) - target, workload->mean_pods);
         }
     }
 }

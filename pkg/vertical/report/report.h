@@ -12,16 +12,23 @@ struct container_report {
     int64_t requests[RESOURCE_COUNT]; /* At present. */
     struct advice advice;
     bool held_by_hpa[RESOURCE_COUNT];
+    /* From the workload's proposal; zero without one. */
+    int64_t growth[RESOURCE_COUNT]; /* Of the request; negative if it shrinks. */
+    enum bound bounds[RESOURCE_COUNT];
 };
 
 struct workload_report {
-    struct workload_usage usage;
+    struct workload_usage usage; /* First, so that a source's pointer to it leads here. */
     struct workload_history history;
-    const char *manifest; /* The object as JSON, if the report keeps them. */
+    const char *manifest; /* See manifest.h; only if the report keeps them. */
     VEC(struct container_report) containers;
+    double mean_pods; /* Its replicas or, for a CronJob, the pods that it runs on average. Set with the advice. */
+    int64_t reading_interval; /* Of a CronJob's single readings, if they are over a minute apart; else 0. */
     text_list remarks;
     struct proposal *proposal; /* See vertical/change/proposal.h. */
 };
+
+static inline bool bound_holds_back(enum bound bound) { return bound != BOUND_NONE && bound != BOUND_THRESHOLD; }
 
 /* Set the query's kube, settings, time and choices, and call report_open. */
 struct report {
@@ -52,11 +59,12 @@ struct container_report *report_add_container(struct report *report, struct work
 /* Reads one source or, for NULL, the best that the cluster has for each workload. Then it works out the advice. */
 bool report_advise(struct report *report, const struct usage_source *only, struct error *err);
 
-/* How many pods the totals count. */
+/* How many pods it is meant to have, or else has now. */
 int64_t report_replicas(const struct workload_report *workload);
-/* The change in what all the workload's pods request, had each container its target. Unset requests count as zero. */
+/* The change that the proposal makes in what all the workload's pods request. Unset requests count as zero. */
 struct request_totals {
     int64_t freed[RESOURCE_COUNT], added[RESOURCE_COUNT];
+    int64_t held[RESOURCE_COUNT]; /* What the targets would free besides, but for the rules. */
 };
 void report_add_totals(const struct workload_report *workload, struct request_totals *totals);
 /* By "name", "cpu" or "memory" (most to free first) or "history" (shortest first). */
