@@ -1,21 +1,14 @@
 #include "kube/config/exec.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/task.h"
-#include "os/os.h"
+#include "base/subprocess.h"
 #include "json/writer.h"
 
 #define EXEC_V1 "client.authentication.k8s.io/v1"
 #define UNATTENDED_LIMIT (2 * TIME_MINUTE)
 #define INTERACTIVE_LIMIT (10 * TIME_MINUTE)
-enum { MAX_OUTPUT_BYTES = 1 << 20, EXIT_POLL_MS = 2 };
 
 static bool check_plugin(const struct exec_plugin *plugin, const struct kubeconfig_entry *user, struct error *err) {
     if (!*plugin->command) {
@@ -57,7 +50,7 @@ static void add_unless_set(struct arena *arena, text_list *environment, const ch
     *VEC_PUSH(arena, environment) = variable;
 }
 
-static char *const *make_environment(struct arena *arena, const struct exec_plugin *plugin, bool interactive) {
+static const char *const *make_environment(struct arena *arena, const struct exec_plugin *plugin, bool interactive) {
     struct buf info = {0};
     json_write(&info, "{'kind':'ExecCredential','apiVersion':%s,'spec':{'interactive':%c", plugin->api_version,
                interactive);
@@ -68,53 +61,7 @@ static char *const *make_environment(struct arena *arena, const struct exec_plug
         add_unless_set(arena, &environment, plugin->environment.items[i]);
     for (char **variable = environ; *variable; variable++) add_unless_set(arena, &environment, *variable);
     *VEC_PUSH(arena, &environment) = NULL;
-    return (char *const *)environment.items;
-}
-
-/* Returns 0 or an errno value. The child must not inherit our threads' blocked signals or an ignored SIGPIPE. */
-static int spawn(struct arena *arena, const struct exec_plugin *plugin, bool interactive, int output, pid_t *child) {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    if (!interactive) posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGPIPE);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    int failure = posix_spawnp(child, plugin->command, &files, &attributes, (char *const *)plugin->arguments.items,
-                               make_environment(arena, plugin, interactive));
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
-static bool read_output(int fd, struct buf *output, int64_t deadline, struct error *err) {
-    while (task_wait_fd(fd, POLLIN, deadline, err)) {
-        char bytes[4096];
-        ssize_t got = read(fd, bytes, sizeof bytes);
-        if (got <= 0) return true;
-        buf_add(output, bytes, (size_t)got);
-        if (output->len > MAX_OUTPUT_BYTES) return error_set(err, ERROR_FAILED, "it printed more than 1 MiB");
-    }
-    return false;
-}
-
-static bool collect(pid_t child, int fd, struct buf *output, int64_t deadline, struct error *err) {
-    int status = 0;
-    bool ok = read_output(fd, output, deadline, err);
-    while (ok && waitpid(child, &status, WNOHANG) == 0) ok = task_pause(EXIT_POLL_MS, deadline, err);
-    if (!ok) {
-        kill(child, SIGKILL);
-        waitpid(child, NULL, 0);
-        return false;
-    }
-    if (WIFSIGNALED(status)) return error_set(err, ERROR_FAILED, "it was ended by signal %d", WTERMSIG(status));
-    return status == 0 || error_set(err, ERROR_FAILED, "it failed with exit status %d; log in to your provider again",
-                                    WEXITSTATUS(status));
+    return environment.items;
 }
 
 static bool run_program(struct arena *arena, const struct exec_plugin *plugin, struct buf *output, int64_t deadline,
@@ -122,18 +69,18 @@ static bool run_program(struct arena *arena, const struct exec_plugin *plugin, s
     bool interactive = !text_equal(plugin->interactive_mode, "Never") && isatty(STDIN_FILENO);
     if (!interactive && text_equal(plugin->interactive_mode, "Always"))
         return error_set(err, ERROR_FAILED, "it needs a terminal (interactiveMode: Always); run this from one");
-    int ends[2];
-    if (!os_pipe(ends)) return error_set(err, ERROR_FAILED, "%s", strerror(errno));
-    pid_t child;
-    int failure = spawn(arena, plugin, interactive, ends[1], &child);
-    close(ends[1]);
-    deadline = MIN(deadline, clock_now() + (interactive ? INTERACTIVE_LIMIT : UNATTENDED_LIMIT));
-    bool ok = !failure && collect(child, ends[0], output, deadline, err);
-    close(ends[0]);
-    if (failure == ENOENT)
-        return error_set(err, ERROR_FAILED, "the program was not found; %s",
-                         text_or(plugin->install_hint, "install it, or correct the kubeconfig's exec command"));
-    return failure ? error_set(err, ERROR_FAILED, "cannot run it: %s", strerror(failure)) : ok;
+    struct subprocess process = {.arguments = plugin->arguments.items,
+                                 .environment = make_environment(arena, plugin, interactive),
+                                 .shares_input = interactive,
+                                 .max_bytes = MIB,
+                                 .deadline =
+                                     MIN(deadline, clock_now() + (interactive ? INTERACTIVE_LIMIT : UNATTENDED_LIMIT)),
+                                 .output = output};
+    if (subprocess_run(&process, err)) return true;
+    if (process.exit_status) return error_hint(err, "log in to your provider again");
+    if (err->kind != ERROR_NOT_FOUND) return false;
+    err->kind = ERROR_FAILED;
+    return error_hint(err, "%s", text_or(plugin->install_hint, "install it, or correct the kubeconfig's exec command"));
 }
 
 static bool check_reply(const struct exec_plugin *plugin, const struct json *reply, struct error *err) {
