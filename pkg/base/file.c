@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool read_failed(const char *name, struct error *err) {
@@ -37,4 +38,21 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct str *
 bool file_read_argument(struct arena *arena, const char *path, size_t limit, struct str *text, struct error *err) {
     if (text_equal(path, "-")) return read_all(arena, STDIN_FILENO, file_argument_name(path), limit, text, err);
     return file_read(arena, path, limit, text, err);
+}
+
+bool file_write_all(int fd, struct str text) {
+    while (text.len) {
+        ssize_t written = write(fd, text.ptr, text.len);
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) text = (struct str){text.ptr + written, text.len - (size_t)written};
+    }
+    return true;
+}
+
+bool file_create(const char *path, struct str text, struct error *err) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    bool ok = (fd >= 0 && file_write_all(fd, text)) ||
+              error_set(err, ERROR_FAILED, "cannot write %s: %s", path, strerror(errno));
+    if (fd >= 0) close(fd);
+    return ok;
 }

@@ -3,6 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 source "$ROOT/tests/tools/programs.bash"
+source "$ROOT/tests/tools/deploy_tools.bash"
 [[ -z ${BINARY:-} ]] || BINARY=$(realpath "$BINARY")
 cd "$ROOT"
 
@@ -29,6 +30,7 @@ for file in "${files[@]}"; do [[ -f $file ]] || die "there is no $file"; done
 
 need bats
 need_programs
+need_deploy_tools
 need_declared "${files[@]}"
 # A line "# builds: VERB..." asks for what cannot be made inside the sandbox, which has no network.
 sed -n 's/^# builds: //p' "${files[@]}" | xargs -n 1 | sort -u | xargs -rn 1 ./build.sh >/dev/null

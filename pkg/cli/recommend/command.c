@@ -9,6 +9,15 @@ static const struct flag flags[] = {
     {"sort-by", .type = FLAG_TEXT, .at = AT(order), .value_name = "KEY", .fallback = "name",
      .choices = "name,cpu,memory,history",
      .help = "cpu and memory put the most to free first, and history the shortest"},
+    {"manifests", .type = FLAG_TEXTS, .at = AT(manifests), .value_name = "PATH", .complete = COMPLETE_FILES,
+     .help = "take the present values from a file, a folder, an overlay, or standard input with -"},
+    {"chart", .type = FLAG_TEXT, .at = AT(chart), .value_name = "DIR", .complete = COMPLETE_FILES,
+     .help = "take them from this Helm chart, rendered by helm"},
+    {"values", .type = FLAG_TEXTS, .at = AT(values), .value_name = "FILE", .complete = COMPLETE_FILES,
+     .help = "the chart's values, in order; changes go to the last"},
+    {"release", .type = FLAG_TEXT, .at = AT(release), .value_name = "NAME",
+     .help = "the chart's release, if it is not named as the chart is"},
+    {"write", .type = FLAG_BOOL, .at = AT(write), .help = "edit the manifests or the values in place"},
     {"apply", .type = FLAG_BOOL, .at = AT(apply), .help = "show the change, ask, and patch the pod templates"},
     {"undo", .type = FLAG_BOOL, .at = AT(undo), .help = "restore the values from before the last --apply"},
     {"yes", 'y', FLAG_BOOL, AT(yes), .help = "do not ask"},
@@ -34,7 +43,9 @@ const struct command recommend_command = {
     .summary = "Tell what workloads should request, from their usage",
     .usage = "recommend [WORKLOAD...] [--prometheus URL|NS/SERVICE:PORT] [--strategy NAME]\n"
              "recommend -f usage.csv\n"
-             "recommend [WORKLOAD...] -o patch | --apply [--parallel N] [--wait] | --undo | --check",
+             "recommend [WORKLOAD...] -o patch | --apply [--parallel N] [--wait] | --undo | --check\n"
+             "recommend --manifests PATH|- [--check | -o diff | -o markdown | --write]\n"
+             "recommend --chart DIR --values FILE... [--release NAME] [--check | -o diff | -o markdown | --write]",
     .about = "Show each container's request beside the one that its usage calls for. Nothing need be installed\n"
              "in the cluster. Usage comes from Prometheus if there is one, else from VPA checkpoints, else\n"
              "from the metrics API.",
@@ -42,15 +53,16 @@ const struct command recommend_command = {
                 "$0 recommend -A --sort-by memory\n"
                 "# Why: usage against request and target\n"
                 "$0 recommend deploy/web -o wide\n"
-                "# A patch for kustomize\n"
-                "$0 recommend deploy/web -o patch > resources.yaml\n"
+                "# Edit the manifests or the overlay in git, or a chart's values\n"
+                "$0 recommend --manifests overlays/prod --write\n"
+                "$0 recommend --chart charts/web --values prod.yaml --write\n"
                 "# Change the cluster, after asking\n"
                 "$0 recommend deploy/web --apply",
     .flags = flags,
     .options_size = sizeof(struct recommend_options),
     .takes = TAKES_CONNECTION | TAKES_SELECTION | TAKES_DRY_RUN | TAKES_CONFIGMAP,
     .settings = FOR_RECOMMEND,
-    .outputs = "wide,json,yaml,name,csv,patch",
+    .outputs = "wide,json,yaml,name,csv,patch,diff,markdown",
     .takes_arguments = true,
     .complete = COMPLETE_WORKLOADS,
     .run = recommend_run,

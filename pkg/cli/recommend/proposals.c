@@ -11,7 +11,7 @@ size_t recommend_count_changed(const struct report *report) {
     return count;
 }
 
-static void add_pair(struct table *table, enum resource r, int64_t before, int64_t after) {
+void recommend_add_pair(struct table *table, enum resource r, int64_t before, int64_t after) {
     enum colour colour = after == before ? COLOUR_DIM : after < before ? COLOUR_GREEN : COLOUR_YELLOW;
     const char *unset = before == after || table->format == OUTPUT_CSV ? "" : "none";
     table_add(table, before == AMOUNT_UNSET ? unset : amount_text(r, before).text);
@@ -29,8 +29,8 @@ static void add_rows(struct table *table, struct arena *arena, const struct work
             table_add(table, recommend_workload_name(arena, workload));
             table_add(table, proposal->change.after.items[i].name);
             table_add(table, resource_name(r));
-            add_pair(table, r, before.requests[r], after.requests[r]);
-            add_pair(table, r, before.limits[r], after.limits[r]);
+            recommend_add_pair(table, r, before.requests[r], after.requests[r]);
+            recommend_add_pair(table, r, before.limits[r], after.limits[r]);
             table_add(table, bound_phrase(proposal->bounds[i][r]));
         }
     }

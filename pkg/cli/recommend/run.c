@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cli/progress.h"
+#include "cli/recommend/git.h"
 #include "cli/recommend/outcome.h"
 #include "cli/recommend/table.h"
 #include "kube/namespace.h"
@@ -36,6 +37,11 @@ static bool check_usage(const struct recommend_run *run, struct error *err) {
         return refuse(err, "give just one of --apply, --undo and --check");
     if (writes && call->output == OUTPUT_PATCH) return refuse(err, "-o patch only prints; leave out --apply or --undo");
     if (options->undo && output_is_document(call->output)) return refuse(err, "--undo prints a table, names or CSV");
+    if (!recommend_reads_files(options) &&
+        (options->write || call->output == OUTPUT_DIFF || call->output == OUTPUT_MARKDOWN))
+        return refuse(err, "--write, -o diff and -o markdown are for files; give them with --manifests or --chart");
+    if (!options->chart && (options->values.len || options->release))
+        return refuse(err, "--values and --release go with --chart");
     if (invocation_has(call, "tolerance") && !options->check) return refuse(err, "--tolerance goes with --check");
     if (!writes && (options->wait || invocation_has(call, "parallel") || invocation_has(call, "timeout")))
         return refuse(err, "--parallel, --wait and --timeout go with --apply or --undo");
@@ -43,7 +49,7 @@ static bool check_usage(const struct recommend_run *run, struct error *err) {
     if (writes && options->timeout <= 0) return refuse(err, "--timeout must be more than 0");
     if (options->sources.file && !run->proposes && !text_empty(call->shared.selector))
         return refuse(err, "a file has no labels for -l to select");
-    if (writes && !options->yes && !call->dry_run && !isatty(STDIN_FILENO))
+    if (writes && !recommend_reads_files(options) && !options->yes && !call->dry_run && !isatty(STDIN_FILENO))
         return refuse(err, "there is no terminal on which to ask; add --yes, or --dry-run=server to try it out");
     return true;
 }
@@ -96,7 +102,9 @@ static bool report_nothing(const struct recommend_run *run, struct error *err) {
 bool recommend_run(struct invocation *call, struct error *err) {
     struct recommend_run run = {.call = call, .options = call->options};
     run.selection = (struct selection){.call = call, .options = &run.options->sources};
-    bool ok = prepare(&run, err) && gather(&run, err);
+    if (!prepare(&run, err)) return false;
+    if (recommend_reads_files(run.options)) return recommend_for_files(&run.selection, run.rules, err);
+    bool ok = gather(&run, err);
     progress_clear();
     VEC_EACH (warning, &run.selection.report.query.warnings) log_warning("%s", *warning);
     if (ok && !run.selection.report.workloads.len) ok = report_nothing(&run, err);
