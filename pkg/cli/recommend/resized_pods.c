@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "kube/update.h"
+#include "model/sizing/enrolment.h"
 #include "vertical/change/proposal.h"
 #include "vertical/resize/restore.h"
 
@@ -29,9 +30,10 @@ static void warn_of_vpa(struct arena *arena, const struct workload_report *workl
     const struct vpa *vpa = workload->usage.vpa;
     if (!vpa || text_equal(vpa->update_mode, "Off")) return;
     const char *name = recommend_workload_name(arena, workload), *namespace = vpa->meta.namespace;
-    if (text_equal(vpa->meta.owner.uid, workload->usage.workload->meta.uid))
+    if (labels_get(&vpa->meta.labels, ENROLLED_LABEL))
         log_warning(
-            "%s is enrolled, so its pods will be resized again; to stop that: kubectl label -n %s %s --overwrite kubectl-autoscale.dev/size=off",
+            "%s is enrolled, so its pods will be resized again; to stop that: kubectl label -n %s %s --overwrite " ENROLMENT_LABEL
+            "=off",
             name, namespace, name);
     else
         log_warning("the VPA of %s will resize its pods again; to stop that: kubectl patch -n %s vpa %s --type merge "

@@ -63,3 +63,12 @@ as_user() {
   kubectl create role "$1" "${@:2}"
   kubectl create rolebinding "$1" --role "$1" --user "$1"
 }
+
+from_file() { ka recommend -f "$USAGE" "$@"; }
+
+# rolled_out DEPLOYMENT COUNT: it has just that many pods, all of its present template and Ready.
+rolled_out() {
+  field_is "deploy/$1" '[.status.observedGeneration == .metadata.generation, .status.replicas, .status.updatedReplicas,
+    .status.readyReplicas]' "[true,$2,$2,$2]" &&
+    prints "$2" field "/api/v1/namespaces/$NS/pods?labelSelector=app%3D$1" '.items | length'
+}
