@@ -260,19 +260,27 @@ without_resources() { jq -S '.spec.template | del(.. | .resources?)'; }
   says "Nothing to change" from_file --apply --yes --force
 }
 
-@test "--check exits with 3 past the tolerance" {
+@test "--check exits with 3 past the tolerance, and with 1 if it cannot judge" {
   add_deployment web 0 "$(sized 400m - 432Mi -)"
   usage_rows web app 250m 400Mi | write_usage
   forget_requests
   run -3 from_file --check
   assert_matches "$output" 'deployment/web +app +cpu +400m +267m'
-  run -0 from_file --check --tolerance 30%
+  run -0 from_file --check --tolerance 35%
   run -3 --separate-stderr from_file --check -o json
   assert_json "$output" '.items[0].containerRecommendations[0].proposed.requests == {cpu: "267m", memory: "432Mi"}'
   run -2 from_file --check --tolerance 30
   run -1 ka recommend --check
   assert_contains "$output" "there is no usage to go by"
   prints "" writes
+
+  add_deployment api 1
+  eventually rolled_out api 1
+  run -0 from_file --check --tolerance 35%
+  merge "pod/$(pods_of api)" '{"metadata": {"annotations": {"standin/ignore": "true"}}}'
+  merge "pod/$(pods_of api)/status" '{"status": {"startTime": "2020-01-01T00:00:00Z"}}'
+  run -1 from_file --check --tolerance 35%
+  assert_matches "$output" "cannot judge 1 running workload.*deployment/api"
 }
 
 @test "GitOps is warned of, a Job is left alone, and a refusal stops no other workload" {

@@ -25,9 +25,15 @@ static bool report_not_undone(struct invocation *call, const struct report *repo
     return any_refused;
 }
 
+static bool is_old(int64_t since, int64_t now) { return since && now - since >= TIME_TO_HAVE_USAGE; }
+
+/* A workload that is deployed often has only young pods. */
 static bool has_run_long(const struct workload_report *workload, int64_t now) {
     SNAPSHOT_EACH (struct pod, pod, &workload->usage.pods)
-        if (pod->phase == POD_RUNNING && pod->started && now - pod->started >= TIME_TO_HAVE_USAGE) return true;
+        if (pod->phase == POD_RUNNING &&
+            (is_old(pod->started, now) ||
+             (workload->usage.workload->replicas > 0 && is_old(workload->usage.workload->meta.created, now))))
+            return true;
     return false;
 }
 
@@ -52,7 +58,8 @@ bool recommend_check_judged(struct invocation *call, const struct report *report
         any_from_prometheus |= source == prometheus;
         any_history |= source && source != live;
         any_thin |= is_thin;
-        if ((!source || is_thin || (names_prometheus && source == live)) && has_run_long(*each, report->query.now))
+        if ((!source || is_thin || (names_prometheus && source != prometheus)) &&
+            has_run_long(*each, report->query.now))
             *VEC_PUSH(&call->arena, &unjudged) = recommend_workload_name(&call->arena, *each);
     }
     if (names_prometheus && !any_from_prometheus && report->workloads.len)

@@ -25,6 +25,14 @@ bool recommend_spans_namespaces(const struct invocation *call, const struct repo
 
 static void add_note(struct arena *arena, text_list *notes, const char *note) { *VEC_PUSH(arena, notes) = note; }
 
+static const char *why_no_figure(struct arena *arena, const struct workload_report *workload,
+                                 const struct container_report *container, enum resource r) {
+    if (container->advice.policy->uncontrolled[r]) return arena_printf(arena, "%s off in its VPA", resource_name(r));
+    if (r == RESOURCE_CPU && workload->usage.source == &usage_sources[USAGE_PROMETHEUS])
+        return "no cpu figure: no run lasted for two scrapes, or the metric is missing";
+    return arena_printf(arena, "no %s figure: the source has no samples", resource_name(r));
+}
+
 /* NULL for the bounds that the advice has a note on already. */
 static const char *bound_cause(const struct container_report *container, enum resource r) {
     enum bound bound = container->bounds[r];
@@ -75,6 +83,10 @@ text_list recommend_notes(struct arena *arena, const struct report *report, cons
     text_list notes = {0};
     if (!container->advice.has_target)
         add_note(arena, &notes, container->advice.policy->off ? "off in its VPA" : "no data");
+    if (container->advice.has_target && workload->usage.source)
+        RESOURCE_EACH (r)
+            if (container->advice.recommendation.amounts[ESTIMATE_TARGET][r] == AMOUNT_UNSET)
+                add_note(arena, &notes, why_no_figure(arena, workload, container, r));
     if (container->advice.thin) add_note(arena, &notes, "thin");
     if (container->advice.worst_kill.time)
         add_note(arena, &notes,

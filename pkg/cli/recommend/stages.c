@@ -188,7 +188,7 @@ static void tell_what_is_left(const struct staged_run *run) {
 
 void recommend_roll_out(struct invocation *call, const struct report *report, const workload_reports *chosen) {
     struct staged_run run = {.call = call, .options = call->options, .constraints = &report->cluster.constraints};
-    bool waits = run.options->wait || (isatty(STDIN_FILENO) && isatty(STDERR_FILENO));
+    bool waits = run.options->wait || isatty(STDIN_FILENO) || isatty(STDERR_FILENO);
     /* A reader that goes away must not leave a failing rollout unwatched. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     if (!run.options->undo && !call->dry_run) resume_earlier(&run, report);

@@ -53,8 +53,11 @@ bool rollout_watch_resume(struct rollout_watch *watch, struct kube *kube, const 
             unready_new += !is_old && !pod->ready;
         }
     }
-    bool is_at_partition = state.due < state.desired && state.updated >= state.due && !unready_new;
-    if (old && !is_at_partition && !staging_deferral(&state, old)) return true;
+    /* A pod that was resized in place, or that a partition holds back, is no sign of a rollout. */
+    bool is_replaced = !state.is_custom && state.observed >= state.meta.generation && state.updated >= state.due &&
+                       state.present <= state.desired;
+    bool is_over = is_replaced && (state.due == state.desired || !unready_new);
+    if (old && !is_over && !staging_deferral(&state, old)) return true;
     rollout_watch_close(watch);
     return false;
 }
@@ -103,7 +106,11 @@ static bool belongs(const struct workload_usage *usage, const struct pod *pod) {
 static bool is_new(const struct rollout_watch *watch, const struct pod *pod) {
     const struct pod *known = snapshot_find(&watch->workload->usage.pods, pod->meta.namespace, pod->meta.name);
     bool was_there = known && text_equal(known->meta.uid, pod->meta.uid);
-    return (watch->is_resumed || !was_there) && !change_starts_from(&watch->change, pod);
+    if (watch->is_resumed)
+        return change_starts_from(
+            &(struct resource_change){.before = watch->change.after, .after = watch->change.before}, pod);
+    /* A webhook may give a new pod any size, so it is known by not having the old one. */
+    return !was_there && !change_starts_from(&watch->change, pod);
 }
 
 static bool note_scale_up(void *context, const struct json *event, UNUSED struct error *err) {

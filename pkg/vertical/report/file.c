@@ -7,14 +7,18 @@ struct row_matcher {
     const struct report_file *file;
 };
 
+/* The name may begin with a custom kind and a slash, which the file's reader does not know for a type. */
 static bool find_by_name_alone(const struct report *report, const char *namespace, const char *name,
                                struct workload_usage **found, struct error *err) {
-    VEC_EACH (each, &report->query.workloads) {
-        if (!text_equal((*each)->name, name) || !text_equal((*each)->namespace, namespace)) continue;
+    struct str kind, bare;
+    bool has_kind = str_cut(str_of(name), '/', &kind, &bare);
+    for (struct workload_report *each = report_find(report, namespace, REPORT_ANY_KIND, has_kind ? bare.ptr : name);
+         each; each = each->namesake) {
+        if (has_kind && !str_is_nocase(kind, each->usage.kind)) continue;
         if (*found)
             return error_set(err, ERROR_INVALID, "both a %s and a %s are named %s; write the workload as TYPE/NAME",
-                             (*found)->kind, (*each)->kind, name);
-        *found = *each;
+                             each->usage.kind, (*found)->kind, name);
+        *found = &each->usage;
     }
     return true;
 }

@@ -44,6 +44,8 @@ struct workload_report *report_add(struct report *report, const char *namespace,
                                               .name = arena_text(arena, name),
                                               .history = &workload->history};
     map_put(&report->by_name, arena_printf(arena, KEY_FORMAT, namespace, kind, name), workload);
+    workload->namesake =
+        map_put(&report->by_name, arena_printf(arena, KEY_FORMAT, namespace, REPORT_ANY_KIND, name), workload);
     *VEC_PUSH(arena, &report->workloads) = workload;
     *VEC_PUSH(arena, &report->query.workloads) = &workload->usage;
     return workload;

@@ -25,7 +25,8 @@ struct workload_report {
     double mean_pods; /* Its replicas or, for a CronJob, the pods that it runs on average. Set with the advice. */
     int64_t reading_interval; /* Of a CronJob's single readings, if they are over a minute apart; else 0. */
     text_list remarks;
-    struct proposal *proposal; /* See vertical/change/proposal.h. */
+    struct workload_report *namesake; /* An earlier one of another kind, or NULL. */
+    struct proposal *proposal;        /* See vertical/change/proposal.h. */
 };
 
 static inline bool bound_holds_back(enum bound bound) { return bound != BOUND_NONE && bound != BOUND_THRESHOLD; }
@@ -47,7 +48,8 @@ struct report {
 void report_open(struct report *report);
 void report_close(struct report *report);
 
-/* NULL if there is none. */
+/* NULL if there is none. With REPORT_ANY_KIND it gives the last of that name, which leads to its namesakes. */
+#define REPORT_ANY_KIND "*"
 struct workload_report *report_find(const struct report *report, const char *namespace, const char *kind,
                                     const char *name);
 struct workload_report *report_add(struct report *report, const char *namespace, const char *kind, const char *name);
