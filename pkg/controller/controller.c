@@ -74,13 +74,15 @@ static int64_t present_term(const struct controller *controller) {
 }
 
 static bool publishes(const struct controller *controller) {
-    return present_term(controller) && !controller->options->once && !controller->options->dry_run;
+    return present_term(controller) && !controller->options->once && controller->options->home_kube;
 }
 
 static struct controller_state describe_state(const struct controller *controller, struct arena *arena) {
     struct controller_state state = {.leader = controller->manager.env.identity,
                                      .version = controller->options->version,
-                                     .started = controller->started};
+                                     .started = controller->started,
+                                     .read_only = controller->options->dry_run != DRY_RUN_NONE};
+    if (state.read_only) state.would_have = events_latest_actions(controller->manager.env.events, arena);
     config_report(&controller->reload.config, arena, &state);
     manager_report(&controller->manager, arena, &state);
     return state;
@@ -145,7 +147,7 @@ static bool run_configured(struct controller *controller, struct kube *kube, str
     const struct controller_options *options = controller->options;
     const struct settings *settings = controller->reload.config.settings;
     bool would_stand_by = settings->leader_elect && !options->once;
-    if (!would_stand_by && !options->dry_run && !election_check_vacant(kube, &controller->reload.home, settings, err))
+    if (!would_stand_by && options->home_kube && !election_check_vacant(kube, &controller->reload.home, settings, err))
         return false;
     controller->probes.stuck_after = settings->stuck_after;
     struct listener *listener = NULL;
@@ -155,10 +157,10 @@ static bool run_configured(struct controller *controller, struct kube *kube, str
     }
     metric_set(&build_info, 1, options->version);
     controller->manager.env = describe_environment(controller, kube);
-    controller->publisher = (struct publisher){.kube = kube, .home = &controller->reload.home};
-    if (settings->leader_elect && !options->dry_run)
+    controller->publisher = (struct publisher){.kube = options->home_kube, .home = &controller->reload.home};
+    if (settings->leader_elect && options->home_kube)
         controller->election =
-            election_start(kube, &controller->reload.home, controller->manager.env.identity, settings);
+            election_start(options->home_kube, &controller->reload.home, controller->manager.env.identity, settings);
 
     bool ok = !options->once || run_once(controller, err);
     if (!options->once) run_until_stopped(controller);

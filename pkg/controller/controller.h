@@ -11,6 +11,8 @@ struct controller_options {
     const assignments *flags;
     bool once, verbose;
     enum dry_run dry_run;
+    /* The client for the Lease and the published state. NULL in a plain dry run, which has neither. */
+    struct kube *home_kube;
 };
 
 /* Runs on the main thread until SIGTERM or SIGINT, or for one pass of each engine. */

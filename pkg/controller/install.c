@@ -30,6 +30,17 @@ static const struct json *arguments_of(const struct json *deployment) {
     return json_get(json_first(json_at(deployment, "spec.template.spec.containers")), "args");
 }
 
+static struct manifest deployment_of(const struct installation *installation) {
+    return (struct manifest){
+        .resource = &kube_deployments, .namespace = installation->home.namespace, .name = installation->home.name};
+}
+
+static bool is_read_only(const struct json *deployment) {
+    JSON_EACH (argument, arguments_of(deployment))
+        if (text_equal(argument->text, READ_ONLY_ARGUMENT)) return true;
+    return false;
+}
+
 /* An upgrade that repeats only --image is easy to type, and would quietly change what the controller does. */
 static void warn_of_dropped_flags(const struct json *before, const struct json *after) {
     JSON_EACH (old, arguments_of(before)) {
@@ -139,6 +150,27 @@ static bool undo_engines(const struct installer *installer, struct error *err) {
     return true;
 }
 
+/* One that is read-only has left nothing, and what looks like its work is another controller's. */
+static bool stop_controller(const struct installer *installer, const struct installation *installation, bool read_only,
+                            int64_t timeout, struct error *err) {
+    const struct manifest deployment = deployment_of(installation);
+    return remove_one(installer, &deployment, err) &&
+           (installer->dry_run || (await_pods_gone(installer, &installation->home, timeout, err) &&
+                                   (read_only || undo_engines(installer, err))));
+}
+
+bool install_change_mode(const struct installer *installer, const struct installation *installation, int64_t timeout,
+                         struct error *err) {
+    const struct manifest deployment = deployment_of(installation);
+    const struct json *present;
+    if (installer->dry_run) return true;
+    if (!look_up(installer, &deployment, &present, err)) return false;
+    if (!present || is_read_only(present) == installation->read_only) return true;
+    if (!installation->read_only) log_warning("the controller was read-only, and will now make changes");
+    return stop_controller(installer, installation, is_read_only(present), timeout, err) ||
+           error_hint(err, "run `install --remove`, and then this again");
+}
+
 bool install_remove(const struct installer *installer, const struct installation *installation, int64_t timeout,
                     struct error *err) {
     const struct controller_home *home = &installation->home;
@@ -149,10 +181,12 @@ bool install_remove(const struct installer *installer, const struct installation
                           .name = text_or(installation->settings->lease_name, home->name)};
     *VEC_PUSH(installer->arena, &list) =
         (struct manifest){.resource = &kube_config_maps, .namespace = home->namespace, .name = home->status_name};
+    *VEC_PUSH(installer->arena, &list) = manifests_cloud_config(installer->arena, installation);
 
-    VEC_EACH (manifest, &list)
-        if (manifest->resource == &kube_deployments && !remove_one(installer, manifest, err)) return false;
-    if (!installer->dry_run && !(await_pods_gone(installer, home, timeout, err) && undo_engines(installer, err)))
+    const struct manifest deployment = deployment_of(installation);
+    const struct json *present;
+    if (!look_up(installer, &deployment, &present, err) ||
+        !stop_controller(installer, installation, is_read_only(present), timeout, err))
         return false;
     VEC_EACH (manifest, &list)
         if (manifest->resource != &kube_deployments && !manifest->outlives_removal &&

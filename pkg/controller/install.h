@@ -23,3 +23,7 @@ bool install_would_displace(const struct installer *installer, const struct mani
 /* Stops the controller, waits for its pods to end, lets each engine undo what it left, and deletes the rest. */
 bool install_remove(const struct installer *installer, const struct installation *installation, int64_t timeout,
                     struct error *err);
+/* Before a change to or from read-only: stops the controller while it still has its permissions, and lets each engine
+ * undo what a read-only successor could not. Otherwise it does nothing. */
+bool install_change_mode(const struct installer *installer, const struct installation *installation, int64_t timeout,
+                         struct error *err);

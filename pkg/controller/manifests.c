@@ -1,5 +1,6 @@
 #include "controller/manifests.h"
 
+#include "base/base64.h"
 #include "controller/engines.h"
 #include "controller/rbac.h"
 #include "json/writer.h"
@@ -16,6 +17,7 @@ static const struct kube_resource cluster_role_bindings = {
     .api_version = RBAC_GROUP "/v1", .plural = "clusterrolebindings", .kind = "ClusterRoleBinding"};
 static const struct kube_resource service_accounts = {
     .api_version = "v1", .plural = "serviceaccounts", .kind = "ServiceAccount"};
+static const struct kube_resource secrets = {.api_version = "v1", .plural = "secrets", .kind = "Secret"};
 static const struct kube_resource disruption_budgets = {
     .api_version = "policy/v1", .plural = "poddisruptionbudgets", .kind = "PodDisruptionBudget"};
 
@@ -88,6 +90,8 @@ static void add_aggregated_role(struct manifest_builder *builder, const char *in
 static void write_arguments(struct buf *out, struct arena *arena, const struct installation *installation) {
     json_write(out, "'args':['run','--leader-elect',%s",
                arena_printf(arena, "--configmap=%s/%s", installation->home.namespace, installation->home.name));
+    if (installation->read_only) json_write(out, "%s", READ_ONLY_ARGUMENT);
+    credentials_write_arguments(out, arena, &installation->credentials);
     VEC_EACH (flag, installation->flags) {
         /* The kubelet would expand $(NAME). */
         struct buf argument = {0};
@@ -110,6 +114,11 @@ static void write_container(struct buf *out, struct arena *arena, const struct i
     for (size_t i = 0; i < COUNT(downward); i++)
         json_write(out, "{'name':%s,'valueFrom':{'fieldRef':{'apiVersion':'v1','fieldPath':%s}}}", downward[i][0],
                    downward[i][1]);
+    credentials_write_variables(out, &installation->credentials);
+    if (installation->credentials.len) {
+        json_write(out, "],'volumeMounts':[");
+        credentials_write_mounts(out, arena, &installation->credentials);
+    }
     json_write(out, "],'ports':[{'name':'http','containerPort':%d,'protocol':'TCP'}]", HTTP_PORT);
     /* No limit: memory grows with the cluster, and no one figure suits all. */
     json_write(out, "'resources':{'requests':{'cpu':'10m','memory':'32Mi'}}");
@@ -156,8 +165,24 @@ static void add_deployment(struct manifest_builder *builder) {
                "'whenUnsatisfiable':'ScheduleAnyway','labelSelector':{'matchLabels':%p}}],'containers':[",
                labels);
     write_container(&spec, arena, installation);
+    if (installation->credentials.len) {
+        json_write(&spec, "],'volumes':[");
+        credentials_write_volumes(&spec, &installation->credentials);
+    }
     json_write(&spec, "]}}}");
     manifest_add(builder, &kube_deployments, home->namespace, home->name, "", arena_take(arena, &spec));
+}
+
+struct manifest manifests_cloud_config(struct arena *arena, const struct installation *installation) {
+    const struct controller_home *home = &installation->home;
+    struct buf encoded = {0};
+    base64_encode(&encoded, installation->cloud_config);
+    struct manifest_builder builder = {.arena = arena, .installation = installation};
+    struct manifest *secret =
+        manifest_add(&builder, &secrets, home->namespace, arena_printf(arena, "%s-cloud-config", home->name), "",
+                     json_format(arena, "'data':{%s:%s}", CLOUD_CONFIG_KEY, arena_take(arena, &encoded)));
+    secret->is_secret = true;
+    return *secret;
 }
 
 manifests manifests_build(struct arena *arena, const struct installation *installation) {
@@ -173,8 +198,9 @@ manifests manifests_build(struct arena *arena, const struct installation *instal
     namespace->only_if_absent = namespace->outlives_removal = true;
     manifest_add(&builder, &service_accounts, home->namespace, home->name, "", "");
     add_bound_role(&builder, NULL, arena_printf(arena, "kubectl-autoscale:%s:%s", home->namespace, home->name),
-                   rbac_cluster_rules(arena, installation->settings));
+                   rbac_cluster_rules(arena, installation->settings, installation->read_only));
     add_bound_role(&builder, home->namespace, home->name, rbac_home_rules(arena, home, installation->settings));
+    if (installation->cloud_config.len) *VEC_PUSH(arena, &builder.list) = manifests_cloud_config(arena, installation);
     add_deployment(&builder);
     return builder.list;
 }

@@ -1,11 +1,15 @@
 /* The objects that `install` applies. Pure. */
 #pragma once
+#include "controller/credentials.h"
 #include "engine/published_state.h"
 
 struct installation {
     struct controller_home home;
     const char *image; /* NULL for the CRDs and their roles alone */
     int64_t replicas;
+    bool read_only;
+    credentials credentials;
+    struct str cloud_config;         /* the kubeconfig to keep in a Secret of ours; empty for none */
     const assignments *flags;        /* for `run` */
     const struct settings *settings; /* that it will have, which choose its permissions */
 };
@@ -16,8 +20,13 @@ struct manifest {
     const char *json;
     bool only_if_absent; /* it may be someone else's */
     bool outlives_removal;
+    bool is_secret; /* never to be printed */
 };
 typedef VEC(struct manifest) manifests;
 
+#define READ_ONLY_ARGUMENT "--read-only"
+
+/* The Secret that holds `cloud_config`. */
+struct manifest manifests_cloud_config(struct arena *arena, const struct installation *installation);
 /* In the order in which to apply them. */
 manifests manifests_build(struct arena *arena, const struct installation *installation);

@@ -27,6 +27,7 @@ static uint64_t hash_of_news(const struct controller_state *state) {
 static uint64_t hash_of_counts(const struct controller_state *state) {
     uint64_t hash = 0;
     VEC_EACH (engine, &state->engines) hash = hash * 31 + str_hash(str_of(engine->summary));
+    VEC_EACH (action, &state->would_have) hash = hash * 31 + str_hash(str_of(*action));
     return hash;
 }
 

@@ -31,20 +31,36 @@ static void write_rules(struct buf *out, const struct permission *table) {
     }
 }
 
+static void write_granted(struct buf *out, const struct permission *table, bool read_only) {
+    struct buf verbs = {0};
+    for (const struct permission *rule = table; rule && rule->resources; rule++) {
+        buf_truncate(&verbs, 0);
+        for (struct str rest = str_of(rule->verbs), verb; str_next(&rest, ',', &verb);) {
+            if (read_only && !str_is(verb, "get") && !str_is(verb, "list") && !str_is(verb, "watch")) continue;
+            buf_separate(&verbs, ",");
+            buf_add_str(&verbs, verb);
+        }
+        struct permission granted[] = {*rule, {0}};
+        granted->verbs = buf_text(&verbs);
+        if (verbs.len) write_rules(out, granted);
+    }
+    buf_release(&verbs);
+}
+
 static const char *as_array(struct arena *arena, struct buf *rules) {
     return arena_printf(arena, "[%s]", arena_take(arena, rules));
 }
 
-const char *rbac_cluster_rules(struct arena *arena, const struct settings *settings) {
+const char *rbac_cluster_rules(struct arena *arena, const struct settings *settings, bool read_only) {
     struct buf rules = {0};
     bool has_rivals = false;
-    write_rules(&rules, common_permissions);
+    write_granted(&rules, common_permissions, read_only);
     for (const struct engine *const *engine = engine_table; *engine; engine++) {
         if (!list_contains(settings->engines, (*engine)->name)) continue;
-        write_rules(&rules, (*engine)->permissions);
+        write_granted(&rules, (*engine)->permissions, read_only);
         has_rivals |= *engine != &horizontal_engine;
     }
-    if (has_rivals) write_rules(&rules, rival_permissions);
+    if (has_rivals) write_granted(&rules, rival_permissions, read_only);
     return as_array(arena, &rules);
 }
 

@@ -10,7 +10,7 @@
 #include "base/timestamp.h"
 #include "json/writer.h"
 
-enum { MAX_REMEMBERED = 2048, MAX_MESSAGE_BYTES = 1000, MAX_NAME_PREFIX = 200 };
+enum { MAX_REMEMBERED = 2048, MAX_MESSAGE_BYTES = 1000, MAX_NAME_PREFIX = 200, KEPT_ACTIONS = 20 };
 #define REPEAT_INTERVAL TIME_MINUTE
 #define REMEMBERED_FOR (30 * TIME_MINUTE) /* the server keeps an Event for an hour */
 #define CLOSING_GRANT TIME_SECOND
@@ -35,6 +35,10 @@ struct events {
     struct task *task;    /* started by the first event */
     struct map remembered;
     struct event *first_queued, *last_queued;
+    struct event_action {
+        char *text;
+        int64_t time;
+    } actions[KEPT_ACTIONS]; /* newest first */
 };
 
 struct events *events_open(struct kube *kube, const char *identity) {
@@ -152,10 +156,32 @@ static bool note_occurrence(struct events *events, struct event *event) {
     return true;
 }
 
+/* A dry run comes to the same action again and again, since nothing changes. */
+static void keep_action(struct events *events, const char *text) {
+    struct event_action *actions = events->actions;
+    for (size_t i = 0; i < KEPT_ACTIONS && actions[i].text; i++)
+        if (text_equal(actions[i].text, text)) return;
+    free(actions[KEPT_ACTIONS - 1].text);
+    memmove(actions + 1, actions, sizeof *actions * (KEPT_ACTIONS - 1));
+    actions[0] = (struct event_action){.text = heap_copy(text), .time = clock_wall()};
+}
+
+text_list events_latest_actions(struct events *events, struct arena *arena) {
+    text_list lines = {0};
+    pthread_mutex_lock(&events->lock);
+    for (size_t i = 0; i < KEPT_ACTIONS && events->actions[i].text; i++)
+        *VEC_PUSH(arena, &lines) =
+            arena_printf(arena, "%s %s", timestamp_text(events->actions[i].time).text, events->actions[i].text);
+    pthread_mutex_unlock(&events->lock);
+    return lines;
+}
+
 void events_post(struct events *events, const struct kube_resource *resource, const struct record *about,
                  enum event_type type, const char *reason, const char *format, ...) {
-    struct buf message = {0}, key = {0};
+    struct buf message = {0}, key = {0}, line = {0};
     BUF_ADD_FORMATTED(&message, format);
+    buf_printf(&line, "%s %s%s%s: %s", resource->kind, text_or(about->namespace, ""),
+               text_empty(about->namespace) ? "" : "/", about->name, buf_text(&message));
     json_write(&key, "'involvedObject':{'apiVersion':%s,'kind':%s,'name':%s", resource->api_version, resource->kind,
                about->name);
     json_write_nonempty(&key, "namespace", about->namespace);
@@ -166,10 +192,10 @@ void events_post(struct events *events, const struct kube_resource *resource, co
     pthread_mutex_lock(&events->lock);
     struct event *event = remember(events, buf_text(&key), about);
     bool is_news = !event || note_occurrence(events, event);
+    if (type == EVENT_NORMAL) keep_action(events, buf_text(&line));
     pthread_mutex_unlock(&events->lock);
-    if (is_news || type == EVENT_NORMAL)
-        log_at(type == EVENT_WARNING ? LOG_WARNING : LOG_INFO, "%s %s%s%s: %s", resource->kind,
-               text_or(about->namespace, ""), text_empty(about->namespace) ? "" : "/", about->name, buf_text(&message));
+    if (is_news || type == EVENT_NORMAL) log_at(type == EVENT_WARNING ? LOG_WARNING : LOG_INFO, "%s", buf_text(&line));
+    buf_release(&line);
     buf_release(&message);
     buf_release(&key);
 }
@@ -183,6 +209,7 @@ void events_close(struct events *events) {
     task_finish(events->task);
     forget_before(events, TIME_NEVER);
     map_release(&events->remembered);
+    for (size_t i = 0; i < KEPT_ACTIONS; i++) free(events->actions[i].text);
     free(events->identity);
     free(events);
 }

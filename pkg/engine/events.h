@@ -13,3 +13,5 @@ enum event_type { EVENT_NORMAL, EVENT_WARNING };
  * event tells of an action, and is always logged. Of the record, only the namespace, name and uid are read. */
 void events_post(struct events *events, const struct kube_resource *resource, const struct record *about,
                  enum event_type type, const char *reason, const char *format, ...) PRINTF(6, 7);
+/* The latest few normal events, newest first, each as a line that begins with the time at which it was first posted. */
+text_list events_latest_actions(struct events *events, struct arena *arena);

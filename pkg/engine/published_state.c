@@ -43,6 +43,8 @@ static void decode_state(struct arena *arena, const struct json *stored, struct 
     state->started = json_time(stored, "started");
     state->heartbeat = json_time(stored, "heartbeat");
     state->heartbeat_lasts = MIN(json_int(stored, "heartbeatSeconds", 0), INT32_MAX) * TIME_SECOND;
+    state->read_only = json_bool(stored, "readOnly");
+    JSON_EACH (action, json_get(stored, "wouldHave")) *VEC_PUSH(arena, &state->would_have) = action->text;
     JSON_EACH (engine, json_get(stored, "engines"))
         *VEC_PUSH(arena, &state->engines) = (struct engine_state){.name = json_text(engine, "name"),
                                                                   .summary = json_text(engine, "summary"),
@@ -105,13 +107,20 @@ void controller_state_write_members(const struct controller_state *state, struct
         json_write(out, "}");
     }
     json_write(out, "]");
+    if (state->read_only) {
+        json_write(out, "'readOnly':true");
+        json_write_texts(out, "wouldHave", &state->would_have);
+    }
     encode_settings(state, out);
 }
 
-static struct short_text memory_key(const char *engine) { return short_printf("%s-memory", engine); }
+/* What a read-only controller only pretended is kept apart, so that no successor builds on it. */
+static struct short_text memory_key(const char *engine, bool read_only) {
+    return short_printf("%s-%s", engine, read_only ? "preview" : "memory");
+}
 
 const char *controller_state_memory(const struct controller_state *state, const char *engine) {
-    return json_text(state->stored, memory_key(engine).text);
+    return json_text(state->stored, memory_key(engine, state->read_only && state->presence == CONTROLLER_RUNNING).text);
 }
 
 void controller_state_encode(const struct controller_state *state, struct buf *out) {
@@ -120,7 +129,8 @@ void controller_state_encode(const struct controller_state *state, struct buf *o
     controller_state_write_members(state, &text);
     json_write(&text, "}");
     json_write(out, "{'state':%s", buf_text(&text));
-    VEC_EACH (engine, &state->engines) json_write_nonempty(out, memory_key(engine->name).text, engine->memory);
+    VEC_EACH (engine, &state->engines)
+        json_write_nonempty(out, memory_key(engine->name, state->read_only).text, engine->memory);
     json_write(out, "}");
     buf_release(&text);
 }

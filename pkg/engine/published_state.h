@@ -30,6 +30,8 @@ struct controller_state {
     const char *leader, *version;
     int64_t started, heartbeat;
     int64_t heartbeat_lasts; /* 0 once the controller has stopped */
+    bool read_only;          /* its engines only say what they would do */
+    text_list would_have;    /* then, the latest of those actions, newest first */
     VEC(struct engine_state) engines;
     const struct json *stored; /* the ConfigMap's data, when decoded */
 

@@ -158,6 +158,8 @@ static bool is_empowered(struct rival_search *search, const char *user, struct e
             .read_only = true};
         struct error failure;
         const struct json *answer = kube_call(search->watch->env->kube, search->arena, &review, &failure);
+        /* A read-only controller may not ask. It writes nothing either way, so it takes the evidence as it stands. */
+        if (!answer && failure.kind == ERROR_FORBIDDEN && search->watch->env->dry_run) return true;
         if (!answer) *err = failure;
         if (json_bool(answer, "status.allowed")) return true;
     }

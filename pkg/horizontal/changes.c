@@ -55,16 +55,33 @@ static bool same_labels(const struct labels *a, const struct labels *b) {
 void changes_hpa_changed(void *context, const void *before, const void *after) {
     const struct hpa *a = before, *b = after;
     struct arena arena = {0};
-    bool only_status = a && b && text_equal(hpa_present_spec(&arena, a), hpa_present_spec(&arena, b)) &&
+    bool only_status = a && b && a->frozen == b->frozen &&
+                       memcmp(a->pinned_percent, b->pinned_percent, sizeof a->pinned_percent) == 0 &&
+                       text_equal(hpa_present_spec(&arena, a), hpa_present_spec(&arena, b)) &&
                        text_equal(a->meta.owner.uid, b->meta.owner.uid) &&
                        same_labels(&a->meta.labels, &b->meta.labels);
     arena_release(&arena);
     if (!only_status) post_both(context, CHANGE_OF_HPA, before, after);
 }
 
+void changes_vpa_changed(void *context, const void *before, const void *after) {
+    const struct record *a = before, *b = after;
+    if (!a || !b || a->generation != b->generation || !text_equal(a->uid, b->uid))
+        post_both(context, CHANGE_OF_VPA, before, after);
+}
+
+static bool same_requests(const struct containers *a, const struct containers *b) {
+    for (size_t i = 0; i < MIN(a->len, b->len); i++)
+        RESOURCE_EACH (r)
+            if (a->items[i].requests[r] != b->items[i].requests[r] || a->items[i].granted[r] != b->items[i].granted[r])
+                return false;
+    return true;
+}
+
 void changes_pod_changed(void *context, const void *before, const void *after) {
     const struct pod *a = before, *b = after;
     bool same = a && b && a->ready == b->ready && a->started == b->started && text_equal(a->ips[0], b->ips[0]) &&
-                text_equal(a->meta.owner.uid, b->meta.owner.uid) && same_labels(&a->meta.labels, &b->meta.labels);
+                text_equal(a->meta.owner.uid, b->meta.owner.uid) && same_labels(&a->meta.labels, &b->meta.labels) &&
+                same_requests(&a->containers, &b->containers);
     if (!same) post_both(context, CHANGE_OF_POD, before, after);
 }

@@ -4,7 +4,7 @@
 
 #include "kube/record.h"
 
-enum change_kind { CHANGE_OF_POLICY, CHANGE_OF_WORKLOAD, CHANGE_OF_HPA, CHANGE_OF_POD, CHANGE_OF_ROUTE };
+enum change_kind { CHANGE_OF_POLICY, CHANGE_OF_WORKLOAD, CHANGE_OF_HPA, CHANGE_OF_VPA, CHANGE_OF_POD, CHANGE_OF_ROUTE };
 
 struct horizontal_change {
     enum change_kind kind;
@@ -29,6 +29,7 @@ void change_list_release(struct change_list *list);
 void changes_policy_changed(void *context, const void *before, const void *after);
 void changes_workload_changed(void *context, const void *before, const void *after);
 void changes_hpa_changed(void *context, const void *before, const void *after);
+void changes_vpa_changed(void *context, const void *before, const void *after);
 void changes_pod_changed(void *context, const void *before, const void *after);
 /* A waker_callback. */
 void changes_wake(void *context, const char *policy_key);

@@ -11,6 +11,9 @@
 #include "horizontal/changes.h"
 #include "horizontal/load_loop.h"
 #include "horizontal/policy_loop.h"
+#include "horizontal/thaw.h"
+#include "objects/vpa.h"
+#include "settings/freeze.h"
 
 EMBED(scale_policy_crd, "pkg/horizontal/crd.json");
 
@@ -61,12 +64,21 @@ static void *start(const struct engine_env *env, const struct settings *settings
     return engine;
 }
 
+static void watch_vpas(struct horizontal *engine) {
+    const struct engine_env *env = engine->env;
+    if (engine->vpas || !engine->reconciler.hpas || !list_contains(engine->settings->engines, "resize")) return;
+    const struct cache_source vpas = vpa_source(env->namespace);
+    engine->vpas = caches_acquire(env->caches, &vpas);
+    if (!env->once) cache_subscribe(engine->vpas, changes_vpa_changed, &engine->changes);
+}
+
 /* Nothing else is watched until there is a policy. */
 static void watch_surroundings(struct horizontal *engine) {
     const struct engine_env *env = engine->env;
     if (engine->reconciler.hpas) return;
     const struct cache_source hpas = hpa_source(env->namespace);
     engine->reconciler.hpas = caches_acquire(env->caches, &hpas);
+    watch_vpas(engine);
     if (env->once) return;
     cache_subscribe(engine->reconciler.hpas, changes_hpa_changed, &engine->changes);
     cache_subscribe(env->pods, changes_pod_changed, &engine->changes);
@@ -83,6 +95,7 @@ static bool concerns(const struct policy_state *state, enum change_kind kind, co
     if (kind == CHANGE_OF_POD) return selector_matches(&state->result.target->selector, &record->labels);
     if (kind == CHANGE_OF_WORKLOAD) return text_equal(record->name, policy->target.name);
     if (kind == CHANGE_OF_POLICY) return policy_targets(policy, &((const struct scale_policy *)record)->target);
+    if (kind == CHANGE_OF_VPA) return policy_targets(policy, &((const struct vpa *)record)->target);
     const struct hpa *hpa = (const struct hpa *)record;
     return policy_targets(policy, &hpa->target) || hpa_is_owned_by(hpa, policy) ||
            text_equal(record->name, policy->meta.name);
@@ -162,7 +175,17 @@ static void take_settings(struct horizontal *engine, const struct settings *sett
     engine->settings = settings_retain(settings);
     settings_release(before);
     if (engine->waker) waker_configure(engine->waker, settings);
+    watch_vpas(engine);
     MAP_EACH (entry, &engine->states) policy_state_invalidate(entry->value);
+}
+
+/* Returns the clock_now() at which the freeze ends by itself, or TIME_NEVER. */
+static int64_t follow_freeze(struct horizontal *engine) {
+    int64_t now = clock_wall(), until = freeze_until(engine->settings, now);
+    if (engine->frozen != (until != 0))
+        MAP_EACH (entry, &engine->states) policy_state_invalidate(entry->value);
+    engine->frozen = until != 0;
+    return until && until != TIME_NEVER ? clock_now() + (until - now) : TIME_NEVER;
 }
 
 static void beat(struct horizontal *engine, int64_t now) {
@@ -187,6 +210,7 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     struct horizontal *engine = context;
     const struct engine_env *env = engine->env;
     if (pass->settings_changed) take_settings(engine, pass->settings);
+    int64_t thaw_at = follow_freeze(engine);
     if (!engine->listed) follow_all_policies(engine);
     struct change_list list = changes_take(&engine->changes);
     VEC_EACH (change, &list.changes) take_change(engine, change);
@@ -197,7 +221,7 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     } while (env->once && workqueue_is_busy(engine->workqueue) && task_idle(TIME_NEVER));
     if (!env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
     if (engine->waker && !engine->swept) sweep_routes(engine);
-    pass->next = engine->next_beat;
+    pass->next = MIN(engine->next_beat, thaw_at);
     if (engine->listed)
         pass->next = MIN(pass->next, asleep_wake_abandoned(&engine->asleep, env, engine->workqueue, QUEUE_WAKE));
     if (engine->listed && stays_and_acts(env)) asleep_publish(&engine->asleep, pass);
@@ -224,6 +248,10 @@ static void stop(void *context, enum engine_stop why) {
     if (why == ENGINE_DISABLED && !asleep_wake_all(&engine->asleep, engine->env->kube, &err))
         log_error("%s", err.message);
     if (engine->waker) waker_stop(engine->waker, why);
+    if (why != ENGINE_DISABLED || !engine->frozen) return;
+    struct snapshot policies = cache_snapshot(engine->reconciler.policies, NULL);
+    if (!thaw_hpas(engine->env->kube, engine->env->namespace, &policies, &err)) log_error("%s", err.message);
+    snapshot_release(&policies);
 }
 
 static void finish(void *context) {
@@ -233,6 +261,8 @@ static void finish(void *context) {
     cache_unsubscribe(env->pods, &engine->changes);
     cache_unsubscribe(engine->reconciler.policies, &engine->changes);
     if (engine->reconciler.hpas) cache_unsubscribe(engine->reconciler.hpas, &engine->changes);
+    if (engine->vpas) cache_unsubscribe(engine->vpas, &engine->changes);
+    caches_release(env->caches, engine->vpas);
     workloads_unsubscribe(env->workloads, &engine->changes);
     caches_release(env->caches, engine->reconciler.hpas);
     caches_release(env->caches, engine->reconciler.policies);
@@ -251,7 +281,7 @@ static bool uninstall(struct kube *kube, struct error *err) {
     struct asleep asleep = {0};
     SNAPSHOT_EACH (struct scale_policy, policy, &policies) asleep_claim(&asleep, policy);
     bool ok = (cache_ready(cache, err) || err->kind == ERROR_NOT_FOUND) && asleep_wake_all(&asleep, kube, err) &&
-              wake_remove_routes(kube, err);
+              wake_remove_routes(kube, err) && thaw_hpas(kube, NULL, &policies, err);
     asleep_release(&asleep);
     snapshot_release(&policies);
     cache_close(cache);

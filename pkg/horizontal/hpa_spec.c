@@ -13,12 +13,14 @@ static const struct hpa_direction {
     {"scaleDown", "null", "[{\"type\":\"Percent\",\"value\":100,\"periodSeconds\":15}]"},
 };
 
-static void write_direction(struct buf *out, const struct hpa_direction *direction, const struct json *rules) {
+static void write_direction(struct buf *out, const struct hpa_direction *direction, const struct json *rules,
+                            bool disabled) {
     json_write(out, "%s:{'stabilizationWindowSeconds':", direction->name);
     json_write_raw(out, text_or(json_text(rules, "stabilizationWindowSeconds"), direction->window));
     int64_t tolerance = 0;
     bool tolerant = quantity_parse_milli(str_of(json_text(rules, "tolerance")), &tolerance);
-    json_write(out, "'selectPolicy':%s,'tolerance':%s,'policies':", text_or(json_text(rules, "selectPolicy"), "Max"),
+    json_write(out, "'selectPolicy':%s,'tolerance':%s,'policies':",
+               disabled ? "Disabled" : text_or(json_text(rules, "selectPolicy"), "Max"),
                tolerant ? short_printf("%ldm", tolerance).text : NULL);
     const struct json *policies = json_get(rules, "policies");
     if (json_count(policies) == 0) {
@@ -34,13 +36,15 @@ static void write_direction(struct buf *out, const struct hpa_direction *directi
 }
 
 /* Absent parts are null, so that as a merge patch the spec removes them. */
-static const char *finish_spec(struct arena *arena, struct buf *out, const char *behavior_text) {
+static const char *finish_spec(struct arena *arena, struct buf *out, const char *behavior_text, bool frozen) {
     struct error absent;
     const struct json *behavior = json_parse(arena, str_of(behavior_text), &absent);
-    json_write(out, behavior ? "],'behavior':{" : "],'behavior':null");
-    for (size_t i = 0; behavior && i < COUNT(directions); i++)
-        write_direction(out, &directions[i], json_get(behavior, directions[i].name));
-    json_write(out, behavior ? "}}" : "}");
+    bool stated = behavior || frozen;
+    json_write(out, stated ? "'behavior':{" : "'behavior':null");
+    for (size_t i = 0; stated && i < COUNT(directions); i++)
+        write_direction(out, &directions[i], json_get(behavior, directions[i].name),
+                        frozen && text_equal(directions[i].name, "scaleDown"));
+    json_write(out, stated ? "}}" : "}");
     return arena_take(arena, out);
 }
 
@@ -75,25 +79,36 @@ const char *hpa_present_spec(struct arena *arena, const struct hpa *hpa) {
         else
             json_write(&text, "{'type':%s}", metric->type);
     }
-    return finish_spec(arena, &text, hpa->behavior);
+    json_write(&text, "]");
+    return finish_spec(arena, &text, hpa->behavior, false);
 }
 
 const char *hpa_wanted_spec(struct arena *arena, const struct scale_policy *policy, const struct load_rules *rules,
-                            const struct kube_resource *target) {
+                            const struct kube_resource *target, const struct hpa_overrides *overrides) {
     struct buf text = {0};
     write_spec_start(
         &text,
         &(struct target_ref){.api_version = target->api_version, .kind = target->kind, .name = policy->target.name},
-        rules->min, rules->max);
+        rules->min, overrides->frozen ? MAX(rules->max, overrides->replicas) : rules->max);
     RESOURCE_EACH (r) {
         struct resource_goal goal = policy_resource_goal(policy, r);
+        if (overrides->pinned[r]) goal = (struct resource_goal){.amount = overrides->pinned[r]};
         if (goal.percent || goal.amount) write_metric(&text, r, goal);
     }
-    return finish_spec(arena, &text, policy->behavior);
+    json_write(&text, "]");
+    return finish_spec(arena, &text, policy->behavior, overrides->frozen);
 }
 
-bool hpa_drifts(struct arena *arena, const struct hpa *hpa, const char *wanted_spec) {
-    return !text_equal(hpa_present_spec(arena, hpa), wanted_spec) ||
+static int64_t pinned_percent(const struct scale_policy *policy, const struct hpa_overrides *overrides,
+                              enum resource resource) {
+    return overrides->pinned[resource] ? policy_resource_goal(policy, resource).percent : 0;
+}
+
+bool hpa_drifts(struct arena *arena, const struct hpa *hpa, const struct scale_policy *policy, const char *wanted_spec,
+                const struct hpa_overrides *overrides) {
+    RESOURCE_EACH (r)
+        if (hpa->pinned_percent[r] != pinned_percent(policy, overrides, r)) return true;
+    return hpa->frozen != overrides->frozen || !text_equal(hpa_present_spec(arena, hpa), wanted_spec) ||
            !text_equal(labels_get(&hpa->meta.labels, MANAGED_BY), KUBE_FIELD_MANAGER);
 }
 
@@ -102,10 +117,35 @@ void hpa_write_owner(struct buf *out, const struct record *policy) {
                kube_scale_policies.kind, policy->name, policy->uid);
 }
 
-const char *hpa_body(struct arena *arena, const struct scale_policy *policy, const char *spec, const char *version) {
+/* A patch removes those that do not apply. In a new object, a null would be stored as an empty text. */
+static void write_annotations(struct buf *out, const struct scale_policy *policy, const struct hpa_overrides *overrides,
+                              bool is_patch) {
+    json_write(out, "'annotations':{");
+    if (overrides->frozen || is_patch)
+        json_write(out, "%s:%s", HPA_FROZEN_ANNOTATION, overrides->frozen ? "true" : NULL);
+    RESOURCE_EACH (r) {
+        int64_t percent = pinned_percent(policy, overrides, r);
+        if (percent || is_patch)
+            json_write(out, "%s:%s", short_printf(HPA_PINNED_ANNOTATION "%s", resource_name(r)).text,
+                       percent ? short_printf("%ld", percent).text : NULL);
+    }
+    json_write(out, "}");
+}
+
+const char *hpa_thaw_patch(struct arena *arena, const struct scale_policy *policy) {
+    struct buf spec = {0};
+    json_write(&spec, "{");
+    if (policy->max > 0) json_write(&spec, "'maxReplicas':%ld", policy->max);
+    return arena_printf(arena, "{\"metadata\":{\"annotations\":{\"" HPA_FROZEN_ANNOTATION "\":null}},\"spec\":%s}",
+                        finish_spec(arena, &spec, policy->behavior, false));
+}
+
+const char *hpa_body(struct arena *arena, const struct scale_policy *policy, const char *spec,
+                     const struct hpa_overrides *overrides, const char *version) {
     struct buf body = {0};
     json_write(&body, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s,'labels':{%s:%s}", kube_hpas.api_version,
                kube_hpas.kind, policy->meta.name, MANAGED_BY, KUBE_FIELD_MANAGER);
+    write_annotations(&body, policy, overrides, version != NULL);
     if (version) {
         json_write(&body, "'resourceVersion':%s", version);
     } else {

@@ -38,7 +38,8 @@ static struct load_observation observe(const struct policy_state *state, int64_t
                                      .ready = state->result.counts.ready,
                                      .connected = wake->held || wake->relayed || wake->accepted > load->accepted_seen,
                                      .route_age = load->route_since ? now - load->route_since : -1,
-                                     .route_broken = *wake->problem && !wake->published};
+                                     .route_broken = *wake->problem && !wake->published,
+                                     .frozen = state->engine->frozen};
 }
 
 static void tick(struct policy_state *state, int64_t now, bool may_shrink) {

@@ -101,6 +101,7 @@ static void start_reconcile(struct policy_state *state) {
                                               .settings = settings_retain(engine->settings),
                                               .expected = sets_replicas ? last->counts.replicas : REPLICAS_UNKNOWN,
                                               .names_manager = !state->reconciled && state->restores.len,
+                                              .vpas = engine->vpas,
                                               .asleep = asleep_has(&engine->asleep, state->policy)},
                                   .write_epoch = state->write_epoch};
     state->reconciling = true;

@@ -20,6 +20,7 @@ struct horizontal {
     const struct engine_env *env;
     const struct settings *settings;
     struct reconciler reconciler;
+    struct cache *vpas; /* NULL until there is a policy and the resize engine is on */
     struct change_queue changes;
     struct workqueue *workqueue;
     struct waker *waker; /* NULL in a single pass and in a dry run */
@@ -30,7 +31,7 @@ struct horizontal {
     struct asleep asleep;
     struct arena scratch;
     int64_t next_beat;
-    bool listed, swept, stopping;
+    bool frozen, listed, swept, stopping;
 };
 
 /* Exists while a load policy is in force. */

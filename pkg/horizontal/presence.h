@@ -3,7 +3,7 @@
 #include "engine/published_state.h"
 
 static inline bool horizontal_is_running(const struct controller_state *controller) {
-    return controller_state_engine(controller, "horizontal") != NULL;
+    return !controller->read_only && controller_state_engine(controller, "horizontal") != NULL;
 }
 
 static inline bool horizontal_is_absent(const struct controller_state *controller) {

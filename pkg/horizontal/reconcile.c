@@ -1,7 +1,9 @@
 #include "horizontal/reconcile.h"
 
+#include "base/clock.h"
 #include "horizontal/reconcile_steps.h"
 #include "kube/discovery.h"
+#include "settings/freeze.h"
 #include "wake/wake_up.h"
 
 /* kubectl's command line takes "deployment" and "deploy" too, but a reference does not. */
@@ -123,7 +125,7 @@ static bool enforce_bounds(const struct reconciler *reconciler, const struct rec
     const struct scale_target target = scale_target_of(result->target);
     int64_t from = result->counts.replicas;
     int64_t to = result->mode == POLICY_MODE_FIXED ? result->rules.min : rules_clamp(&result->rules, from);
-    if (to == from) return true;
+    if (to == from || (to < from && result->frozen)) return true;
     /* A conflict means that the controller was quicker. */
     if (!scale_write(reconciler->kube, &target, &(struct scale_change){.from = from, .to = to}, err))
         return err->kind == ERROR_CONFLICT;
@@ -137,7 +139,8 @@ void reconcile_policy(const struct reconciler *reconciler, const struct reconcil
                       struct reconcile_result *result) {
     const struct scale_policy *policy = request->policy;
     struct error err = {0};
-    *result = (struct reconcile_result){.mode = policy_mode(policy), .in_force = true};
+    *result = (struct reconcile_result){
+        .mode = policy_mode(policy), .in_force = true, .frozen = freeze_until(request->settings, clock_wall()) != 0};
     if (!policy_resolve(policy, request->settings, &result->rules, &err))
         reconcile_refuse(result, err.kind == ERROR_FORBIDDEN ? "NamespaceNotTrusted" : "InvalidSpec", err.message);
     if (policy->paused) reconcile_refuse(result, "Paused", "the policy is paused, and leaves the replicas as they are");

@@ -14,6 +14,7 @@ struct hpa_view {
     struct snapshot hpas;
     const struct hpa *named, *foreign;
     const char *spec;
+    struct hpa_overrides overrides;
 };
 
 static struct hpa_facts gather(struct hpa_view *view) {
@@ -22,7 +23,6 @@ static struct hpa_facts gather(struct hpa_view *view) {
     view->named = view->foreign = NULL;
     const struct scale_policy *policy = view->policy;
     struct hpa_facts facts = {.wanted = result->in_force && result->mode == POLICY_MODE_RESOURCES};
-    if (facts.wanted) view->spec = hpa_wanted_spec(&view->arena, policy, &result->rules, result->target->resource);
     SNAPSHOT_EACH (struct hpa, hpa, &view->hpas) {
         bool has_name = text_equal(hpa->meta.name, policy->meta.name);
         if (hpa_is_owned_by(hpa, policy) || (adopted && text_equal(hpa->meta.name, adopted->meta.name))) {
@@ -33,9 +33,18 @@ static struct hpa_facts gather(struct hpa_view *view) {
         }
     }
     facts.named_ours = view->named != NULL;
-    facts.named_drifts = facts.wanted && view->named && hpa_drifts(&view->arena, view->named, view->spec);
     facts.foreign = view->foreign != NULL;
     return facts;
+}
+
+static bool compose_spec(struct hpa_view *view, struct hpa_facts *facts, struct error *err) {
+    struct reconcile_result *result = view->result;
+    if (!reconcile_overrides(view->reconciler, view->request, result, view->named, &view->overrides, err)) return false;
+    view->spec =
+        hpa_wanted_spec(&view->arena, view->policy, &result->rules, result->target->resource, &view->overrides);
+    facts->named_drifts =
+        view->named && hpa_drifts(&view->arena, view->named, view->policy, view->spec, &view->overrides);
+    return true;
 }
 
 static void post(const struct hpa_view *view, const char *reason, const char *verb, const char *name) {
@@ -50,7 +59,7 @@ static const char *path_of(struct hpa_view *view, const char *name) {
 static bool write_hpa(struct hpa_view *view, enum hpa_action *action, struct error *err) {
     struct kube *kube = view->reconciler->kube;
     const char *name = view->policy->meta.name, *version = view->named ? view->named->meta.version : NULL;
-    const char *body = hpa_body(&view->arena, view->policy, view->spec, version);
+    const char *body = hpa_body(&view->arena, view->policy, view->spec, &view->overrides, version);
     const struct json *reply = version
                                    ? kube_patch(kube, &view->arena, path_of(view, name), KUBE_MERGE_PATCH, body, err)
                                    : kube_create(kube, &view->arena, path_of(view, NULL), body, err);
@@ -117,12 +126,13 @@ static bool plan_and_act(void *context, struct error *err) {
     enum reconcile_purpose purpose = view->request->purpose;
     view->hpas = cache_snapshot(view->reconciler->hpas, view->policy->meta.namespace);
     struct hpa_facts facts = gather(view);
+    bool ok = !facts.wanted || compose_spec(view, &facts, err);
     result->hpa_action = hpa_plan(&facts);
     if (facts.foreign && result->in_force) report_conflict(view, result);
     result->hpa_spared =
         purpose == RECONCILE_FOR_COMMAND && facts.ours && result->in_force && result->mode == POLICY_MODE_LOAD;
     if (result->hpa_spared) result->hpa_action = HPA_KEEP;
-    bool ok = purpose == RECONCILE_TO_LOOK || act(view, facts, &result->hpa_action, err);
+    ok = ok && (purpose == RECONCILE_TO_LOOK || act(view, facts, &result->hpa_action, err));
     snapshot_release(&view->hpas);
     return ok;
 }

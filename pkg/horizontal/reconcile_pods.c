@@ -38,6 +38,12 @@ static bool read_pods(struct pod_view *view, struct error *err) {
     return true;
 }
 
+static void pod_view_release(struct pod_view *view) {
+    owners_close(view->owners);
+    snapshot_release(&view->all);
+    arena_release(&view->arena);
+}
+
 static void add_endpoint(const struct pod *pod, const char *port_name, struct scrape_endpoints *endpoints) {
     struct scrape_endpoint endpoint = {.started = pod->started};
     int port = pod_port(pod, port_name);
@@ -87,6 +93,37 @@ static bool check_request(struct pod_view *view, enum resource resource, struct 
     return true;
 }
 
+/* A pod takes its limit for a request that its template leaves out. */
+static int64_t request_of(const struct container *container, enum resource resource) {
+    return container->requests[resource] == AMOUNT_UNSET ? container->limits[resource] : container->requests[resource];
+}
+
+static void compare_with_template(const struct pod *pod, const struct containers *template, enum resource resource,
+                                  struct threshold_facts *facts) {
+    facts->has_pods = true;
+    VEC_EACH (container, &pod->containers) {
+        if (container->role == CONTAINER_INIT) continue;
+        const struct container *model = containers_find(template, container->name);
+        facts->pods_have_extra |= !model;
+        facts->pods_differ |= model && (container->requests[resource] != request_of(model, resource) ||
+                                        container->granted[resource] != request_of(model, resource));
+    }
+}
+
+bool reconcile_read_pod_sizes(const struct reconciler *reconciler, struct reconcile_result *result,
+                              enum resource resource, struct threshold_facts *facts, struct error *err) {
+    const struct containers *template = &result->target->containers;
+    if (without_request(template, resource)) return true;
+    VEC_EACH (container, template)
+        if (container->role != CONTAINER_INIT) facts->template_request += request_of(container, resource);
+    struct pod_view view = {.reconciler = reconciler, .result = result};
+    bool ok = read_pods(&view, err);
+    SNAPSHOT_EACH (struct pod, pod, &view.own)
+        if (!pod_finished(pod) && !pod->meta.deleted) compare_with_template(pod, template, resource, facts);
+    pod_view_release(&view);
+    return ok;
+}
+
 static bool has_port(const struct containers *containers, const char *name, struct buf *names) {
     VEC_EACH (container, containers)
         for (size_t i = 0; container->role != CONTAINER_INIT && i < container->port_count; i++) {
@@ -124,8 +161,6 @@ bool reconcile_pods(const struct reconciler *reconciler, const struct reconcile_
     if (ok && port && result->in_force) check_port(&view, port);
     RESOURCE_EACH (r)
         if (ok && result->in_force && result->mode == POLICY_MODE_RESOURCES) ok = check_request(&view, r, err);
-    owners_close(view.owners);
-    snapshot_release(&view.all);
-    arena_release(&view.arena);
+    pod_view_release(&view);
     return ok;
 }

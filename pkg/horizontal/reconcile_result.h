@@ -29,6 +29,7 @@ struct reconcile_request {
     int64_t expected;          /* the count that we last wrote or saw, or REPLICAS_UNKNOWN */
     bool names_manager;        /* fill changed_by whatever the count is */
     bool asleep;               /* we may have put the target to sleep */
+    struct cache *vpas;        /* or NULL, to list them if they are needed */
     const struct hpa *adopted; /* one that the policy takes over, or NULL */
 };
 
@@ -43,7 +44,8 @@ void policy_problem_clear(struct policy_problem *problem);
 struct reconcile_result {
     enum policy_mode mode;
     struct load_rules rules;
-    bool in_force;   /* the policy may set replicas, or own an HPA */
+    bool in_force; /* the policy may set replicas, or own an HPA */
+    bool frozen;
     bool incomplete; /* a request failed, so it should be repeated */
     struct policy_problem problem;
     enum hpa_action hpa_action;

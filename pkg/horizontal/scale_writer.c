@@ -14,7 +14,8 @@ struct scale_job {
 
 static bool wants_change(const struct policy_state *state) {
     return state->result.in_force && state->desired != REPLICAS_UNKNOWN &&
-           state->desired != state->result.counts.replicas;
+           state->desired != state->result.counts.replicas &&
+           !(state->engine->frozen && state->desired < state->result.counts.replicas);
 }
 
 bool scale_writer_is_contested(const struct policy_state *state, int64_t now) {

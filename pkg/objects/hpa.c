@@ -48,6 +48,10 @@ bool hpa_decode(struct arena *arena, const struct json *object, void *record, UN
     JSON_EACH (item, metrics)
         hpa->metrics.items[hpa->metrics.len++] = decode_metric(arena, item, json_get(status, "currentMetrics"));
     hpa->behavior = behavior ? json_format(arena, "%p", (const void *)behavior) : "";
+    hpa->frozen = *annotation_of(object, HPA_FROZEN_ANNOTATION);
+    RESOURCE_EACH (r)
+        str_to_int(str_of(annotation_of(object, short_printf(HPA_PINNED_ANNOTATION "%s", resource_name(r)).text)),
+                   &hpa->pinned_percent[r]);
     hpa->status = (struct hpa_status){.replicas = json_int(status, "currentReplicas", 0),
                                       .desired = json_int(status, "desiredReplicas", 0),
                                       .last_scaled = json_time(status, "lastScaleTime"),

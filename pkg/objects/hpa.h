@@ -4,6 +4,10 @@
 
 struct cache_source;
 
+/* Our own HPAs carry these while they depart from their policy. The second is followed by a resource's name. */
+#define HPA_FROZEN_ANNOTATION "kubectl-autoscale.dev/frozen"
+#define HPA_PINNED_ANNOTATION "kubectl-autoscale.dev/pinned-percent-"
+
 struct hpa_metric {
     const char *type, *name;
     const char *container;  /* "" unless the type is ContainerResource */
@@ -19,6 +23,10 @@ struct hpa {
     int64_t min, max;
     VEC(struct hpa_metric) metrics;
     const char *behavior; /* JSON */
+    bool frozen;          /* a freeze has disabled its scaling down */
+    /* Above 0 where an average value stands for this percentage of the template's request. Pods may then be resized,
+     * but a change to the template still moves the threshold. */
+    int64_t pinned_percent[RESOURCE_COUNT];
     struct hpa_status {
         int64_t replicas, desired, last_scaled;
         conditions conditions;

@@ -201,3 +201,27 @@ int main(void) {
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+TEST(a_freeze_stops_shrinking_and_sleep_but_not_growth) {
+    struct world world;
+    begin(&world, &usual, 5, 5);
+    world.seen.frozen = true;
+    live(&world, 600, 0);
+    assert_int_equal(world.least, 5);
+    assert_true(world.last.limit == LIMIT_FROZEN && world.last.activity == ACTIVITY_ACTIVE && world.last.zero_in < 0);
+    assert_int_equal(live(&world, 200, 80), 8);
+
+    struct load_rules capped = usual;
+    capped.max = 3;
+    load_decision_set_rules(&world.state, &capped, &world.seen, world.now);
+    assert_int_equal(live(&world, 20, 80), 8);
+    assert_int_equal(live(&world, 20, FAILING), 8);
+    world.seen.frozen = false;
+    assert_int_equal(live(&world, 600, 0), 0);
+
+    world.seen.frozen = true;
+    assert_int_equal(live(&world, 20, 0), 0);
+    world.seen.connected = true;
+    assert_int_equal(live(&world, 2, 0), 1);
+    end(&world);
+}

@@ -154,9 +154,10 @@ TEST(drift_is_judged_by_value) {
             yaml(arena_printf(
                 &arena, "{metadata: {labels: {team: a, app.kubernetes.io/managed-by: kubectl-autoscale}}, spec: {%s}}",
                 cases[i].hpa)));
-        const char *wanted =
-            hpa_wanted_spec(&arena, policy, &(struct load_rules){.min = 1, .max = 5}, &kube_deployments);
-        expect_row(cases[i].hpa, hpa_drifts(&arena, hpa, wanted) == cases[i].drifts);
+        const char *wanted = hpa_wanted_spec(&arena, policy, &(struct load_rules){.min = 1, .max = 5},
+                                             &kube_deployments, &(struct hpa_overrides){0});
+        expect_row(cases[i].hpa,
+                   hpa_drifts(&arena, hpa, policy, wanted, &(struct hpa_overrides){0}) == cases[i].drifts);
         record_release(policy);
         record_release(hpa);
     }

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/program.h"
 #include "cli/targets.h"
@@ -7,10 +8,12 @@
 #include "json/writer.h"
 
 struct install_options {
-    const char *image;
-    bool crds_only, remove;
+    const char *image, *token_secret;
+    text_list header_secrets;
+    bool read_only, crds_only, remove;
     int64_t replicas, timeout;
 };
+enum { KUBECONFIG_MAX_BYTES = 512 << 10 };
 #define AT(member) offsetof(struct install_options, member)
 
 static const struct flag flags[] = {
@@ -19,6 +22,20 @@ static const struct flag flags[] = {
      .at = AT(image),
      .value_name = "IMAGE",
      .help = "the controller's container image"},
+    {.name = "read-only",
+     .type = FLAG_BOOL,
+     .at = AT(read_only),
+     .help = "a controller that may only read, and shows in `status` what it would do"},
+    {.name = "prometheus-token-secret",
+     .type = FLAG_TEXT,
+     .at = AT(token_secret),
+     .value_name = "SECRET[/KEY]",
+     .help = "the Secret that holds Prometheus's bearer token; the key is token by default"},
+    {.name = "prometheus-header-secret",
+     .type = FLAG_TEXTS,
+     .at = AT(header_secrets),
+     .value_name = "HEADER=SECRET/KEY",
+     .help = "send Prometheus a header whose value is in a Secret. May be repeated"},
     {.name = "crds-only",
      .type = FLAG_BOOL,
      .at = AT(crds_only),
@@ -38,7 +55,7 @@ static const struct flag flags[] = {
      .at = AT(timeout),
      .value_name = "DURATION",
      .fallback = "2m",
-     .help = "how long --remove waits for the controller's pods to end"},
+     .help = "how long to wait for the old pods to end, on --remove or a change of --read-only"},
     {0},
 };
 
@@ -51,13 +68,43 @@ static bool check_usage(const struct invocation *call, struct error *err) {
         return error_set(err, ERROR_USAGE, "--replicas must be 1 or more");
     if (options->remove && call->output != OUTPUT_TABLE)
         return error_set(err, ERROR_USAGE, "--remove prints no manifests; leave out -o");
+    if (text_empty(options->image) && (options->read_only || options->token_secret || options->header_secrets.len))
+        return error_set(err, ERROR_USAGE,
+                         "--read-only and the flags for Secrets describe a controller; give them with --image");
     VEC_EACH (flag, &call->setting_flags)
-        if (setting_is_secret(setting_find(flag->name), flag->value))
+        if (setting_is_secret(setting_find(flag->name), flag->value) &&
+            !(text_equal(flag->name, "prometheus-header") && credential_is_tenant_header(flag->value)))
             return error_set(
                 err, ERROR_USAGE,
-                "--%s holds a secret, which would stand in the Deployment for all to read; add it to the printed manifests from a Secret",
+                "--%s holds a secret, which would stand in the Deployment for all to read; put it in a Secret, and give --prometheus-token-secret or --prometheus-header-secret",
                 flag->name);
     return true;
+}
+
+/* The file is on this machine, so the controller gets its content and not its path. */
+static bool take_cloud_config(struct invocation *call, struct installation *installation, struct error *err) {
+    struct arena *arena = &call->arena;
+    const char *path = assignments_get(&call->setting_flags, "cloud-config");
+    if (text_empty(path) || text_empty(installation->image)) return true;
+    if (!file_read_argument(arena, path, KUBECONFIG_MAX_BYTES, &installation->cloud_config, err) ||
+        !credential_check_kubeconfig(arena, installation->cloud_config, err))
+        return error_wrap(err, "--cloud-config");
+    assignments_put(arena, &call->setting_flags, "cloud-config", NULL);
+    const char *secret = manifests_cloud_config(arena, installation).name;
+    *VEC_PUSH(arena, &installation->credentials) =
+        (struct credential){.secret = secret, .key = CLOUD_CONFIG_KEY, .file_flag = "cloud-config"};
+    return true;
+}
+
+static bool take_credentials(struct invocation *call, struct installation *installation, struct error *err) {
+    const struct install_options *options = call->options;
+    struct arena *arena = &call->arena;
+    if (options->token_secret &&
+        !credential_parse_token(arena, options->token_secret, VEC_PUSH(arena, &installation->credentials), err))
+        return false;
+    VEC_EACH (text, &options->header_secrets)
+        if (!credential_parse_header(arena, *text, VEC_PUSH(arena, &installation->credentials), err)) return false;
+    return take_cloud_config(call, installation, err);
 }
 
 /* So that another autoscaler's arguments can be passed as they are. */
@@ -84,6 +131,10 @@ static void print_manifests(struct invocation *call, const struct installer *ins
     VEC_EACH (manifest, list) {
         if (manifest->only_if_absent && installer->kube && install_would_displace(installer, manifest)) {
             log_info("leaving out the %s %s, which exists already", manifest->resource->kind, manifest->name);
+        } else if (manifest->is_secret && call->output != OUTPUT_TABLE) {
+            log_info("leaving out the Secret %s/%s, whose key " CLOUD_CONFIG_KEY
+                     " must hold the file of --cloud-config",
+                     manifest->namespace, manifest->name);
         } else if (call->output == OUTPUT_YAML) {
             buf_separate(&out, "---\n");
             output_add_document(&out, OUTPUT_YAML, str_of(manifest->json));
@@ -125,6 +176,7 @@ static bool carry_out(struct invocation *call, const struct installer *installer
         installation->image = "";
         return install_remove(installer, installation, options->timeout, err);
     }
+    if (options->image && !install_change_mode(installer, installation, options->timeout, err)) return false;
     manifests list = manifests_build(&call->arena, installation);
     if (call->dry_run != DRY_RUN_CLIENT && !install_apply(installer, &list, err)) return false;
     if (call->dry_run == DRY_RUN_CLIENT || call->output != OUTPUT_TABLE) print_manifests(call, installer, &list);
@@ -134,8 +186,10 @@ static bool carry_out(struct invocation *call, const struct installer *installer
 
 static bool run(struct invocation *call, struct error *err) {
     const struct install_options *options = call->options;
-    struct installation installation = {
-        .image = options->image, .replicas = options->replicas, .flags = &call->setting_flags};
+    struct installation installation = {.image = options->image,
+                                        .replicas = options->replicas,
+                                        .read_only = options->read_only,
+                                        .flags = &call->setting_flags};
     if (!check_usage(call, err) ||
         !controller_home_parse(&call->arena, call->shared.configmap, &installation.home, err))
         return false;
@@ -145,6 +199,7 @@ static bool run(struct invocation *call, struct error *err) {
                          "the controller lives beside its ConfigMap; choose its namespace with --configmap %s/%s",
                          call->shared.kube.namespace, installation.home.name);
     drop_own_flags(call);
+    if (!take_credentials(call, &installation, err)) return false;
     /* Printing needs no cluster. */
     struct installer installer = {.kube = invocation_kube(call, err),
                                   .arena = &call->arena,
@@ -161,7 +216,7 @@ static bool run(struct invocation *call, struct error *err) {
 const struct command install_command = {
     .name = "install",
     .summary = "Install the controller or just its CRDs, or remove it",
-    .usage = "install --image IMAGE [--engines LIST] [--SETTING=VALUE...]\n"
+    .usage = "install --image IMAGE [--read-only] [--engines LIST] [--SETTING=VALUE...]\n"
              "install --crds-only\n"
              "install --remove",
     .about = "Apply all that the controller needs: its namespace, the CRDs, a service account with the least\n"
@@ -170,6 +225,8 @@ const struct command install_command = {
              "to repeat, which is also how to upgrade.",
     .examples = "# Install or upgrade\n"
                 "$0 install --image registry.example/kubectl-autoscale:" VERSION "\n\n"
+                "# Try it with read permissions alone\n"
+                "$0 install --image registry.example/kubectl-autoscale:" VERSION " --read-only\n\n"
                 "# Print the manifests, to keep in git\n"
                 "$0 install --image registry.example/kubectl-autoscale:" VERSION " --dry-run=client -o yaml\n\n"
                 "# To try `run` from your own machine\n"

@@ -8,6 +8,10 @@
 #include "json/merge.h"
 #include "json/writer.h"
 
+/* Marks a policy that was paused by --all or a selector, which are then free to resume it. */
+#define PAUSED_TOGETHER "kubectl-autoscale.dev/paused-together"
+#define PAUSED_TOGETHER_PATH "/metadata/annotations/kubectl-autoscale.dev~1paused-together"
+
 /* The change of one workload's policy, on its way from the flags to the cluster. */
 struct policy_edit {
     struct scale_session *session;
@@ -124,13 +128,33 @@ static bool check(struct policy_edit *edit, struct error *err) {
     return ok;
 }
 
+static bool was_paused_together(const struct policy_edit *edit) {
+    return *annotation_of(edit->stored, PAUSED_TOGETHER);
+}
+
+/* The operation of a JSON patch that brings the mark up to date, or "". */
+static const char *pause_mark_change(struct policy_edit *edit) {
+    const struct scale_options *options = edit->session->options;
+    bool together = scale_chooses_many(edit->session), marked = was_paused_together(edit);
+    if (marked && (options->resume || (options->pause && !together)))
+        return json_format(&edit->arena, "{'op':'remove','path':%s}", PAUSED_TOGETHER_PATH);
+    if (!options->pause || !together || edit->before->paused) return "";
+    if (json_at(edit->stored, "metadata.annotations"))
+        return json_format(&edit->arena, "{'op':'add','path':%s,'value':'true'}", PAUSED_TOGETHER_PATH);
+    return json_format(&edit->arena, "{'op':'add','path':'/metadata/annotations','value':{%s:'true'}}",
+                       PAUSED_TOGETHER);
+}
+
 static bool store(struct policy_edit *edit, struct error *err) {
     const char *path = arena_printf(&edit->arena, "%s?fieldValidation=Strict",
                                     policy_edit_path(edit, &kube_scale_policies, edit->before ? edit->name : NULL));
-    const char *patch =
-        json_format(&edit->arena,
-                    "[{'op':'test','path':'/metadata/generation','value':%ld},{'op':'add','path':'/spec','value':%p}]",
-                    json_int(edit->stored, "metadata.generation", 0), (const void *)edit->spec);
+    struct buf operations = {0};
+    json_write(&operations,
+               "[{'op':'test','path':'/metadata/generation','value':%ld},{'op':'add','path':'/spec','value':%p}",
+               json_int(edit->stored, "metadata.generation", 0), (const void *)edit->spec);
+    json_write_raw(&operations, pause_mark_change(edit));
+    json_write(&operations, "]");
+    const char *patch = arena_take(&edit->arena, &operations);
     struct kube *kube = edit->session->kube;
     const struct json *reply = edit->before ? kube_patch(kube, &edit->arena, path, KUBE_JSON_PATCH, patch, err)
                                             : kube_create(kube, &edit->arena, path, manifest(edit), err);
@@ -218,13 +242,18 @@ static bool carry_out(struct policy_edit *edit, struct error *err) {
         return scale_lacks_policy(edit->session, edit->target, err);
     /* The controller's settings decide what a policy may do, and what its defaults are. */
     if (!scale_read_controller(edit->session, err) || !compose(edit, err)) return false;
+    if (options->resume && edit->before->paused && scale_chooses_many(edit->session) && !was_paused_together(edit)) {
+        log_info("ScalePolicy %s was paused on its own, and stays so; to resume it, run: %s --resume", edit->name,
+                 scale_advice(edit->session, edit->target));
+        return true;
+    }
     const char *identity = json_format(
         &edit->arena, "{'metadata':{'uid':%s,'creationTimestamp':%s}}", json_text(edit->stored, "metadata.uid"),
         text_or(json_text(edit->stored, "metadata.creationTimestamp"), "9999-01-01T00:00:00Z"));
     set_after(edit, json_merge(&edit->arena, json_merge(&edit->arena, NULL, manifest(edit)), identity));
     if (!options->pause && !options->resume && !check(edit, err)) return false;
 
-    bool changed = !edit->before || !json_equal(edit->spec, json_get(edit->stored, "spec"));
+    bool changed = !edit->before || !json_equal(edit->spec, json_get(edit->stored, "spec")) || *pause_mark_change(edit);
     if (!changed) set_after(edit, edit->stored);
     if (changed && dry_run != DRY_RUN_CLIENT && !store(edit, err)) return false;
     report(edit, changed);

@@ -168,7 +168,7 @@ bool scale_list_policies(struct scale_session *session, const struct scale_targe
 }
 
 bool scale_lacks_policy(const struct scale_session *session, const struct scale_target *target, struct error *err) {
-    if (session->options->all || !text_empty(session->call->shared.selector)) return true;
+    if (scale_chooses_many(session)) return true;
     return error_set(err, ERROR_NOT_FOUND, "it has no ScalePolicy in namespace %s", target->namespace);
 }
 

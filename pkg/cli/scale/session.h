@@ -36,6 +36,11 @@ struct scale_session {
     VEC(struct scale_target) scaled;     /* to wait for */
 };
 
+/* Whether --all or a selector chooses the workloads, which are then not named one by one. */
+static inline bool scale_chooses_many(const struct scale_session *session) {
+    return session->options->all || !text_empty(session->call->shared.selector);
+}
+
 typedef bool scale_action(struct scale_session *session, const struct scale_target *target, struct error *err);
 
 /* session.c */

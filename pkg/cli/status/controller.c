@@ -2,7 +2,9 @@
 #include "cli/status/status.h"
 
 #include "base/clock.h"
+#include "base/program.h"
 #include "base/timestamp.h"
+#include "settings/freeze.h"
 
 static struct short_text ago(int64_t time) { return age_text(clock_wall() - time); }
 
@@ -40,9 +42,20 @@ static void add_engine(const struct engine_state *engine, struct buf *out) {
              *engine->error || *engine->problem ? COLOUR_RED : COLOUR_NONE, &text);
 }
 
+static void add_freeze(const struct status_report *report, struct buf *out) {
+    int64_t now = clock_wall(), until = freeze_until(report->settings, now);
+    if (!until) return;
+    struct buf text = {0};
+    buf_add_text(&text, freeze_text(until).text);
+    if (until != TIME_NEVER) buf_printf(&text, " (%s more)", age_text(until - now).text);
+    buf_printf(&text, ": no resize, scale-down or node removal; `%s reconfigure --thaw` ends it", program_name());
+    add_line(out, "Freeze:", COLOUR_RED, &text);
+}
+
 void status_render_controller(const struct status_report *report, struct buf *out) {
     const struct controller_state *state = report->controller;
     struct buf text = {0};
+    add_freeze(report, out);
     if (state->presence == CONTROLLER_UNKNOWN) {
         buf_add_text(&text, "unknown: you may not read its status ConfigMap");
     } else if (state->presence == CONTROLLER_ABSENT) {
@@ -57,8 +70,16 @@ void status_render_controller(const struct status_report *report, struct buf *ou
     if (report->absence_reason) buf_printf(&text, "; %s", report->absence_reason);
     add_line(out, "Controller:", report->absence_reason ? COLOUR_RED : COLOUR_NONE, &text);
     if (state->presence != CONTROLLER_RUNNING) return;
+    if (state->read_only) {
+        buf_add_text(&text, "read-only: it changes nothing, and only says what it would do");
+        add_line(out, "Mode:", COLOUR_NONE, &text);
+    }
     add_settings(state, out);
     VEC_EACH (engine, &state->engines) add_engine(engine, out);
+    VEC_EACH (action, &state->would_have) {
+        buf_add_text(&text, *action);
+        add_line(out, action == state->would_have.items ? "Would have:" : "", COLOUR_NONE, &text);
+    }
 }
 
 static const char *absence_reason(const struct status_report *report, const struct controller_home *home,

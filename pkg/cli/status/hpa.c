@@ -15,6 +15,11 @@ static const char *summarise(struct arena *arena, const struct hpa *hpa) {
                    metric->percent && *metric->current ? "%" : "",
                    metric->percent ? short_printf("%ld%%", metric->percent).text
                                    : text_or(metric->quantity, "unknown"));
+    RESOURCE_EACH (r)
+        if (hpa->pinned_percent[r])
+            buf_printf(&text, "; %s pinned at %ld%% of the template's request", resource_name(r),
+                       hpa->pinned_percent[r]);
+    if (hpa->frozen) buf_add_text(&text, "; frozen, so it only scales up");
     return arena_take(arena, &text);
 }
 

@@ -3,8 +3,11 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/timestamp.h"
 #include "cli/table.h"
 #include "cli/targets.h"
+#include "settings/freeze.h"
 #include "json/writer.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"
@@ -97,6 +100,9 @@ static void add_document(const struct status_report *report, struct buf *out) {
                           : controller->presence == CONTROLLER_RUNNING ? "true"
                                                                        : "false");
     json_write_nonempty(&text, "problem", status_controller_problem(report));
+    int64_t until = freeze_until(report->settings, clock_wall());
+    json_write(&text, "'frozen':%c", until != 0);
+    if (until && until != TIME_NEVER) json_write(&text, "'frozenUntil':%s", timestamp_text(until).text);
     if (controller->heartbeat) controller_state_write_members(controller, &text);
     json_write(&text, "},'items':[");
     VEC_EACH (item, &report->items) write_item(&text, item);

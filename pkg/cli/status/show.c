@@ -5,8 +5,9 @@
 #include "base/once.h"
 #include "base/task.h"
 #include "engine/caches.h"
-#include "objects/scale_policy.h"
 #include "kube/namespace.h"
+#include "objects/scale_policy.h"
+#include "settings/freeze.h"
 
 /* Changes come in bursts, and a silent controller causes none at all. */
 #define SETTLE_TIME (TIME_SECOND / 5)
@@ -46,9 +47,11 @@ static uint64_t hash_of_news(const struct status_report *report) {
     struct buf news = {0};
     buf_printf(&news, "%d %s %s %s", controller->presence, controller->leader, controller->seen_digest,
                text_or(status_controller_problem(report), ""));
+    buf_printf(&news, " %ld", freeze_until(report->settings, clock_wall()));
     VEC_EACH (engine, &controller->engines)
         buf_printf(&news, " %s %d %s %s %s", engine->name, engine->last_pass > 0, engine->summary, engine->error,
                    engine->problem);
+    VEC_EACH (action, &controller->would_have) buf_add_text(&news, *action);
     VEC_EACH (item, &report->items)
         buf_printf(&news, " %s %s %s %s %d", item->namespace, item->name, item->state, text_or(item->summary, ""),
                    item->problem != NULL);

@@ -76,6 +76,9 @@ struct load_decision load_decision_tick(struct load_decision_state *state, const
     struct kpa_answer answer = kpa_tick(&state->kpa, &state->rules, now / TIME_SECOND, ready_pods(seen));
     follow_observation(state, seen, answer.panicking, now);
     struct limited_count goal = keep_reachable(state, guard_shrinking(state, answer, seen->current, now), seen, now);
+    /* Raising the goal, and not only the outcome, keeps the workload from turning idle and being rerouted. */
+    if (seen->frozen && goal.replicas != REPLICAS_UNKNOWN && goal.replicas < seen->current)
+        goal = (struct limited_count){seen->current, LIMIT_FROZEN};
 
     const struct zero_rules_facts facts = {.want = goal.replicas,
                                            .current = seen->current,
@@ -84,6 +87,10 @@ struct load_decision load_decision_tick(struct load_decision_state *state, const
                                            .activity_age = now - state->activity_since,
                                            .route_age = seen->route_age};
     struct zero_rules_outcome outcome = zero_rules_decide(&facts, &state->rules);
+    if (seen->frozen && outcome.replicas < seen->current) {
+        outcome.replicas = seen->current;
+        outcome.limit = LIMIT_FROZEN;
+    }
     set_activity(state, outcome.activity, now);
     return (struct load_decision){.replicas = outcome.replicas,
                                   .limit = outcome.limit != LIMIT_NONE ? outcome.limit : goal.limit,

@@ -24,6 +24,7 @@ struct load_observation {
     bool connected;    /* the waker has a connection, or has had one since the last tick */
     int64_t route_age; /* as in struct zero_rules_facts */
     bool route_broken; /* the waker knows that it cannot publish the route */
+    bool frozen;       /* the count may only grow */
 };
 
 struct load_decision {

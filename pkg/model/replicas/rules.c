@@ -28,6 +28,7 @@ static const struct {
     [LIMIT_NO_ROUTE] = {"NoWakeRoute", "the last pod stays until the controller can take the Service's connections"},
     [LIMIT_CONTROLLED] = {"TargetControlled", "the target's owner sets its replicas"},
     [LIMIT_NO_TARGET] = {"TargetUnknown", "the target's replicas cannot be read"},
+    [LIMIT_FROZEN] = {"Frozen", "nothing shrinks during a freeze"},
 };
 
 const char *limit_name(enum replica_limit limit) { return limits[limit].name; }

@@ -45,6 +45,7 @@ enum replica_limit {
     LIMIT_NO_ROUTE,
     LIMIT_CONTROLLED,
     LIMIT_NO_TARGET,
+    LIMIT_FROZEN,
     LIMIT_COUNT
 };
 
