@@ -183,25 +183,6 @@ TEST(new_rules_keep_the_history_unless_a_window_changes) {
     end(&world);
 }
 
-int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_reading_every_other_second_is_not_halved),
-        cmocka_unit_test(failures_hold_and_then_block_shrinking_for_a_window),
-        cmocka_unit_test(growth_resumes_with_the_first_good_reading),
-        cmocka_unit_test(the_fallback_raises_even_from_zero_and_never_lowers),
-        cmocka_unit_test(a_restart_shrinks_nothing_for_a_window_even_with_no_pod_ready),
-        cmocka_unit_test(a_process_that_stood_still_has_no_history),
-        cmocka_unit_test(the_end_of_a_panic_keeps_unready_pods_until_the_progress_deadline),
-        cmocka_unit_test(surge_pods_do_not_ratchet_the_count),
-        cmocka_unit_test(zero_comes_after_the_window_and_the_grace_period),
-        cmocka_unit_test(a_workload_woken_by_hand_stays_for_a_window),
-        cmocka_unit_test(a_connection_wakes_without_any_reading),
-        cmocka_unit_test(a_sleeper_with_a_broken_route_comes_up_and_stays),
-        cmocka_unit_test(new_rules_keep_the_history_unless_a_window_changes),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 TEST(a_freeze_stops_shrinking_and_sleep_but_not_growth) {
     struct world world;
     begin(&world, &usual, 5, 5);
@@ -224,4 +205,24 @@ TEST(a_freeze_stops_shrinking_and_sleep_but_not_growth) {
     world.seen.connected = true;
     assert_int_equal(live(&world, 2, 0), 1);
     end(&world);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_reading_every_other_second_is_not_halved),
+        cmocka_unit_test(failures_hold_and_then_block_shrinking_for_a_window),
+        cmocka_unit_test(growth_resumes_with_the_first_good_reading),
+        cmocka_unit_test(the_fallback_raises_even_from_zero_and_never_lowers),
+        cmocka_unit_test(a_restart_shrinks_nothing_for_a_window_even_with_no_pod_ready),
+        cmocka_unit_test(a_process_that_stood_still_has_no_history),
+        cmocka_unit_test(the_end_of_a_panic_keeps_unready_pods_until_the_progress_deadline),
+        cmocka_unit_test(surge_pods_do_not_ratchet_the_count),
+        cmocka_unit_test(zero_comes_after_the_window_and_the_grace_period),
+        cmocka_unit_test(a_workload_woken_by_hand_stays_for_a_window),
+        cmocka_unit_test(a_connection_wakes_without_any_reading),
+        cmocka_unit_test(a_sleeper_with_a_broken_route_comes_up_and_stays),
+        cmocka_unit_test(new_rules_keep_the_history_unless_a_window_changes),
+        cmocka_unit_test(a_freeze_stops_shrinking_and_sleep_but_not_growth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,3 +35,11 @@ TEST(a_threshold_is_not_pinned_on_a_guess) {
     facts.template_request = 0;
     assert_int_equal(threshold_pinned_amount(&facts), 0);
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_threshold_changes_its_form_only_while_both_forms_mean_the_same),
+        cmocka_unit_test(a_threshold_is_not_pinned_on_a_guess),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
