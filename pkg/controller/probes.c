@@ -21,7 +21,7 @@ static int answer_health(const struct probes *probes, struct buf *body) {
         buf_add_text(body, "ok\n");
         return HTTP_OK;
     }
-    buf_printf(body, "the %s engine is stuck: its pass began %s ago\n", engine, age_text(busy_for).text);
+    buf_printf(body, "the %s engine is stuck: its pass has not advanced for %s\n", engine, age_text(busy_for).text);
     return HTTP_SERVER_ERROR;
 }
 

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/heartbeat.h"
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/once.h"
@@ -16,7 +17,7 @@
 static const struct metric failures = {
     .name = "errors_total", .help = "Passes that ended in an error.", .type = METRIC_COUNTER, .labels = {"engine"}};
 
-/* When each engine of the table began its present pass, or 0. Probes read this without touching a runner. */
+/* When each engine of the table began its present pass or last advanced in it, or 0. Probes read this without touching a runner. */
 static _Atomic int64_t busy_since[MAX_ENGINES];
 
 struct runner {
@@ -36,8 +37,11 @@ struct runner {
 };
 
 static void mark_busy(const struct runner *runner, int64_t since) {
-    for (size_t i = 0; i < MAX_ENGINES; i++)
-        if (engine_table[i] == runner->engine) busy_since[i] = since;
+    for (size_t i = 0; i < MAX_ENGINES; i++) {
+        if (engine_table[i] != runner->engine) continue;
+        busy_since[i] = since;
+        heartbeat_watch(since ? &busy_since[i] : NULL);
+    }
 }
 
 int64_t runners_longest_pass(const char **engine_name) {

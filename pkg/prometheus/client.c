@@ -6,8 +6,7 @@
 #include "base/file.h"
 #include "net/http.h"
 
-/* Proxies commonly refuse request lines over 8 KiB. Shorter calls stay GETs, which need only read permission. */
-enum { LONGEST_GET = 7000, MAX_TOKEN_BYTES = 64 << 10, MAX_CA_BYTES = 4 << 20, MAX_SHOWN_BODY = 200 };
+enum { MAX_TOKEN_BYTES = 64 << 10, MAX_CA_BYTES = 4 << 20, MAX_SHOWN_BODY = 200 };
 #define FORM "application/x-www-form-urlencoded"
 
 struct prometheus {
@@ -185,6 +184,10 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
         str_cut(str_trim(buf_str(&response->body)), '\n', &reason, &rest);
         reason.len = reason.len && reason.ptr[0] == '<' ? 0 : MIN(reason.len, (size_t)MAX_SHOWN_BODY);
     }
+    /* VictoriaMetrics and Mimir echo the query before the cause. */
+    if (reason.len > 2 * (size_t)MAX_SHOWN_BODY)
+        reason = str_of(arena_printf(&arena, "%.*s ... %s", MAX_SHOWN_BODY / 2, reason.ptr,
+                                     reason.ptr + reason.len - MAX_SHOWN_BODY * 3 / 2));
     error_fill(err, http_error_kind(response->status), "Prometheus at %s answered HTTP %d%s%.*s", prometheus->address,
                response->status, reason.len ? ": " : "", STR_ARG(reason));
     err->http_status = (short)response->status;
@@ -200,7 +203,7 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
 }
 
 static bool call_direct(struct prometheus *prometheus, const struct kube_request *call, kube_sink *sink, void *context,
-                        struct error *err) {
+                        int64_t *retry_after, struct error *err) {
     struct buf headers = {0};
     struct http_response response = {0};
     buf_add_str(&headers, buf_str(&prometheus->headers));
@@ -216,16 +219,20 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
                                    .context = context};
     ok = ok && (http_send(prometheus->http, &request, &response, err) || error_wrap(err, "Prometheus"));
     ok = ok && (http_succeeded(response.status) || refused(prometheus, &response, err));
+    int64_t seconds;
+    if (!ok && response.head.len && str_to_int(http_header(buf_str(&response.head), "Retry-After"), &seconds))
+        *retry_after = MIN(MAX(seconds, 0), TIME_DAY / TIME_SECOND) * TIME_SECOND;
     http_response_release(&response);
     buf_release(&headers);
     return ok;
 }
 
 bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct str parameters, int64_t timeout,
-                     kube_sink *sink, void *context, struct error *err) {
+                     kube_sink *sink, void *context, int64_t *retry_after, struct error *err) {
     struct buf path = {0}, body = {0};
+    *retry_after = 0;
     buf_printf(&path, "%s/api/v1/%s", text_or(prometheus->proxy_path, ""), endpoint);
-    if (parameters.len > LONGEST_GET)
+    if (parameters.len > PROMETHEUS_LONGEST_GET)
         buf_add_str(&body, parameters);
     else
         buf_printf(&path, "?%.*s", STR_ARG(parameters));
@@ -240,7 +247,7 @@ bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct
                                 .read_only = true};
     bool ok = prometheus->kube ? kube_stream(prometheus->kube, &call, sink, context, err) ||
                                      error_wrap(err, "Prometheus at %s", prometheus->address)
-                               : call_direct(prometheus, &call, sink, context, err);
+                               : call_direct(prometheus, &call, sink, context, retry_after, err);
     buf_release(&path);
     buf_release(&body);
     return ok;

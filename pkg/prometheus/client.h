@@ -20,6 +20,9 @@ struct prometheus_options prometheus_options_of(const struct settings *settings)
 
 struct prometheus;
 
+/* Proxies commonly refuse request lines over 8 KiB. Calls whose parameters are no longer than this stay GETs. */
+enum { PROMETHEUS_LONGEST_GET = 7000 };
+
 /* Copies the options and makes no request. `kube` may be NULL for a direct URL. Returns NULL on failure. */
 struct prometheus *prometheus_open(const struct prometheus_options *options, struct kube *kube, struct error *err);
 /* Ignores NULL. */
@@ -28,6 +31,7 @@ void prometheus_close(struct prometheus *prometheus);
 const char *prometheus_address(const struct prometheus *prometheus);
 
 /* Calls /api/v1/ENDPOINT with encoded parameters, and hands over the body of a successful reply as it arrives. A
- * timeout of 0 is the client's. Most callers want query.h. */
+ * timeout of 0 is the client's. *retry_after receives the wait that a refusal asks for, or 0. Most callers want
+ * query.h. */
 bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct str parameters, int64_t timeout,
-                     kube_sink *sink, void *context, struct error *err);
+                     kube_sink *sink, void *context, int64_t *retry_after, struct error *err);

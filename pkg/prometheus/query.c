@@ -103,8 +103,8 @@ static bool send_query(struct reply *reply, const char *endpoint, const char *te
     add_seconds(&parameters, text_equal(endpoint, "query") ? "time" : "end", query->end);
     add_seconds(&parameters, "step", query->step);
     reply->splitter.context = reply;
-    bool ok =
-        prometheus_call(reply->prometheus, endpoint, buf_str(&parameters), query->timeout, take_bytes, reply, err);
+    bool ok = prometheus_call(reply->prometheus, endpoint, buf_str(&parameters), query->timeout, take_bytes, reply,
+                              &reply->query->retry_after, err);
     const struct json *envelope = ok ? json_splitter_finish(&reply->splitter, &arena, err) : NULL;
     ok = ok && check_envelope(reply, envelope, err);
     if (is_matrix) *is_matrix = text_equal(json_text(envelope, "data.resultType"), "matrix");

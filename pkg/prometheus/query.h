@@ -23,7 +23,8 @@ struct prometheus_query {
     int64_t timeout;     /* the client's if 0 */
     prometheus_visitor *visit;
     void *context;
-    bool partial; /* set if the server warns that some of its data was out of reach */
+    bool partial;        /* set if the server warns that some of its data was out of reach */
+    int64_t retry_after; /* set if it refuses, and says how long to wait */
 };
 
 /* Visits each series of a scalar, vector or matrix result. */

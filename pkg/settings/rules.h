@@ -1,6 +1,7 @@
 /* Checks that a range cannot express. */
 #pragma once
 #include "settings/freeze.h"
+#include "settings/label_matchers.h"
 #include "settings/node_groups.h"
 #include "settings/settings.h"
 

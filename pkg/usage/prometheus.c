@@ -12,6 +12,7 @@ struct backfill {
     struct usage_query *query;
     struct arena arena;
     struct workload_history *staged; /* One for each workload, until all has been read. */
+    bool *is_lost;                   /* For each workload, whether some of its history could not be read. */
     struct map claims;               /* By the pod's key. */
     struct pod_names names;          /* Leads to the claims of a pod that is gone. */
     struct buf key;
@@ -71,6 +72,28 @@ static bool wants_pod(void *context, const char *namespace, const char *pod) {
     return claims_on(context, namespace, pod) != NULL;
 }
 
+static bool wants_busy_cpu(void *context, const char *namespace, const char *pod) {
+    struct backfill *backfill = context;
+    const struct usage_query *query = backfill->query;
+    for (const struct usage_claim *claim = claims_on(backfill, namespace, pod); claim; claim = claim->next) {
+        const struct vpa *vpa = query->workloads.items[claim->index]->vpa;
+        if (strategy_for(vpa, query->settings) == strategy_named("peak")) return true;
+    }
+    return false;
+}
+
+static void lose_pod(void *context, const char *namespace, const char *pod) {
+    struct backfill *backfill = context;
+    const workload_usage_list *workloads = &backfill->query->workloads;
+    if (pod) {
+        for (const struct usage_claim *claim = claims_on(backfill, namespace, pod); claim; claim = claim->next)
+            backfill->is_lost[claim->index] = true;
+        return;
+    }
+    for (size_t i = 0; i < workloads->len; i++)
+        backfill->is_lost[i] |= text_equal(workloads->items[i]->namespace, namespace);
+}
+
 static void take_series(void *context, const struct series *series) {
     struct backfill *backfill = context;
     const struct usage_query *query = backfill->query;
@@ -83,54 +106,101 @@ static void show_progress(void *context, size_t done, size_t total) {
     usage_progress(((struct backfill *)context)->query, "Reading history", (int64_t)done, (int64_t)total);
 }
 
-static bool explain_emptiness(const struct history_reader *reader, const char *address, struct error *err) {
-    const struct settings *settings = reader->settings;
-    return error_set(err, ERROR_FAILED,
-                     "Prometheus at %s has no %s with the labels %s and %s%s%s in the last %s; check that it scrapes "
-                     "cAdvisor, and --container-name-label and its kin",
-                     address, settings->history_memory_metric, settings->container_pod_label,
-                     settings->container_name_label, reader->namespace ? " for namespace " : "",
-                     text_or(reader->namespace, ""), age_text(settings->history_length).text);
+static bool explain_emptiness(const struct usage_query *query, const char *address, struct error *err) {
+    const struct settings *settings = query->settings;
+    const char *namespace = usage_namespace(query), *selector = settings->prometheus_selector;
+    return error_set(
+        err, ERROR_FAILED,
+        "Prometheus at %s has no %s with the labels %s and %s%s%s%s%s in the last %s; check that it scrapes "
+        "cAdvisor, and --container-name-label and its kin",
+        address, settings->history_memory_metric, settings->container_pod_label, settings->container_name_label,
+        namespace ? " for namespace " : "", text_or(namespace, ""), *selector ? " where " : "", selector,
+        age_text(settings->history_length).text);
 }
 
-/* It fails with *is_empty set if the server has no containers' usage. */
-static bool read_staged(struct backfill *backfill, struct prometheus *prometheus, bool *is_empty, struct error *err) {
-    struct usage_query *query = backfill->query;
-    struct history_reader reader = {.settings = query->settings,
-                                    .namespace = usage_namespace(query),
-                                    .now = query->now / TIME_SECOND * TIME_SECOND,
-                                    .context = backfill,
-                                    .wants = wants_pod,
-                                    .take = take_series,
-                                    .progress = show_progress};
-    if (*query->settings->pod_labels_query && !history_read_pod_labels(prometheus, &reader, claim_by_labels, err))
-        usage_warn(query, "past pods are told by their names alone: %s", err->message);
-    if (!history_read(prometheus, &reader, err)) return false;
-    const char *address = prometheus_address(prometheus);
-    if (reader.partial)
-        return error_set(err, ERROR_UNAVAILABLE, "Prometheus at %s could reach only part of its data; try again",
-                         address);
-    *is_empty = !reader.known_pods;
-    return !*is_empty || explain_emptiness(&reader, address, err);
+static text_list namespaces_of(struct backfill *backfill) {
+    text_list namespaces = {0};
+    struct map seen = {0};
+    VEC_EACH (usage, &backfill->query->workloads)
+        if (!map_put(&seen, (*usage)->namespace, *usage))
+            *VEC_PUSH(&backfill->arena, &namespaces) = (*usage)->namespace;
+    map_release(&seen);
+    return namespaces;
 }
 
-static bool read_from(struct usage_query *query, struct prometheus *prometheus, bool *is_empty, struct error *err) {
-    struct backfill backfill = {.query = query};
+static void keep_staged(struct backfill *backfill, size_t index) {
+    struct workload_usage *usage = backfill->query->workloads.items[index];
+    /* A pod's status would tell of the same kills again, but beside the present limit. */
+    HISTORY_EACH (staged, &backfill->staged[index]) {
+        struct container_history *container =
+            history_container(usage->history, staged->name, backfill->query->settings);
+        container->kills_counted_until = MAX(container->kills_counted_until, history_last_kill(staged));
+    }
+    history_absorb(usage->history, &backfill->staged[index], backfill->query->settings);
+    usage_note_source(backfill->query, usage);
+}
+
+struct read_outcome {
+    bool *is_lost; /* For each workload. */
+    size_t lost;   /* If there are any, the error says why. */
+    bool is_empty; /* The server has no containers' usage, which the error says too. */
+};
+
+static struct read_outcome read_from(struct usage_query *query, struct prometheus *prometheus, bool isolates_namespaces,
+                                     struct error *err) {
+    struct backfill backfill = {.query = query, .is_lost = ARENA_ARRAY(query->arena, bool, query->workloads.len)};
     backfill.staged = ARENA_ARRAY(&backfill.arena, struct workload_history, query->workloads.len);
     backfill.claims = usage_claim_pods(query, &backfill.arena);
     index_names(&backfill);
-    query->origin = arena_printf(query->arena, "Prometheus at %s", prometheus_address(prometheus));
-    bool ok = read_staged(&backfill, prometheus, is_empty, err);
+    query->timeline_start = query->now - query->settings->history_length;
+    query->timeline_end = query->now;
+    struct history_reader reader = {.settings = query->settings,
+                                    .namespaces = namespaces_of(&backfill),
+                                    .now = query->now / TIME_SECOND * TIME_SECOND,
+                                    .live_pods = &query->pods,
+                                    .isolates_namespaces = isolates_namespaces,
+                                    .context = &backfill,
+                                    .wants = wants_pod,
+                                    .wants_busy_cpu = wants_busy_cpu,
+                                    .take = take_series,
+                                    .lose = lose_pod,
+                                    .progress = show_progress};
+    if (*query->settings->pod_labels_query && !history_read_pod_labels(prometheus, &reader, claim_by_labels, err))
+        usage_warn(query, "past pods are told by their names alone: %s", err->message);
+    bool ok = history_read(prometheus, &reader, err);
+    if (ok) *err = reader.failure;
+
+    const char *address = prometheus_address(prometheus);
+    query->origin = reader.cluster.len
+                        ? arena_printf(query->arena, "Prometheus at %s, which holds other clusters too; this one is %s",
+                                       address, reader.cluster.ptr + 1)
+                        : arena_printf(query->arena, "Prometheus at %s", address);
+    struct read_outcome outcome = {.is_lost = backfill.is_lost};
     for (size_t i = 0; i < query->workloads.len; i++) {
-        if (!ok) history_release(&backfill.staged[i]);
-        history_absorb(query->workloads.items[i]->history, &backfill.staged[i], query->settings);
-        if (ok) usage_note_source(query, query->workloads.items[i]);
+        backfill.is_lost[i] |= !ok;
+        outcome.lost += backfill.is_lost[i];
+        if (!backfill.is_lost[i]) keep_staged(&backfill, i);
+        history_release(&backfill.staged[i]);
     }
+    outcome.is_empty = !outcome.lost && !reader.has_containers;
+    if (outcome.is_empty) explain_emptiness(query, address, err);
+    buf_release(&reader.cluster);
     map_release(&backfill.claims);
     pod_names_release(&backfill.names);
     buf_release(&backfill.key);
     arena_release(&backfill.arena);
-    return ok;
+    return outcome;
+}
+
+/* A read that gave some workloads their history has succeeded, with a warning about the rest. */
+static bool accept_outcome(struct usage_query *query, struct read_outcome outcome, const struct error *err) {
+    if (!outcome.lost) return true;
+    bool has_any = false;
+    VEC_EACH (usage, &query->workloads) has_any |= (*usage)->source == query->source;
+    if (!has_any) return false;
+    usage_warn(query, "the history of %zu workload%s could not be read: %s", outcome.lost,
+               plural((int64_t)outcome.lost), err->message);
+    return true;
 }
 
 static bool try_address(struct usage_query *query, const char *address, struct error *err) {
@@ -138,8 +208,12 @@ static bool try_address(struct usage_query *query, const char *address, struct e
     options.address = address;
     struct prometheus *prometheus = prometheus_open(&options, query->kube, err);
     struct prometheus_value answer;
-    bool is_empty, ok = prometheus && prometheus_query_value(prometheus, "vector(1)", PROBE_TIMEOUT, &answer, err) &&
-                        read_from(query, prometheus, &is_empty, err);
+    bool ok = prometheus && prometheus_query_value(prometheus, "vector(1)", PROBE_TIMEOUT, &answer, err);
+    /* A server that is busy is a Prometheus all the same. */
+    if (ok || (prometheus && err->kind == ERROR_BUSY)) {
+        struct read_outcome outcome = read_from(query, prometheus, false, err);
+        ok = !outcome.is_empty && accept_outcome(query, outcome, err);
+    }
     prometheus_close(prometheus);
     return ok;
 }
@@ -155,10 +229,29 @@ static bool read_discovered(struct usage_query *query, struct error *err) {
 }
 
 bool prometheus_read_usage(struct usage_query *query, struct error *err) {
-    query->timeline_start = query->now - query->settings->history_length;
-    query->timeline_end = query->now;
+    if (!query->workloads.len) return true;
     if (!query->prometheus) return read_discovered(query, err);
-    bool is_empty = false, ok = read_from(query, query->prometheus, &is_empty, err);
-    if (is_empty) usage_warn(query, "%s", err->message);
-    return ok || is_empty;
+    struct read_outcome outcome = read_from(query, query->prometheus, false, err);
+    if (outcome.is_empty) usage_warn(query, "%s", err->message);
+    return accept_outcome(query, outcome, err);
+}
+
+struct each_query {
+    struct usage_query query; /* First, since a source is handed only this. */
+    const bool *is_lost;
+};
+
+static bool read_each(struct usage_query *query, struct error *err) {
+    struct read_outcome outcome = read_from(query, query->prometheus, true, err);
+    if (outcome.is_empty) usage_warn(query, "%s", err->message);
+    ((struct each_query *)query)->is_lost = outcome.is_lost;
+    return !outcome.lost;
+}
+
+const bool *prometheus_read_each(struct usage_query *query, struct error *err) {
+    static const struct usage_source source = {.name = "prometheus", .read = read_each};
+    struct each_query each = {.query = *query};
+    usage_read(&source, &each.query, err);
+    *query = each.query;
+    return each.is_lost;
 }

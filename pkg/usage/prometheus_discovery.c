@@ -22,15 +22,27 @@ static bool mentions_any(const char *text, const char *words) {
 
 static const struct json *query_port(const struct json *ports) {
     JSON_EACH (port, ports)
-        if (list_contains("web,http-web,http", json_text(port, "name")) || json_int(port, "port", 0) == PROMETHEUS_PORT)
+        if (list_contains("web,http-web,http,http-metrics,http-metric", json_text(port, "name")) ||
+            json_int(port, "port", 0) == PROMETHEUS_PORT)
             return port;
     return json_count(ports) == 1 ? json_first(ports) : NULL;
+}
+
+/* A release may be named after the operator or Grafana, as in prometheus-operator-kube-p-prometheus. Their own Services
+ * end in the word. */
+static bool is_companion(const char *name) {
+    struct str stem = str_of(name);
+    str_strip_suffix(&stem, "-metrics");
+    return str_strip_suffix(&stem, "operator") || str_strip_suffix(&stem, "grafana");
 }
 
 static bool consider_service(void *context, const struct json *service, UNUSED struct error *err) {
     static const struct {
         const char *word, *path;
     } servers[] = {{"thanos-quer", ""},
+                   {"mimir-query-frontend", "/prometheus"},
+                   {"mimir-gateway", "/prometheus"},
+                   {"mimir-nginx", "/prometheus"},
                    {"vmsingle", ""},
                    {"vmselect", "/select/0/prometheus"},
                    {"victoria-metrics-single", ""},
@@ -39,8 +51,9 @@ static bool consider_service(void *context, const struct json *service, UNUSED s
     const struct json *labels = json_at(service, "metadata.labels"), *port = query_port(json_at(service, "spec.ports"));
     const char *name = json_text(service, "metadata.name"), *namespace = json_text(service, "metadata.namespace");
     const char *app = text_or(json_text(json_get(labels, "app.kubernetes.io/name"), ""), json_text(labels, "app"));
-    if (!port || mentions_any(name, "alertmanager,exporter,operator,pushgateway,adapter,grafana,kube-state,kubelet,"
-                                    "coredns,etcd,kube-proxy,scheduler,controller,agent,webhook,discovery"))
+    if (!port || is_companion(name) ||
+        mentions_any(name, "alertmanager,exporter,pushgateway,adapter,kube-state,kubelet,"
+                           "coredns,etcd,kube-proxy,scheduler,controller,agent,webhook,discovery"))
         return true;
     for (size_t i = 0; i < COUNT(servers); i++) {
         if (!strstr(name, servers[i].word) && !text_equal(app, servers[i].word)) continue;

@@ -1,6 +1,9 @@
 /* The labels that pods had, from the query in metric-for-pod-labels. */
 #include "base/map.h"
+#include "prometheus/retry.h"
+#include "settings/label_matchers.h"
 #include "usage/prometheus_history.h"
+#include "usage/prometheus_queries.h"
 #include "json/writer.h"
 
 struct labelled_pod {
@@ -14,12 +17,33 @@ struct label_reading {
     struct map pods;
 };
 
+static bool is_wanted(const struct history_reader *reader, const char *namespace) {
+    VEC_EACH (wanted, &reader->namespaces)
+        if (text_equal(*wanted, namespace)) return true;
+    return false;
+}
+
+/* Adds prometheus-selector's matchers to a bare metric or selector. Anything more is the user's own to narrow. */
+static const char *narrowed(struct arena *arena, const struct settings *settings) {
+    struct str text = str_trim(str_of(settings->pod_labels_query)), metric, own;
+    label_matchers matchers = {0};
+    struct error ignored;
+    str_cut(text, '{', &metric, &own);
+    if (!label_matchers_parse(arena, settings->prometheus_selector, &matchers, &ignored) || !matchers.len ||
+        !str_consists_of(metric, LETTERS DIGITS "_:"))
+        return settings->pod_labels_query;
+    struct buf added = {0};
+    VEC_EACH (each, &matchers) history_add_matcher(&added, each->label, each->relation, each->value);
+    return arena_printf(arena, "%.*s{%s,%.*s%s", STR_ARG(metric), arena_take(arena, &added) + 1, STR_ARG(own),
+                        own.len ? "" : "}");
+}
+
 static bool take_labels(void *context, const struct prometheus_series *series, UNUSED struct error *err) {
     struct label_reading *reading = context;
     const struct history_reader *reader = reading->reader;
     const char *namespace = json_text(series->labels, reader->settings->pod_namespace_label);
     const char *name = json_text(series->labels, reader->settings->pod_name_label);
-    if (!series->count || !*name || !text_equal(namespace, text_or(reader->namespace, namespace))) return true;
+    if (!series->count || !*name || !is_wanted(reader, namespace)) return true;
     const char *key = arena_printf(&reading->arena, "%s/%s", namespace, name);
     struct labelled_pod *pod = map_get(&reading->pods, key);
     if (!pod) {
@@ -45,8 +69,10 @@ static bool take_labels(void *context, const struct prometheus_series *series, U
 bool history_read_pod_labels(struct prometheus *prometheus, const struct history_reader *reader,
                              history_label_visitor *visit, struct error *err) {
     struct label_reading reading = {.reader = reader};
-    struct prometheus_query query = {
-        .text = reader->settings->pod_labels_query, .end = reader->now, .visit = take_labels, .context = &reading};
+    struct prometheus_query query = {.text = narrowed(&reading.arena, reader->settings),
+                                     .end = reader->now,
+                                     .visit = take_labels,
+                                     .context = &reading};
     /* With no range, only pods that exist now would be found. One point an hour is enough to tell the newest. */
     struct str text = str_trim(str_of(query.text));
     if (!str_strip_suffix(&text, "]") && (str_strip_suffix(&text, "}") || promql_is_metric_name(query.text))) {
@@ -55,7 +81,8 @@ bool history_read_pod_labels(struct prometheus *prometheus, const struct history
         query.start =
             reader->now - MIN(reader->settings->history_length, reader->now - TIME_SECOND) / query.step * query.step;
     }
-    bool ok = prometheus_query(prometheus, &query, err) || error_wrap(err, "metric-for-pod-labels");
+    bool ok = prometheus_retry(prometheus, prometheus_query, &query, &(struct prometheus_retries){0}, err) ||
+              error_wrap(err, "metric-for-pod-labels");
     struct arena scratch = {0};
     MAP_EACH (entry, &reading.pods) {
         const struct labelled_pod *pod = entry->value;

@@ -1,4 +1,5 @@
-# `recommend`: its sources, its figures and its formats. Expected targets are those of the VPA's buckets, plus 15%.
+# `recommend`: its sources, its figures and its formats. Under the strategy vpa, expected targets are those of its
+# buckets, plus 15%.
 
 load lib/all
 load lib/recommend
@@ -24,8 +25,9 @@ setup() {
 }
 
 TARGETS='[.items[] | .name as $name | .containerRecommendations[] | "\($name)/\(.containerName) \(.target.cpu) \(.target.memory)"]'
-targets() { ka recommend -o json "$@" | jq -r "${TARGETS}[]"; }
-in_shop() { ka recommend -n shop --prometheus "$PROMETHEUS_URL" "$@"; }
+as_vpa() { ka recommend --strategy "${STRATEGY:-vpa}" "$@"; }
+targets() { as_vpa -o json "$@" | jq -r "${TARGETS}[]"; }
+in_shop() { as_vpa -n shop --prometheus "$PROMETHEUS_URL" "$@"; }
 queries() { curl -fsS "$PROMETHEUS_URL/metrics" | awk '/^prometheus_http_requests_total.*query_range/ { n += $2 } END { print n + 0 }'; }
 
 # bats test_tags=tsan
@@ -39,7 +41,7 @@ leaky/app 126m 1200Mi
 report/app 247m 380258472
 web/app 587m 511772986
 web/proxy 63m 250Mi"
-  assert_eq $(($(queries) - before)) 3
+  assert_between $(($(queries) - before)) 6 12
   assert_json "$output" '[.items[].source] == ["prometheus", "metrics-api", "prometheus", "prometheus", "prometheus"]'
   assert_json "$output" '.items[4].containerRecommendations[0] | .requests == {cpu: "2", memory: "1Gi"} and .thin == false
     and (.historySeconds / 86400 | round) == 7 and (.samples / 1440 | round) == 7'
@@ -47,9 +49,23 @@ web/proxy 63m 250Mi"
 }
 
 @test "the peak rule takes the busiest pod, and misses no peak between steps" {
-  prints "db/app 1 1150Mi
+  STRATEGY=peak prints "db/app 1 1150Mi
 web/app 500m 460Mi
-web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy peak sts/db deploy/web
+web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" sts/db deploy/web
+}
+
+@test "by default memory is the highest use plus 8%, from VictoriaMetrics as from Prometheus" {
+  victoria_up
+  victoria_backfill "$LAB/history"
+  for server in "$PROMETHEUS_URL" "$VICTORIA_URL"; do
+    run -0 --separate-stderr ka recommend -n shop --prometheus "$server" -o json sts/db deploy/web deploy/leaky cronjob/report
+    assert_eq "$(jq -r "${TARGETS}[]" <<<"$output")" "db/app 1051m 1080Mi
+leaky/app 113m 1200Mi
+report/app 222m 324Mi
+web/app 528m 432Mi
+web/proxy 56m 216Mi"
+  done
+  stop victoria
 }
 
 @test "the table has changes and totals, and sorts" {
@@ -93,7 +109,7 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
     | .spec.selector.matchLabels = .spec.template.metadata.labels'
   set_usage web-canary cpu=1 memory=1Gi
   eventually prints $'web/app 587m 511772986\nweb-canary/app 1168m 1238659775' targets
-  run -0 ka recommend deploy/web
+  run -0 as_vpa deploy/web
   assert_matches "${lines[1]}" ' 587m .* metrics-api +thin$'
   assert_contains "$output" "1 container has thin history"
   assert_json "$(ka recommend deploy/web --sample 3s -o json)" '.items[0].containerRecommendations[0].samples > 1'
@@ -106,7 +122,7 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   add_checkpoint web app 72
   add_checkpoint web proxy 72
   merge checkpoint/web-proxy '{"status": {"version": "v9"}}'
-  run -0 --separate-stderr ka recommend -o json
+  run -0 --separate-stderr as_vpa -o json
   assert_json "$output" "$TARGETS"' == ["web/app 200m 511772986"] and .items[0].source == "checkpoints"'
   assert_json "$output" '.items[0].containerRecommendations[0] | .uncappedTarget.cpu == "296m" and .thin == false'
   assert_contains "$stderr" "checkpoint $NS/web-proxy is left out"
@@ -142,7 +158,7 @@ web/proxy 50m 230Mi" targets -n shop --prometheus "$PROMETHEUS_URL" --strategy p
   rm "$KUBECONFIG"
   prints $'api/app 1168m 764046746\nweb/app 296m 1238659775' targets -f "$USAGE"
   prints "$(ka recommend -f "$USAGE" -o json)" ka recommend -o json -f - < <(head -1 "$USAGE" && tail -n +2 "$USAGE" | shuf)
-  prints "web/app 500m 1234803098" targets -f "$USAGE" --strategy peak deploy/web
+  STRATEGY=peak prints "web/app 500m 1234803098" targets -f "$USAGE" deploy/web
   assert_json "$(ka recommend -f "$USAGE" -o json)" '[.items[].containerRecommendations[].thin] == [true, false]'
   prints "web/web 296m 511772986" targets -f - <<<$'Memory;CPU;Time;Workload\r\n400Mi;0,25;2026-01-02 03:04;web\r'
   run -1 ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,web,1,1GB'

@@ -67,6 +67,12 @@ install_programs() (
     unpack_debian "$scratch" etcd-server prometheus
     mv "$scratch"/root/usr/bin/{etcd,prometheus,promtool} "$PROGRAMS"
   fi
+  if lacks victoria-metrics; then
+    have apt-get || die "missing victoria-metrics: set KUBEBUILDER_ASSETS to a folder that has it"
+    say "Unpacking Debian's VictoriaMetrics into $PROGRAMS"
+    unpack_debian "$scratch" victoria-metrics
+    mv "$scratch/root/usr/bin/victoria-metrics" "$PROGRAMS"
+  fi
 )
 
 # need_programs: installs all that a control plane and the test library use, and puts it on PATH.

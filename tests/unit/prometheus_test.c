@@ -4,6 +4,7 @@
 
 #include "scripted_server.h"
 #include "usage/prometheus_history.h"
+#include "usage/prometheus_queries.h"
 
 #define RESULT(type, result)                                                                                           \
     "=200 {\"status\":\"success\",\"data\":{\"resultType\":\"" type "\",\"result\":" result "}}"
@@ -85,13 +86,16 @@ TEST(a_past_pod_has_its_newest_labels) {
     struct prometheus *prometheus = open_for(&server, (struct prometheus_options){0});
     struct error err;
     struct buf seen = {0};
-    struct history_reader reader = {fixture_settings("metric-for-pod-labels=up{job=\"pods\"}"), "shop", 100 * TIME_DAY,
-                                    .context = &seen};
+    struct history_reader reader = {
+        .settings = fixture_settings("metric-for-pod-labels=up{job=\"pods\"} prometheus-selector=site=a"),
+        .namespaces = {.items = (const char *[]){"shop"}, .len = 1},
+        .now = 100 * TIME_DAY,
+        .context = &seen};
     assert_true(history_read_pod_labels(prometheus, &reader, print_labels, &err));
     assert_string_equal(buf_text(&seen), "shop/p 1 new;");
     prometheus_close(prometheus);
     server_finish(&server);
-    expect_contains(server.requests[0], "query_range?query=last_over_time%28up%7Bjob");
+    expect_contains(server.requests[0], "query_range?query=last_over_time%28up%7Bsite%3D%22a%22%2Cjob");
     buf_release(&seen);
 }
 

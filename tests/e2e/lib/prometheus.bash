@@ -9,6 +9,7 @@ prometheus_backfill() {
 }
 
 # prometheus_up [FLAG...]: twice a second it scrapes what set_series wrote. Stop it with `stop prometheus`.
+# With --web.route-prefix, set PROMETHEUS_PREFIX to the same.
 prometheus_up() {
   mkdir -p "$LAB/exported" && touch "$LAB/exported/metrics.txt"
   is_running exporter || spawn exporter python3 -m http.server --bind 127.0.0.1 --directory "$LAB/exported" 9100
@@ -22,7 +23,26 @@ scrape_configs:
 END
   spawn_go prometheus prometheus --config.file "$LAB/prometheus.yaml" --storage.tsdb.path "$LAB/prometheus" \
     --storage.tsdb.retention.time 10y --web.listen-address "$PROMETHEUS_IP:9090" "$@"
-  await prometheus curl -fsS "$PROMETHEUS_URL/-/ready"
+  await prometheus curl -fsS "$PROMETHEUS_URL${PROMETHEUS_PREFIX:-}/-/ready"
+}
+
+export VICTORIA_URL=http://$PROMETHEUS_IP:8428
+
+# victoria_up [FLAG...]: a real VictoriaMetrics. Stop it with `stop victoria TERM`, so that it saves its data.
+victoria_up() {
+  spawn_go victoria victoria-metrics -storageDataPath "$LAB/victoria" -retentionPeriod 10y -memory.allowedBytes 200MB \
+    -httpListenAddr "${VICTORIA_URL#*//}" "$@"
+  await victoria curl -fsS "$VICTORIA_URL/health"
+}
+
+# victoria_backfill FILE: adds history in the OpenMetrics format while it runs, and waits until all can be read.
+victoria_backfill() {
+  sed '/^#/d; s/$/000/' "$1" | curl -fsS -X POST -T - "$VICTORIA_URL/api/v1/import/prometheus"
+  victoria_holds() {
+    curl -fsS "$VICTORIA_URL/internal/force_flush" "$VICTORIA_URL/internal/resetRollupResultCache" &&
+      curl -fsS "$VICTORIA_URL/api/v1/export/csv" -d format=__timestamp__:unix_s -d 'match[]={__name__!=""}' | wc -l
+  }
+  eventually prints "$(grep -vc '^#' "$1")" victoria_holds
 }
 
 # promql QUERY: prints the value of each series.
@@ -55,5 +75,5 @@ END
 {"metadata": {"name": "$name"}, "subsets": [{"ports": [{"name": "web", "port": 9090}],
  "addresses": [{"ip": "$PROMETHEUS_IP", "targetRef": {"kind": "Pod", "namespace": "$NS", "name": "$name-0"}}]}]}
 END
-  eventually api GET "/api/v1/namespaces/$NS/services/$name:9090/proxy/-/ready"
+  eventually api GET "/api/v1/namespaces/$NS/services/$name:9090/proxy${PROMETHEUS_PREFIX:-}/-/ready"
 }
