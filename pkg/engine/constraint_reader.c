@@ -111,6 +111,8 @@ static void link_through_target(struct constraint_reader *reader, const struct h
 static bool targets_utilization(const struct hpa *hpa) {
     VEC_EACH (metric, &hpa->metrics)
         if (hpa_metric_is_utilization(metric)) return true;
+    RESOURCE_EACH (r)
+        if (hpa->pinned_percent[r] > 0) return true;
     return false;
 }
 

@@ -156,6 +156,7 @@ cpu_target_is() { field_is hpa/web '.spec.metrics[0].resource.target | .averageV
   done
   cpu_target_is 50m
   says "cpu pinned at 50% of the template's request" at_home status
+  says "cpu is left alone: HPA web targets 50%" ka recommend deploy/web
   at_home scale deploy/web --pause
   at_home scale deploy/web --resume
   cpu_target_is 50m

@@ -60,6 +60,19 @@ text_list constraints_hold_for_hpas(const hpa_list *hpas, const struct container
     return advice;
 }
 
+text_list constraints_hold_template_for_hpas(const hpa_list *hpas, const struct containers *containers,
+                                             struct size_goal *goals, struct arena *arena) {
+    text_list advice = constraints_hold_for_hpas(hpas, containers, goals, arena);
+    VEC_EACH (hpa, hpas) {
+        RESOURCE_EACH (r) {
+            struct hpa_metric pinned = {.container = "", .resource = r, .percent = (*hpa)->pinned_percent[r]};
+            const char *line = pinned.percent > 0 ? hold(*hpa, &pinned, containers, goals, arena) : NULL;
+            if (line) *VEC_PUSH(arena, &advice) = line;
+        }
+    }
+    return advice;
+}
+
 void constraints_limit_ranges(const struct constraints *constraints, const char *namespace,
                               struct sizing_facts *facts) {
     struct snapshot ranges = snapshot_namespace(&constraints->records[CONSTRAINT_LIMIT_RANGES], namespace);

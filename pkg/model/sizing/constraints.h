@@ -35,6 +35,9 @@ static inline bool hpa_metric_is_utilization(const struct hpa_metric *metric) {
 /* Marks, in each container's goal, the resources that these HPAs target by utilisation, and gives advice on each. */
 text_list constraints_hold_for_hpas(const hpa_list *hpas, const struct containers *containers, struct size_goal *goals,
                                     struct arena *arena);
+/* The same for a template, whose request also decides the threshold of a pinned HPA. */
+text_list constraints_hold_template_for_hpas(const hpa_list *hpas, const struct containers *containers,
+                                             struct size_goal *goals, struct arena *arena);
 /* Fills in the container's and the pod's ranges. */
 void constraints_limit_ranges(const struct constraints *constraints, const char *namespace, struct sizing_facts *facts);
 /* Fills in the size of a running pod's node. For a new pod, see node_room.h. */

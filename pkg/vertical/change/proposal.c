@@ -77,7 +77,7 @@ static struct size_goal *make_goals(struct proposer *proposer) {
     }
     struct report *report = proposer->report;
     hpa_list hpas = constraint_reader_hpas(&report->cluster, proposer->workload->usage.workload, &proposer->scratch);
-    proposer->workload->remarks = constraints_hold_for_hpas(&hpas, containers, goals, &report->arena);
+    proposer->workload->remarks = constraints_hold_template_for_hpas(&hpas, containers, goals, &report->arena);
     return goals;
 }
 

@@ -145,7 +145,7 @@ static void note_hpas(struct report *report, struct workload_report *workload) {
         memcpy(current.items[i].requests, workload->containers.items[i].requests, sizeof current.items[i].requests);
     }
     hpa_list hpas = constraint_reader_hpas(&report->cluster, workload->usage.workload, &scratch);
-    workload->remarks = constraints_hold_for_hpas(&hpas, &current, goals, &report->arena);
+    workload->remarks = constraints_hold_template_for_hpas(&hpas, &current, goals, &report->arena);
     for (size_t i = 0; i < count; i++)
         memcpy(workload->containers.items[i].held_by_hpa, goals[i].held_by_hpa, sizeof goals[i].held_by_hpa);
     arena_release(&scratch);
