@@ -16,7 +16,8 @@ static void decode_container(const struct json *spec, const struct json *status,
     struct sizes asked = decode_sizes(json_get(spec, "resources"));
     const struct json *reported = json_get(status, "resources");
     bool runs = json_at(status, "state.running") != NULL;
-    container->in_force = runs && json_count(reported) && !is_answered ? decode_sizes(reported) : asked;
+    container->in_force = json_count(reported) && !is_answered ? decode_sizes(reported) : asked;
+    container->running_since = json_time(status, "state.running.startedAt");
     if (runs && !reported) detail->unsupported = "its node does not support resizing in place";
     RESOURCE_EACH (r) {
         const struct json *policy = json_find(json_get(spec, "resizePolicy"), "resourceName", resource_name(r));
@@ -36,6 +37,14 @@ static void decode_condition(struct arena *arena, const struct json *object, con
                              struct resize_detail *detail) {
     struct condition condition = condition_of(object, type);
     if (condition.status != CONDITION_TRUE) return;
+    int64_t seen = json_int(json_find(json_at(object, "status.conditions"), "type", type), "observedGeneration",
+                            json_int(object, "status.observedGeneration", 0));
+    if (seen && seen < json_int(object, "metadata.generation", 0)) {
+        detail->state = RESIZE_IN_PROGRESS;
+        return;
+    }
+    detail->is_undated = !seen;
+    RESOURCE_EACH (r) detail->lacks[r] = strstr(condition.message, short_printf(": %s,", resource_name(r)).text);
     detail->state = text_equal(condition.reason, "Infeasible") ? RESIZE_INFEASIBLE
                     : text_equal(condition.reason, "Deferred") ? RESIZE_DEFERRED
                     : text_equal(condition.reason, "Error")    ? RESIZE_FAILING
@@ -61,6 +70,9 @@ const void *resize_detail_decode(struct arena *arena, const struct json *object)
         JSON_EACH (container, json_get(spec, lists[i][0]))
             decode_container(container, json_find(json_get(status, lists[i][1]), "name", json_text(container, "name")),
                              is_answered, next++, detail);
+    struct condition ready = condition_of(object, "Ready");
+    detail->unready_since = ready.status == CONDITION_TRUE ? 0 : ready.since;
+    detail->note = resize_note_decode(arena, object);
     detail->extras = pod_resources_extras(arena, spec);
     if (detail->extras.pod_level[RESOURCE_CPU] || detail->extras.pod_level[RESOURCE_MEMORY])
         detail->unsupported = "it has pod-level resources, which cannot be resized in place";

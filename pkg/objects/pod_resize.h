@@ -1,12 +1,13 @@
 /* What only resizing needs to know of a pod. */
 #pragma once
-#include "objects/pod_resources.h"
+#include "objects/resize_note.h"
 
 /* Of the last resize that was asked for. */
 enum resize_state { RESIZE_SETTLED, RESIZE_IN_PROGRESS, RESIZE_FAILING, RESIZE_DEFERRED, RESIZE_INFEASIBLE };
 
 struct container_detail {
     struct sizes in_force;
+    int64_t running_since; /* 0 unless it runs */
     bool restarts_for[RESOURCE_COUNT];
 };
 
@@ -14,9 +15,13 @@ struct resize_detail {
     struct container_detail *containers; /* in the order of the pod's */
     struct pod_extras extras;
     enum resize_state state;
-    int64_t since;           /* 0 until the kubelet has answered */
-    const char *message;     /* the kubelet's */
-    const char *unsupported; /* why the pod can never be resized, or NULL */
+    bool is_undated;                /* the state may concern an earlier spec: before 1.34 there is no telling */
+    bool lacks[RESOURCE_COUNT];     /* what the message says that the node is short of */
+    int64_t since;                  /* 0 until the kubelet has answered */
+    const char *message;            /* the kubelet's */
+    const char *unsupported;        /* why the pod can never be resized, or NULL */
+    int64_t unready_since;          /* 0 if it is Ready */
+    const struct resize_note *note; /* NULL unless we have resized it */
 };
 
 pod_detail_decoder resize_detail_decode;

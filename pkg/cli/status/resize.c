@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "cli/status/status.h"
 #include "engine/published_state.h"
-#include "vertical/resize/planner.h"
+#include "vertical/resize/preview.h"
 
 enum { MAX_PODS_LISTED = 10 };
 
@@ -28,7 +28,7 @@ void status_note_update_mode(struct status_report *report, struct status_item *i
     }
 }
 
-static void describe(struct status_report *report, struct status_item *item, const struct resize_plan *plan) {
+static void describe_pods(struct status_report *report, struct status_item *item, const struct resize_plan *plan) {
     static const char *const words[] = {
         [OUTCOME_RESIZE] = "is due", [OUTCOME_WAIT] = "waits", [OUTCOME_BLOCKED] = "cannot be resized"};
     size_t listed = 0;
@@ -39,25 +39,52 @@ static void describe(struct status_report *report, struct status_item *item, con
         const char *line =
             arena_printf(report->arena, "pod %s %s: %s", each->pod->meta.name, words[outcome], each->decision.reason);
         if (listed++ < MAX_PODS_LISTED) add_detail(report, item, line);
-        if (outcome == OUTCOME_BLOCKED && !item->problem) item->problem = line;
+        /* A pod that is being killed needs attention for as long as it has not been helped. */
+        bool is_problem = outcome == OUTCOME_BLOCKED || (each->urgency.is_starved && !each->pod->ready);
+        if (is_problem && !item->problem) item->problem = line;
         if (outcome == OUTCOME_WAIT && !first_wait) first_wait = line;
     }
     add_to_summary(report, item, arena_printf(report->arena, "%zu of %zu pods to resize", listed, plan->pods.len));
     if (first_wait && !item->problem) add_to_summary(report, item, first_wait);
-    if (plan->advice.len) add_to_summary(report, item, "what an HPA targets is left alone");
-    VEC_EACH (advice, &plan->advice) add_detail(report, item, arena_text(report->arena, *advice));
+    if (plan->held.len) add_to_summary(report, item, "what an HPA targets is left alone");
+    VEC_EACH (advice, &plan->held) add_detail(report, item, arena_text(report->arena, *advice));
+}
+
+struct resize_section {
+    struct status_report *report;
+    const struct json *preview; /* NULL unless the controller is a dry run. */
+};
+
+static void describe(void *context, const struct resize_plan *plan, UNUSED struct arena *scratch) {
+    const struct resize_section *section = context;
+    struct status_report *report = section->report;
+    struct status_item *item = status_find(report, kube_vpas.kind, plan->vpa->meta.namespace, plan->vpa->meta.name);
+    if (!item) return;
+    if (plan->acting) {
+        item->problem = arena_printf(report->arena,
+                                     "VPA %s has the same target and is older, so only it resizes; delete one of them",
+                                     plan->acting->meta.name);
+        return;
+    }
+    struct preview_entry previewed = preview_find(section->preview, plan->vpa);
+    if (previewed.pods) {
+        add_to_summary(
+            report, item,
+            arena_printf(report->arena, "the dry run would resize %ld pod%s", previewed.pods, plural(previewed.pods)));
+        add_detail(report, item, arena_printf(report->arena, "the dry run would resize pod %s", previewed.first));
+    } else if (plan->workload.recommended.len || plan->workload.returns) {
+        describe_pods(report, item, plan);
+    }
 }
 
 static bool describe_all(struct status_report *report, struct resize_snapshot *snapshot, struct error *err) {
     if (!resize_snapshot_take(snapshot, err)) return false;
-    struct arena scratch = {0};
-    SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) {
-        struct status_item *item = status_find(report, kube_vpas.kind, vpa->meta.namespace, vpa->meta.name);
-        struct resize_plan plan;
-        if (item && resize_plan_vpa(snapshot, vpa, &scratch, &plan)) describe(report, item, &plan);
-        arena_reset(&scratch);
-    }
-    arena_release(&scratch);
+    struct resize_section section = {.report = report};
+    struct error unreadable;
+    if (controller_state_engine(report->controller, "resize"))
+        section.preview =
+            json_parse(report->arena, str_of(controller_state_memory(report->controller, "resize")), &unreadable);
+    resize_plan_all(snapshot, describe, &section);
     return true;
 }
 
@@ -69,17 +96,17 @@ bool status_add_resizes(struct status_report *report, struct error *err) {
                                 .decode = pod_decode,
                                 .context = &decoders};
     struct caches *caches = caches_open(report->kube, CACHES_LIST);
-    struct resize_planner planner = {.kube = report->kube,
-                                     .caches = caches,
-                                     .pods = caches_acquire(caches, &pods),
-                                     .workloads = workloads_open(report->kube, report->namespace, WORKLOADS_LIST),
-                                     .namespace = report->namespace};
-    struct resize_snapshot snapshot = {.planner = &planner, .settings = report->settings, .now = clock_wall()};
-    resize_planner_open(&planner);
+    struct resize_reader reader = {.kube = report->kube,
+                                   .caches = caches,
+                                   .pods = caches_acquire(caches, &pods),
+                                   .workloads = workloads_open(report->kube, report->namespace, WORKLOADS_LIST),
+                                   .namespace = report->namespace};
+    struct resize_snapshot snapshot = {.reader = &reader, .settings = report->settings, .now = clock_wall()};
+    resize_reader_open(&reader);
     bool ok = describe_all(report, &snapshot, err);
     resize_snapshot_release(&snapshot);
-    resize_planner_close(&planner);
-    workloads_close(planner.workloads);
+    resize_reader_close(&reader);
+    workloads_close(reader.workloads);
     caches_close(caches);
     return ok;
 }

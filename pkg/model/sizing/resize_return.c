@@ -12,7 +12,7 @@ static enum bound return_resource(struct container *container, const struct cont
     int64_t new_request = wanted->requests[r] == AMOUNT_UNSET ? request : wanted->requests[r];
     int64_t new_limit = wanted->limits[r] == AMOUNT_UNSET || limit == AMOUNT_UNSET ? limit : wanted->limits[r];
     if (goal->no_fall[r] && (new_request < request || new_limit < limit)) return goal->no_fall[r];
-    if (goal->no_rise[r] && new_request > request) return goal->no_rise[r];
+    if (goal->no_rise[r] && (new_request > request || new_limit > limit)) return goal->no_rise[r];
     enum bound harm = r == RESOURCE_MEMORY && new_limit < limit ? harm_of_limit(goal, new_limit) : BOUND_NONE;
     if (harm && is_guaranteed) return harm;
     if (!harm) container->limits[r] = limit = new_limit;

@@ -3,25 +3,37 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "base/metrics.h"
 #include "base/once.h"
 #include "base/task.h"
 #include "engine/rival.h"
-#include "vertical/change/patch.h"
-#include "vertical/resize/planner.h"
+#include "settings/freeze.h"
+#include "vertical/resize/preview.h"
+#include "vertical/resize/writer.h"
 #include "json/writer.h"
 
 #define NAME "resize"
 #define SHORTEST_GAP (TIME_SECOND / 2)
+/* A container in a crash loop may show as running for only a second. */
+#define SHORTEST_GAP_IN_A_CRASH (TIME_SECOND / 50)
 #define RETRY_SOON TIME_SECOND
+#define LOOK_AGAIN (5 * TIME_SECOND)
+#define ADVICE_PATIENCE (10 * TIME_MINUTE)
 #define BACKOFF_PASSES 5
+
+static const struct metric deferred_pods = {
+    .name = "resizes_deferred", .help = "Pods whose growth waits for room on their node.", .type = METRIC_GAUGE};
 
 struct resizer {
     const struct engine_env *env;
     char *namespace;
     struct task *task;
-    struct resize_planner planner;
+    struct resize_reader reader;
     struct rival_watch *rival;
-    struct once_set blocked; /* pods, by uid */
+    struct map backoffs;  /* of struct resize_backoff, by uid */
+    struct once_set said; /* of pods, by uid */
+    struct buf preview;
     _Atomic bool has_vpas;
 };
 
@@ -29,8 +41,7 @@ struct resize_pass {
     struct resizer *resizer;
     struct resize_snapshot snapshot;
     struct pass *pass;
-    struct arena arena; /* for one VPA */
-    size_t vpas, pods, blocked;
+    size_t vpas, pods, resizes, blocked, deferred;
     bool rival_checked, stands_by;
     struct error failure; /* the first one */
 };
@@ -38,8 +49,14 @@ struct resize_pass {
 /* Whether a change to a pod leaves its resize decision as it was. */
 static bool looks_alike(const struct pod *a, const struct pod *b) {
     const struct resize_detail *left = resize_detail_of(a), *right = resize_detail_of(b);
-    return a->phase == b->phase && a->ready == b->ready && left && right && left->state == right->state &&
-           (a->kills ? a->kills->len : 0) == (b->kills ? b->kills->len : 0);
+    if (a->phase != b->phase || a->ready != b->ready || !left || !right || left->state != right->state ||
+        a->containers.len != b->containers.len || (a->kills ? a->kills->len : 0) != (b->kills ? b->kills->len : 0))
+        return false;
+    for (size_t i = 0; i < a->containers.len; i++) {
+        const struct container *old = &a->containers.items[i], *new = &b->containers.items[i];
+        if (old->running != new->running || old->restarts != new->restarts) return false;
+    }
+    return true;
 }
 
 static void on_pod_change(void *context, const void *before, const void *after) {
@@ -50,7 +67,7 @@ static void on_pod_change(void *context, const void *before, const void *after) 
 static void on_vpa_change(void *context, const void *before, const void *after) {
     struct resizer *resizer = context;
     const struct vpa *old = before, *new = after;
-    if ((!old && !new) || (old && mode_is_in_place(old->update_mode)) || (new &&mode_is_in_place(new->update_mode)))
+    if (!old || mode_is_in_place(old->update_mode) || (new && !text_equal(new->update_mode, old->update_mode)))
         task_wake(resizer->task);
 }
 
@@ -59,15 +76,16 @@ static void *start(const struct engine_env *env, const struct settings *settings
     resizer->env = env;
     resizer->namespace = heap_copy(text_or(env->namespace, settings->vpa_namespace));
     resizer->task = task_current();
-    resizer->planner = (struct resize_planner){.kube = env->kube,
-                                               .caches = env->caches,
-                                               .pods = env->pods,
-                                               .workloads = env->workloads,
-                                               .namespace = resizer->namespace};
+    resizer->reader = (struct resize_reader){.kube = env->kube,
+                                             .caches = env->caches,
+                                             .pods = env->pods,
+                                             .workloads = env->workloads,
+                                             .namespace = resizer->namespace};
     resizer->rival = rival_watch_open(env, RIVAL_UPDATER);
-    resize_planner_open(&resizer->planner);
-    cache_subscribe(resizer->planner.vpas, on_vpa_change, resizer);
+    resize_reader_open(&resizer->reader);
+    cache_subscribe(resizer->reader.vpas, on_vpa_change, resizer);
     cache_subscribe(env->pods, on_pod_change, resizer);
+    published_advice_notify(resizer->task);
     return resizer;
 }
 
@@ -83,64 +101,62 @@ static bool may_write(struct resize_pass *run) {
     struct rival rival;
     struct error err;
     run->rival_checked = true;
-    if (rival_find(run->resizer->rival, run->snapshot.settings, &run->arena, &rival, &err)) {
+    if (rival_find(run->resizer->rival, run->snapshot.settings, &run->snapshot.arena, &rival, &err)) {
         if (!rival.program) return true;
         error_fill(&err, ERROR_CONFLICT, "%s is active (%s), so this engine resizes nothing; stop one of them",
                    rival.program, rival.evidence);
+    }
+    if (run->snapshot.is_preview) {
+        if (once_set_is_news(&run->resizer->said, "", err.message)) log_warning("in a real run: %s", err.message);
+        return true;
     }
     run->failure = err;
     run->stands_by = true;
     return false;
 }
 
-/* Once the memory has changed, only the annotation can tell how much there was at a kill. So it is written first. */
-static bool write_resize(struct resize_pass *run, const struct pod *pod, const struct resize_decision *decision,
-                         struct error *err) {
-    const struct engine_env *env = run->resizer->env;
-    struct arena *arena = &run->arena;
-    const char *path = kube_path(arena, &kube_pods, pod->meta.namespace, pod->meta.name, NULL),
-               *version = pod->meta.version;
-    /* Kills that the status alone reports come last. */
-    if (pod->kills && !pod->kills->items[pod->kills->len - 1].is_noted) {
-        const char *note = json_format(arena, "{'metadata':{'resourceVersion':%s,'annotations':{%s:%s}}}", version,
-                                       OOM_ANNOTATION, oom_kills_text(arena, pod->kills));
-        const struct json *noted = kube_patch(env->kube, arena, path, KUBE_MERGE_PATCH, note, err);
-        if (!noted) return false;
-        version = json_text(noted, "metadata.resourceVersion");
-    }
-    struct buf patch = {0};
-    json_write(&patch, "{'metadata':{'resourceVersion':%s},'spec':{", version);
-    patch_write_containers(&patch,
-                           &(struct resource_change){.before = pod->containers, .after = decision->sized.containers});
-    json_write(&patch, "}}");
-    const struct json *resized = kube_patch(env->kube, arena, arena_printf(arena, "%s/resize", path),
-                                            KUBE_STRATEGIC_PATCH, arena_take(arena, &patch), err);
-    if (resized && !env->dry_run) cache_note_write(env->pods, resized);
-    return resized != NULL;
-}
-
 static void note_failure(struct resize_pass *run, const struct error *err) {
     if (!run->failure.kind) run->failure = *err;
+}
+
+static void pass_again_in(struct resize_pass *run, int64_t delay) {
+    run->pass->next = MIN(run->pass->next, clock_now() + delay);
 }
 
 static void back_off(struct resize_pass *run, const struct pod *pod, const struct error *err) {
     struct resize_backoff *backoff = HEAP_NEW_NAMED(struct resize_backoff, uid, pod->meta.uid);
     backoff->until = clock_now() + BACKOFF_PASSES * run->snapshot.settings->resize_interval;
     backoff->cause = *err;
-    map_put(&run->resizer->planner.backoffs, backoff->uid, backoff);
-    run->pass->next = clock_now() + RETRY_SOON;
+    free(map_remove(&run->resizer->backoffs, backoff->uid));
+    map_put(&run->resizer->backoffs, backoff->uid, backoff);
+    pass_again_in(run, RETRY_SOON);
 }
 
-static void resize(struct resize_pass *run, const struct pod *pod, const struct resize_decision *decision) {
+static void announce(struct resize_pass *run, const struct pod *pod, const struct resize_decision *decision) {
+    const char *how = decision->restarts ? ", with a restart" : "";
+    if (run->snapshot.is_preview) {
+        log_info("Pod %s: would resize in place%s: %s", pod->meta.key, how, decision->reason);
+        return;
+    }
+    bool is_restored = decision->purpose == PURPOSE_RESTORE, is_withdrawn = decision->purpose == PURPOSE_WITHDRAW;
+    engine_count_decision(NAME, is_restored ? "restored" : is_withdrawn ? "withdrawn" : "resized");
+    events_post(run->resizer->env->events, &kube_pods, &pod->meta,
+                is_restored || is_withdrawn ? EVENT_WARNING : EVENT_NORMAL,
+                is_restored    ? "ResizeUndone"
+                : is_withdrawn ? "ResizeRefused"
+                               : "Resized",
+                "Resizing in place%s: %s", how, decision->reason);
+}
+
+static void carry_out(struct resize_pass *run, struct arena *arena, const struct pod *pod,
+                      const struct resize_decision *decision) {
     struct error err;
-    if (write_resize(run, pod, decision, &err)) {
-        engine_count_decision(NAME, "resized");
-        events_post(run->resizer->env->events, &kube_pods, &pod->meta, EVENT_NORMAL, "Resized",
-                    "Resizing in place%s: %s", decision->restarts ? ", with a restart" : "", decision->reason);
+    if (resize_write(run->resizer->env, arena, pod, decision, &err)) {
+        if (decision->outcome == OUTCOME_RESIZE) announce(run, pod, decision);
         return;
     }
     if (err.kind == ERROR_CONFLICT || (err.kind == ERROR_NOT_FOUND && !err.api_missing)) {
-        run->pass->next = clock_now() + RETRY_SOON;
+        pass_again_in(run, decision->purpose == PURPOSE_REPEAT ? SHORTEST_GAP_IN_A_CRASH : RETRY_SOON);
         return;
     }
     error_prefix(&err, "resize pod %s", pod->meta.key);
@@ -151,46 +167,104 @@ static void resize(struct resize_pass *run, const struct pod *pod, const struct 
         run->stands_by = true; /* The server is failing, so the other pods can wait. */
 }
 
-static void act(struct resize_pass *run, const struct resize_pod_plan *item) {
-    struct resizer *resizer = run->resizer;
-    const struct record *pod = &item->pod->meta;
-    if (item->decision.outcome == OUTCOME_RESIZE && may_write(run)) resize(run, item->pod, &item->decision);
-    if (item->decision.outcome != OUTCOME_BLOCKED) return;
-    const struct resize_backoff *backoff = map_get(&resizer->planner.backoffs, pod->uid);
+static void report_once(struct resize_pass *run, const struct pod *pod, const char *finding, const char *event,
+                        const char *reason) {
+    if (!once_set_is_news(&run->resizer->said, pod->meta.uid, finding)) return;
+    engine_count_decision(NAME, finding);
+    events_post(run->resizer->env->events, &kube_pods, &pod->meta, EVENT_WARNING, event, "%s", reason);
+}
+
+static void report(struct resize_pass *run, const struct pod *pod, const struct resize_decision *decision) {
+    run->deferred += decision->is_deferred;
+    if (decision->is_deferred) report_once(run, pod, "deferred", "ResizeDeferred", decision->reason);
+    if (decision->outcome != OUTCOME_BLOCKED) return;
+    const struct resize_backoff *backoff = map_get(&run->resizer->backoffs, pod->meta.uid);
     if (backoff) note_failure(run, &backoff->cause);
     run->blocked++;
-    if (!once_set_is_news(&resizer->blocked, pod->uid, "blocked")) return;
-    engine_count_decision(NAME, "blocked");
-    events_post(resizer->env->events, &kube_pods, pod, EVENT_WARNING, "CannotResize", "%s", item->decision.reason);
+    report_once(run, pod, "blocked", "CannotResize", decision->reason);
+}
+
+static bool awaits_a_run(const struct pod *pod, const struct resize_decision *decision, int64_t now) {
+    const struct resize_note *note = decision->note ? decision->note : resize_detail_of(pod)->note;
+    for (size_t i = 0; note && now - note->asked_at < RESIZE_PATIENCE && i < pod->containers.len; i++)
+        if (note->containers[i].raise.from) return true;
+    return false;
+}
+
+static void act(struct resize_pass *run, struct arena *arena, const struct pod *pod,
+                const struct resize_decision *decision) {
+    bool resizes = decision->outcome == OUTCOME_RESIZE, writes = resizes || decision->note || decision->drops_note;
+    run->resizes += resizes;
+    /* A dry run meets the same pods in every pass. */
+    if (run->snapshot.is_preview)
+        writes = resizes && may_write(run) && once_set_is_news(&run->resizer->said, pod->meta.uid, decision->reason);
+    if (writes && may_write(run)) carry_out(run, arena, pod, decision);
+    report(run, pod, decision);
+    if (run->snapshot.is_preview) return;
+    if (awaits_a_run(pod, decision, run->snapshot.now))
+        run->pass->not_before = MIN(run->pass->not_before, clock_now() + SHORTEST_GAP_IN_A_CRASH);
+    if (resize_detail_of(pod)->is_undated && resize_is_under_way(pod, run->snapshot.now))
+        pass_again_in(run, LOOK_AGAIN);
+}
+
+static void serve(void *context, const struct resize_plan *plan, struct arena *arena) {
+    struct resize_pass *run = context;
+    run->vpas++;
+    run->pods += plan->pods.len;
+    VEC_EACH (item, &plan->pods) act(run, arena, item->pod, &item->decision);
+    if (run->snapshot.is_preview) preview_add(&run->resizer->preview, plan);
 }
 
 static void serve_all(struct resize_pass *run) {
-    SNAPSHOT_EACH (struct vpa, vpa, &run->snapshot.vpas) {
-        struct resize_plan plan;
-        run->vpas += resize_plan_vpa(&run->snapshot, vpa, &run->arena, &plan);
-        run->pods += plan.pods.len;
-        VEC_EACH (item, &plan.pods) act(run, item);
-        arena_reset(&run->arena);
-    }
-    snprintf(run->pass->summary, sizeof run->pass->summary, "%zu VPA%s, %zu pod%s, %zu that cannot be resized",
-             run->vpas, plural((int64_t)run->vpas), run->pods, plural((int64_t)run->pods), run->blocked);
-    once_set_sweep(&run->resizer->blocked);
+    struct buf *preview = &run->resizer->preview;
+    buf_truncate(preview, 0);
+    json_write(preview, "{");
+    resize_plan_all(&run->snapshot, serve, run);
+    json_write(preview, "}");
+    run->pass->memory = buf_text(preview);
+    snprintf(run->pass->summary, sizeof run->pass->summary, "%zu VPA%s, %zu pod%s, %s%zu that cannot be resized",
+             run->vpas, plural((int64_t)run->vpas), run->pods, plural((int64_t)run->pods),
+             run->snapshot.is_preview ? short_printf("%zu to resize, ", run->resizes).text : "", run->blocked);
+    metric_set(&deferred_pods, (double)run->deferred);
+    once_set_sweep(&run->resizer->said);
+}
+
+/* A single pass has no next one in which to take up the recommender's advice. */
+static bool await_advice(struct resizer *resizer, struct error *err) {
+    if (!cache_ready(resizer->reader.vpas, err) || !cache_ready(resizer->env->pods, err)) return false;
+    int64_t deadline = clock_now() + ADVICE_PATIENCE;
+    do {
+        struct published_advice *advice = published_advice_acquire();
+        bool has_come = advice != NULL;
+        published_advice_release(advice);
+        if (has_come) return true;
+    } while (clock_now() < deadline && task_idle(deadline));
+    return error_set(err, ERROR_TIMEOUT, "the vertical engine gave no advice, so nothing was resized");
 }
 
 static bool run_pass(void *state, struct pass *pass, struct error *err) {
     struct resizer *resizer = state;
-    struct resize_pass run = {
-        .resizer = resizer,
-        .snapshot = {.planner = &resizer->planner, .settings = pass->settings, .now = clock_wall()},
-        .pass = pass};
+    const struct engine_env *env = resizer->env;
+    bool has_recommender = list_contains(pass->settings->engines, "vertical");
+    if (env->once && has_recommender && !await_advice(resizer, err)) return vpa_explain_unlisted(err);
+    struct resize_pass run = {.resizer = resizer,
+                              .snapshot = {.reader = &resizer->reader,
+                                           .settings = pass->settings,
+                                           .now = clock_wall(),
+                                           .backoffs = &resizer->backoffs,
+                                           .has_recommender = has_recommender,
+                                           .is_preview = env->dry_run != DRY_RUN_NONE},
+                              .pass = pass};
     int64_t now = clock_now();
     double began = clock_seconds();
     pass->not_before = now + SHORTEST_GAP;
     pass->next = now + pass->settings->resize_interval;
-    map_drop_if(&resizer->planner.backoffs, drop_if_expired, &now);
+    int64_t thaw = freeze_until(pass->settings, run.snapshot.now);
+    if (thaw && thaw != TIME_NEVER) pass_again_in(&run, thaw - run.snapshot.now);
+    map_drop_if(&resizer->backoffs, drop_if_expired, &now);
     resizer->has_vpas = true; /* No change may be missed while the VPAs are being read. */
     bool is_known = resize_snapshot_take(&run.snapshot, err);
-    resizer->has_vpas = run.snapshot.owners != NULL;
+    resizer->has_vpas = run.snapshot.owners != NULL || !is_known;
     if (is_known) {
         serve_all(&run);
         *err = run.failure;
@@ -198,20 +272,21 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
         vpa_explain_unlisted(err);
     }
     resize_snapshot_release(&run.snapshot);
-    arena_release(&run.arena);
     engine_step_done(NAME, "resize_pods", began);
     return is_known && !run.failure.kind;
 }
 
 static void finish(void *state) {
     struct resizer *resizer = state;
+    published_advice_notify(NULL);
     cache_unsubscribe(resizer->env->pods, resizer);
-    cache_unsubscribe(resizer->planner.vpas, resizer);
+    cache_unsubscribe(resizer->reader.vpas, resizer);
     rival_watch_close(resizer->rival);
-    resize_planner_close(&resizer->planner);
-    map_drop_if(&resizer->planner.backoffs, drop_if_expired, &(int64_t){TIME_NEVER});
-    map_release(&resizer->planner.backoffs);
-    once_set_release(&resizer->blocked);
+    resize_reader_close(&resizer->reader);
+    map_drop_if(&resizer->backoffs, drop_if_expired, &(int64_t){TIME_NEVER});
+    map_release(&resizer->backoffs);
+    once_set_release(&resizer->said);
+    buf_release(&resizer->preview);
     free(resizer->namespace);
     free(resizer);
 }
@@ -223,6 +298,7 @@ static const struct permission permissions[] = {
     {.groups = "", .resources = "pods,pods/resize", .verbs = "patch"},
     {.groups = "", .resources = "limitranges,resourcequotas,nodes", .verbs = "list,watch"},
     {.groups = "autoscaling", .resources = "horizontalpodautoscalers", .verbs = "list,watch"},
+    {.groups = "kubectl-autoscale.dev", .resources = "scalepolicies", .verbs = "list,watch"},
     {.groups = "metrics.k8s.io", .resources = "pods", .verbs = "list"},
     {.groups = "*", .resources = "*/scale", .verbs = "get"},
     {0},

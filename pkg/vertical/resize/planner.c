@@ -1,160 +1,116 @@
 #include "vertical/resize/planner.h"
 
-#include "model/sizing/history.h"
 #include "model/sizing/quota_room.h"
-#include "objects/checkpoint.h"
-#include "usage/metrics_api.h"
-
-#define FRESH_ENOUGH (5 * TIME_MINUTE)
-/* Usage moves between the reading and the resize. */
-enum { HEADROOM_PERCENT = 110 };
-
-void resize_planner_open(struct resize_planner *planner) {
-    struct cache_source vpas = vpa_source(planner->namespace);
-    planner->vpas = caches_acquire(planner->caches, &vpas);
-    planner->reader = (struct constraint_reader){
-        .caches = planner->caches, .workloads = planner->workloads, .namespace = planner->namespace};
-}
-
-/* Nothing else is read until some VPA asks for resizing. */
-static void open_the_rest(struct resize_planner *planner) {
-    struct cache_source checkpoints = checkpoint_source(planner->namespace);
-    planner->checkpoints = caches_acquire(planner->caches, &checkpoints);
-    for (enum constraint_kind kind = 0; kind < CONSTRAINT_COUNT; kind++)
-        constraint_reader_start(&planner->reader, kind);
-}
-
-void resize_planner_close(struct resize_planner *planner) {
-    constraint_reader_close(&planner->reader);
-    caches_release(planner->caches, planner->checkpoints);
-    caches_release(planner->caches, planner->vpas);
-}
-
-bool resize_snapshot_take(struct resize_snapshot *snapshot, struct error *err) {
-    struct resize_planner *planner = snapshot->planner;
-    if (!cache_ready(planner->vpas, err)) return false;
-    snapshot->vpas = cache_snapshot(planner->vpas, NULL);
-    bool any_in_place = false;
-    SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) any_in_place |= mode_is_in_place(vpa->update_mode);
-    if (!any_in_place) return true;
-    if (!planner->checkpoints) open_the_rest(planner);
-    if (!cache_ready(planner->pods, err) || !constraint_reader_refresh(&planner->reader, err)) return false;
-    if (!cache_ready(planner->checkpoints, err) && err->kind != ERROR_NOT_FOUND) return false;
-    snapshot->checkpoints = cache_snapshot(planner->checkpoints, NULL);
-    snapshot->pods = cache_snapshot(planner->pods, NULL);
-    snapshot->owners = owners_open(planner->workloads, &snapshot->pods);
-    return true;
-}
-
-void resize_snapshot_release(struct resize_snapshot *snapshot) {
-    owners_close(snapshot->owners);
-    map_release(&snapshot->claimed);
-    map_release(&snapshot->memory_in_use);
-    snapshot_release(&snapshot->vpas);
-    snapshot_release(&snapshot->pods);
-    snapshot_release(&snapshot->checkpoints);
-    arena_release(&snapshot->arena);
-}
-
-static void take_usage(void *context, const struct series series[RESOURCE_COUNT]) {
-    struct resize_snapshot *snapshot = context;
-    const struct series *memory = &series[RESOURCE_MEMORY];
-    if (!memory->count || memory->samples->amount <= 0 || snapshot->now - memory->samples->time > FRESH_ENOUGH) return;
-    int64_t *bytes = ARENA_NEW(&snapshot->arena, int64_t);
-    *bytes = memory->samples->amount;
-    map_put(&snapshot->memory_in_use,
-            arena_printf(&snapshot->arena, "%s/%s/%s", memory->namespace, memory->pod, memory->container), bytes);
-}
-
-/* A container whose use is unknown counts as using all that it has. */
-static void add_memory_in_use(struct resize_snapshot *snapshot, struct arena *arena, struct resize_pod_plan *item) {
-    const struct pod *pod = item->pod;
-    struct error unknown;
-    if (!map_put(&snapshot->memory_in_use, pod->meta.namespace, snapshot))
-        metrics_api_visit(snapshot->planner->kube, pod->meta.namespace, take_usage, snapshot, &unknown);
-    for (size_t i = 0; i < pod->containers.len; i++) {
-        const int64_t *bytes = map_get(&snapshot->memory_in_use,
-                                       arena_printf(arena, "%s/%s", pod->meta.key, pod->containers.items[i].name));
-        item->goals[i].memory_in_use = bytes ? fraction_up(*bytes, HEADROOM_PERCENT, 100) : POD_RESOURCES_MAX;
-    }
-}
-
-static bool is_thin(const struct resize_snapshot *snapshot, const struct vpa *vpa,
-                    const struct recommendation *recommendation, const struct container *container) {
-    const struct checkpoint *extent = checkpoint_find(&snapshot->checkpoints, vpa, container->name);
-    int64_t enough = snapshot->settings->min_history;
-    if (extent)
-        return extent_is_thin(
-            &(struct usage_extent){.first = extent->first, .last = extent->last, .samples = extent->samples}, enough);
-    return enough && bounds_suggest_thin(recommendation, container);
-}
-
-static void set_goals(const struct resize_snapshot *snapshot, struct arena *arena, const struct vpa *vpa,
-                      const oom_kills *kills, struct resize_pod_plan *item) {
-    const struct containers *containers = &item->pod->containers;
-    item->goals = ARENA_ARRAY(arena, struct size_goal, containers->len);
-    for (size_t i = 0; i < containers->len; i++) {
-        const struct container *container = &containers->items[i];
-        const struct recommendation *recommendation = recommendations_find(&vpa->status.containers, container->name);
-        if (!recommendation || container->role == CONTAINER_INIT) continue;
-        struct oom_kill worst =
-            oom_kills_worst(kills, container->name, snapshot->now - snapshot->settings->history_length);
-        item->goals[i] = constraints_goal(recommendation, container_policy_for(&vpa->policies, container->name),
-                                          worst.level, snapshot->settings);
-        item->goals[i].thin = is_thin(snapshot, vpa, recommendation, container);
-    }
-}
+#include "model/sizing/resize_budget.h"
+#include "model/sizing/strategy.h"
+#include "settings/freeze.h"
+#include "vertical/resize/goals.h"
 
 static int compare_urgency(const void *left, const void *right) {
     const struct resize_pod_plan *a = left, *b = right;
+    if (a->urgency.is_starved != b->urgency.is_starved) return a->urgency.is_starved ? -1 : 1;
     if (a->urgency.grows != b->urgency.grows) return a->urgency.grows ? -1 : 1;
     if (a->urgency.distance != b->urgency.distance) return a->urgency.distance > b->urgency.distance ? -1 : 1;
     return strcmp(a->pod->meta.name, b->pod->meta.name);
 }
 
-static void rank_pods(struct resize_snapshot *snapshot, struct arena *arena, const struct workload *workload,
-                      struct resize_plan *plan) {
-    const struct vpa *vpa = plan->vpa;
+static void gather_pods(struct resize_snapshot *snapshot, struct arena *arena, const struct workload *workload,
+                        struct resize_plan *plan) {
+    struct resize_workload *common = &plan->workload;
     struct snapshot pods = owners_pods(snapshot->owners, workload);
-    hpa_list hpas = constraint_reader_hpas(&snapshot->planner->reader, workload, arena);
-    oom_kills kills = {0};
-    oom_kills_append(arena, &kills, workload->kills);
+    oom_kills_append(arena, &common->kills, workload->kills);
     SNAPSHOT_EACH (struct pod, pod, &pods) {
-        if (!resize_detail_of(pod)) continue;
-        oom_kills_append(arena, &kills, pod->kills);
+        const struct resize_detail *detail = resize_detail_of(pod);
+        if (!detail) continue;
+        oom_kills_append(arena, &common->kills, pod->kills);
+        if (detail->note) common->restored_at = MAX(common->restored_at, detail->note->restored_at);
         if (!pod_finished(pod) && !pod->meta.deleted && !map_put(&snapshot->claimed, pod->meta.key, snapshot))
             VEC_PUSH(arena, &plan->pods)->pod = pod;
     }
+}
+
+static void rank_pods(struct resize_snapshot *snapshot, struct arena *arena, const struct workload *workload,
+                      struct resize_plan *plan) {
+    struct scalers scalers =
+        plan->workload.returns ? (struct scalers){0} : goals_find_scalers(snapshot, workload, arena);
+    /* Until our recommender's first pass, the status may be an old one that it is about to replace. */
+    bool awaits_advice = !snapshot->advice && resize_snapshot_is_advised(snapshot, plan->vpa);
     VEC_EACH (item, &plan->pods) {
-        set_goals(snapshot, arena, vpa, &kills, item);
-        plan->advice = constraints_hold_for_hpas(&hpas, &item->pod->containers, item->goals, arena);
-        item->urgency =
-            resize_urgency(item->pod, item->goals, &vpa->status.containers, snapshot->settings, snapshot->now);
+        item->goals = goals_for_pod(snapshot, plan->vpa, &plan->workload, item->pod, arena);
+        plan->held = goals_hold_for_scalers(&scalers, item->pod, item->goals, arena);
+        struct resize_facts facts = {.workload = &plan->workload, .pod = item->pod, .goals = item->goals};
+        resize_restrain(&facts);
+        if (!plan->workload.returns) item->urgency = resize_urgency(&facts);
+        if (awaits_advice && !item->urgency.is_starved) item->urgency.reason = NULL;
     }
     VEC_SORT(&plan->pods, compare_urgency);
 }
 
+/* A rollout's extra pods have the template's size, and need room in the quotas beside all that runs. */
+static void reserve_surges(struct resize_snapshot *snapshot, struct arena *arena, const struct pod *pod) {
+    struct constraints *constraints = &snapshot->reader->constraints.constraints;
+    const char *namespace = pod->meta.namespace;
+    if (!snapshot_namespace(&constraints->records[CONSTRAINT_QUOTAS], namespace).len ||
+        map_put(&snapshot->surges_reserved, namespace, snapshot))
+        return;
+    struct sizing_facts ranges = {0};
+    constraints_limit_ranges(constraints, namespace, &ranges);
+    const struct kube_resource *const surging[] = {&kube_deployments, &kube_daemon_sets};
+    for (size_t i = 0; i < COUNT(surging); i++) {
+        struct cache *cache = workloads_cache(snapshot->reader->workloads, surging[i]);
+        struct error stale;
+        cache_ready(cache, &stale);
+        struct snapshot workloads = cache_snapshot(cache, namespace);
+        SNAPSHOT_EACH (struct workload, workload, &workloads) {
+            struct containers admitted = pod_resources_admitted(arena, &workload->containers, ranges.container_range);
+            struct quota_claim claim = {
+                .namespace = namespace, .extras = &resize_detail_of(pod)->extras, .pods = 1, .surge = workload->surge};
+            quota_claim_hold(&claim, &admitted);
+            quota_room_reserve(constraints, &claim, &admitted);
+        }
+        snapshot_release(&workloads);
+    }
+}
+
+static struct resize_decision decide_within(struct resize_snapshot *snapshot, struct arena *arena,
+                                            struct resize_budget *budget, struct resize_facts *facts,
+                                            struct resize_urgency urgency) {
+    struct resize_decision decision = resize_decide(arena, facts, urgency);
+    if (decision.needs_use) {
+        facts->use = resize_snapshot_use(snapshot, facts->pod, arena);
+        decision = resize_decide(arena, facts, urgency);
+    }
+    const struct resize_backoff *backoff =
+        snapshot->backoffs ? map_get(snapshot->backoffs, facts->pod->meta.uid) : NULL;
+    if (backoff && decision.outcome == OUTCOME_RESIZE)
+        return (struct resize_decision){.outcome = OUTCOME_BLOCKED, .reason = backoff->cause.message};
+    resize_budget_spend(arena, budget, facts->pod, &decision, snapshot->settings, snapshot->now);
+    return decision;
+}
+
 static void decide_pod(struct resize_snapshot *snapshot, struct arena *arena, struct resize_budget *budget,
-                       struct resize_pod_plan *item) {
+                       const struct resize_workload *workload, struct resize_pod_plan *item) {
     const struct pod *pod = item->pod;
-    const struct pod_extras *extras = &resize_detail_of(pod)->extras;
-    struct constraints *constraints = &snapshot->planner->reader.constraints;
-    struct quota_claim claim = {.namespace = pod->meta.namespace, .extras = extras, .pods = 1};
+    const struct resize_detail *detail = resize_detail_of(pod);
+    struct constraints *constraints = &snapshot->reader->constraints.constraints;
+    reserve_surges(snapshot, arena, pod);
+    struct quota_claim claim = {.namespace = pod->meta.namespace, .extras = &detail->extras, .pods = 1};
     quota_claim_hold(&claim, &pod->containers);
     struct sizes ceiling = quota_room_ceiling(constraints, &claim);
-    struct sizing_facts facts = {
-        .goals = item->goals, .extras = *extras, .quota = &ceiling, .threshold = snapshot->settings->min_change};
-    constraints_limit_ranges(constraints, pod->meta.namespace, &facts);
-    constraints_own_node(constraints, pod->node, &facts, arena);
-    item->decision = resize_decide(arena, pod, item->urgency, facts, snapshot->now);
-    if (item->decision.lowers_memory_limit) {
-        add_memory_in_use(snapshot, arena, item);
-        item->decision = resize_decide(arena, pod, item->urgency, facts, snapshot->now);
+    struct resize_facts facts = {
+        .workload = workload,
+        .pod = pod,
+        .goals = item->goals,
+        .sizing = {.extras = detail->extras, .quota = &ceiling, .threshold = snapshot->settings->min_change}};
+    constraints_limit_ranges(constraints, pod->meta.namespace, &facts.sizing);
+    constraints_own_node(constraints, pod->node, &facts.sizing, arena);
+    item->decision = decide_within(snapshot, arena, budget, &facts, item->urgency);
+    /* The budget may hold up the rest of a resize, but not the memory that ends a crash. */
+    if (item->urgency.is_starved && item->decision.outcome != OUTCOME_RESIZE) {
+        facts.grows_only = true;
+        struct resize_decision cure = decide_within(snapshot, arena, budget, &facts, item->urgency);
+        if (cure.outcome == OUTCOME_RESIZE) item->decision = cure;
     }
-    const struct resize_backoff *backoff = map_get(&snapshot->planner->backoffs, pod->meta.uid);
-    if (backoff && item->decision.outcome == OUTCOME_RESIZE)
-        item->decision = (struct resize_decision){.outcome = OUTCOME_BLOCKED, .reason = backoff->cause.message};
-    resize_budget_spend(arena, budget, pod, &item->decision, snapshot->settings, snapshot->now);
     if (item->decision.outcome == OUTCOME_RESIZE)
         quota_room_reserve(constraints, &claim, &item->decision.sized.containers);
 }
@@ -166,31 +122,66 @@ static void decide_pods(struct resize_snapshot *snapshot, struct arena *arena, c
     VEC_EACH (item, &plan->pods) {
         struct resize_budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
         if (!budget) map_put(&budgets, item->pod->meta.owner.uid, budget = ARENA_NEW(arena, struct resize_budget));
+        budget->is_preview = snapshot->is_preview;
         resize_budget_count(budget, item->pod, snapshot->now);
     }
     VEC_EACH (item, &plan->pods) {
+        if (plan->workload.returns && !resize_detail_of(item->pod)->note) continue;
         struct resize_budget *budget = map_get(&budgets, item->pod->meta.owner.uid);
         budget->replicas = budgets.len == 1 ? MAX(workload->replicas, 0) : 0;
         budget->min_live = plan->vpa->min_replicas ? plan->vpa->min_replicas : snapshot->settings->resize_min_replicas;
-        decide_pod(snapshot, arena, budget, item);
+        decide_pod(snapshot, arena, budget, &plan->workload, item);
     }
     map_release(&budgets);
 }
 
-bool resize_plan_vpa(struct resize_snapshot *snapshot, const struct vpa *vpa, struct arena *arena,
+static bool has_notes(const struct resize_plan *plan) {
+    VEC_EACH (item, &plan->pods)
+        if (resize_detail_of(item->pod)->note) return true;
+    return false;
+}
+
+static bool plan_vpa(struct resize_snapshot *snapshot, const struct vpa *vpa, struct arena *arena,
                      struct resize_plan *plan) {
-    *plan = (struct resize_plan){.vpa = vpa};
-    if (!mode_is_in_place(vpa->update_mode) || *vpa->problem || !vpa->status.containers.len ||
-        !vpa_namespace_in_scope(vpa->meta.namespace, snapshot->settings))
-        return false;
-    struct workloads *workloads = snapshot->planner->workloads;
+    const struct settings *settings = snapshot->settings;
+    if (*vpa->problem || !vpa_namespace_in_scope(vpa->meta.namespace, settings)) return false;
+    bool returns = !mode_is_in_place(vpa->update_mode);
+    const struct vpa *acting = resize_snapshot_acting(snapshot, vpa, arena);
+    *plan = (struct resize_plan){
+        .vpa = vpa,
+        .acting = acting == vpa ? NULL : acting,
+        .workload = {.recommended = goals_recommended(snapshot, vpa, arena),
+                     .returns = returns,
+                     .follows = vpa_is_served(vpa, settings) &&
+                                strategy_named(text_or(vpa->strategy, settings->strategy))->follows,
+                     .is_frozen = freeze_until(settings, snapshot->now) != 0,
+                     .settings = settings,
+                     .now = snapshot->now}};
+    if (plan->acting) return !returns;
+    struct workloads *workloads = snapshot->reader->workloads;
     struct error unusable;
     const struct workload *workload = workloads_find(workloads, vpa->meta.namespace, &vpa->target, &unusable);
     bool is_usable = workload && workloads_check_topmost(workloads, workload, &unusable);
+    if (is_usable) gather_pods(snapshot, arena, workload, plan);
+    /* The evidence against a return has to be in before one is made. */
+    if (returns) is_usable &= has_notes(plan) && (snapshot->advice || !resize_snapshot_is_advised(snapshot, vpa));
     if (is_usable) {
         rank_pods(snapshot, arena, workload, plan);
         decide_pods(snapshot, arena, workload, plan);
     }
     record_release(workload);
     return is_usable;
+}
+
+void resize_plan_all(struct resize_snapshot *snapshot, resize_plan_visitor *visit, void *context) {
+    struct arena arena = {0};
+    for (int returning = 0; returning <= 1 && snapshot->owners; returning++) {
+        SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) {
+            struct resize_plan plan;
+            bool is_its_turn = returning ? text_equal(vpa->update_mode, "Off") : mode_is_in_place(vpa->update_mode);
+            if (is_its_turn && plan_vpa(snapshot, vpa, &arena, &plan)) visit(context, &plan, &arena);
+            arena_reset(&arena);
+        }
+    }
+    arena_release(&arena);
 }

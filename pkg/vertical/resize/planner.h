@@ -1,8 +1,7 @@
-/* Gathers the facts for each pod under an in-place VPA, and has it decided. The engine and `status` both use it. */
+/* Has each pod of a VPA decided, in order of need and within the budget. The engine and `status` both use it. */
 #pragma once
-#include "engine/constraint_reader.h"
-#include "engine/owners.h"
 #include "model/sizing/in_place.h"
+#include "vertical/resize/snapshot.h"
 
 /* A pod that the API server would not resize. It is left out of the budget, so that it holds up no other. */
 struct resize_backoff {
@@ -10,21 +9,6 @@ struct resize_backoff {
     struct error cause;
     char uid[];
 };
-
-/* What lasts between passes. Set the first group, and the rest to zero. */
-struct resize_planner {
-    struct kube *kube;
-    struct caches *caches;
-    struct cache *pods; /* with resize details */
-    struct workloads *workloads;
-    const char *namespace;
-
-    struct cache *vpas, *checkpoints;
-    struct constraint_reader reader;
-    struct map backoffs; /* by uid; the engine keeps it */
-};
-void resize_planner_open(struct resize_planner *planner);
-void resize_planner_close(struct resize_planner *planner);
 
 struct resize_pod_plan {
     const struct pod *pod;
@@ -35,24 +19,13 @@ struct resize_pod_plan {
 
 struct resize_plan {
     const struct vpa *vpa;
+    const struct vpa *acting; /* The older VPA that acts on the same target instead, or NULL. */
+    struct resize_workload workload;
     VEC(struct resize_pod_plan) pods; /* the most urgent first */
-    text_list advice;
+    text_list held;                   /* what is left alone for a scaler's sake, and why */
 };
 
-/* The cluster as one pass sees it. Set the first group, and the rest to zero. */
-struct resize_snapshot {
-    struct resize_planner *planner;
-    const struct settings *settings;
-    int64_t now;
-
-    struct arena arena;
-    struct snapshot vpas, pods, checkpoints;
-    struct owners *owners;    /* NULL if no VPA resizes in place */
-    struct map claimed;       /* pods, so that two VPAs never take turns with one */
-    struct map memory_in_use; /* by "namespace/pod/container"; "namespace" itself marks those that were listed */
-};
-bool resize_snapshot_take(struct resize_snapshot *snapshot, struct error *err);
-void resize_snapshot_release(struct resize_snapshot *snapshot);
-/* False if the VPA is not ours to serve, or has no target or recommendation yet. The plan lives in `arena`. */
-bool resize_plan_vpa(struct resize_snapshot *snapshot, const struct vpa *vpa, struct arena *arena,
-                     struct resize_plan *plan);
+typedef void resize_plan_visitor(void *context, const struct resize_plan *plan, struct arena *arena);
+/* Visits the plan of each in-place VPA that has a usable target, and then of each VPA that is Off and has pods to
+ * return. The plan and the arena last for that visit. */
+void resize_plan_all(struct resize_snapshot *snapshot, resize_plan_visitor *visit, void *context);
