@@ -55,6 +55,8 @@ struct batch_reading {
     int divisions; /* How many times the range of the request under way has been halved. */
 };
 
+static int64_t step_end(int64_t time, int64_t step) { return (time + step - 1) / step * step; }
+
 /* Few and fixed values keep the queries the same from run to run, and let pods share them. */
 static int64_t nearest_usual_interval(int64_t interval) {
     static const int64_t seconds[] = {1, 2, 5, 10, 15, 30, 60, 120, 180, 300, 600, 1800};
@@ -89,7 +91,7 @@ static void deliver(const struct batch_reading *reading, struct container_answer
     }
     if (reading->question == ASK_MEMORY) {
         pod->first = pod->points ? MIN(pod->first, samples[0].time) : samples[0].time;
-        pod->last = MAX(pod->last, samples[count - 1].time);
+        pod->last = MAX(pod->last, MIN(step_end(samples[count - 1].time, reading->step), reading->scan->reader->now));
         pod->points += count;
     }
     /* The first step may hold nothing but the start-up, when most containers are throttled. */
@@ -126,8 +128,10 @@ static bool take_series(void *context, const struct prometheus_series *found, st
         return error_set(err, ERROR_INVALID, "Prometheus gave more points than were asked for");
     struct container_answer *answer = answer_for(reading, found->labels);
     if (!answer || answer->is_delivered) return true;
-    /* The last step is still open. */
-    int64_t latest = reading->scan->reader->now;
+    /* The step that is still open is dated at its beginning, which is neither in the future nor moving. */
+    int64_t now = reading->scan->reader->now, latest = now;
+    if (reading->question == ASK_MEMORY || reading->question == ASK_CPU)
+        latest = MIN(now, now / reading->step * reading->step + TIME_SECOND);
     if (reading->question == ASK_KILLS && answer->pod->points) latest = MIN(latest, answer->pod->last + KILL_DELAY);
     reading->scratch.len = 0;
     for (const struct prometheus_point *point = found->points; point < found->points + found->count; point++) {
@@ -253,8 +257,6 @@ static void read_part(struct batch_reading *reading, struct pod_batch batch, str
         reading->divisions--;
     }
 }
-
-static int64_t step_end(int64_t time, int64_t step) { return (time + step - 1) / step * step; }
 
 /* Steps end at multiples of their length, so that the same history gives the same samples at any time. The last ends
  * after now. Once memory has shown when the pods lived, only that time is asked about. */

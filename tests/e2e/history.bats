@@ -99,7 +99,9 @@ both_give() { # EXPECTED ARGUMENT...
 }
 
 @test "refusals and broken replies are tried again, and nothing counts twice" {
-  through_proxy() { ka recommend -n signs --prometheus monitoring/prometheus:9090 --server "$FAULT_PROXY" -o json; }
+  through_proxy() {
+    ka recommend -n paces cronjobs --prometheus monitoring/prometheus:9090 --server "$FAULT_PROXY" -o csv
+  }
   undisturbed=$(through_proxy)
   add_fault 500 match=proxy/api/v1/series nth=1
   add_fault cut match=query_range nth=1

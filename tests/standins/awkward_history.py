@@ -47,8 +47,8 @@ for run in range(1, 9):
         use(f"paces/{name}-{began // MINUTE}-x2k4p", 1, 300, began, end=began + seconds, every=every)
 use("paces/slow" + POD, 0.5, 300, every=10 * MINUTE)
 
-# A core for 90 seconds in every ten minutes.
-use("signs/bursty" + POD, lambda t: (t - START) // 600 * 90 + min((t - START) % 600, 90), 100, every=15)
+# A core for 150 seconds in every ten minutes.
+use("signs/bursty" + POD, lambda t: (t - START) // 600 * 150 + min((t - START) % 600, 150), 100, every=15)
 use("signs/latest" + POD, 0.1, lambda t: 1000 if t == NOW else 100)
 use("signs/starter" + POD, 0.1, 20)
 emit("container_memory_max_usage_bytes", "signs/starter" + POD, lambda t: 300 * MIB)

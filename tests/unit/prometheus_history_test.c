@@ -66,7 +66,7 @@ struct listed_series {
 
 /* The label and the values that are left out, "" if none is, or "refused". */
 static const char *left_out(const struct listed_series *all) {
-    static const struct pod live = {.meta = {.key = "shop/db-0", .uid = "ours"}, .node = "n1"};
+    static const struct pod live = {.meta = {.key = "shop/db-0", .uid = "ours", .created = NOW - TIME_HOUR}, .node = "n1"};
     struct cluster_census census = {0};
     for (int is_recent = 0; is_recent <= 1; is_recent++) {
         for (const struct listed_series *each = all; each->labels; each++) {
@@ -88,10 +88,14 @@ static const char *left_out(const struct listed_series *all) {
     return result;
 }
 
-#define LIVE(labels) {"{" labels "}", .is_live = true, .is_running = true}
-#define REPLACED(labels) {"{" labels "}", .is_live = true}
-#define STRANGER(labels) {"{" labels "}", .is_running = true}
-#define PAST(labels) {"{" labels "}"}
+#define LIVE(labels)                                                                                                   \
+    { "{" labels "}", .is_live = true, .is_running = true }
+#define REPLACED(labels)                                                                                               \
+    { "{" labels "}", .is_live = true }
+#define STRANGER(labels)                                                                                               \
+    { "{" labels "}", .is_running = true }
+#define PAST(labels)                                                                                                   \
+    { "{" labels "}" }
 
 TEST(only_other_clusters_are_left_out) {
     static const struct {
@@ -135,7 +139,8 @@ static const char *read_from(struct scripted_server *server) {
     struct error err;
     struct buf seen = {0};
     server_start(server);
-    struct prometheus *prometheus = prometheus_open(&(struct prometheus_options){.address = server->url.text}, NULL, &err);
+    struct prometheus *prometheus =
+        prometheus_open(&(struct prometheus_options){.address = server->url.text}, NULL, &err);
     struct history_reader reader = {.settings = fixture_settings(""),
                                     .namespaces = {.items = (const char *[]){"shop"}, .len = 1},
                                     .now = NOW,
