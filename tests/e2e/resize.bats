@@ -229,6 +229,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   kubectl annotate pods --all --overwrite standin/back-off=1
   WITHIN=60 eventually says "raising it 4 times did not help" ka status deploy/leak
   assert_matches "$(sizes_of leak)" '/[67][0-9][0-9]Mi$'
+  delete deploy/leak
   ready_replicas_are web 1
   assert_matches "$(sizes_of web)" '/3[56][0-9]Mi$'
 }
@@ -265,7 +266,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   CONTROLLER=second as_previewed
   eventually has_event ResizeUndone
   CONTROLLER=second two_more_passes
-  assert_matches "$(sizes_of web)" $'^1 1/1 102.Mi/102.Mi\n1 300m/300m 400Mi/400Mi$'
+  assert_matches "$(sizes_of web)" $'^1 1/1 (1Gi/1Gi|1025Mi/1025Mi)\n1 300m/300m 400Mi/400Mi$'
 }
 
 @test "of two VPAs the older acts, and when none is in place any more the pods get their first size back" {

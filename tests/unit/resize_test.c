@@ -244,6 +244,7 @@ TEST(test_a_harmful_shrink_is_undone) {
         s->detail.unready_since = s->workload.now += cases[i].minutes * TIME_MINUTE;
         s->pod.ready = false;
         if (cases[i].killed) oom_kill(s);
+        expect_row(cases[i].name, resize_has_done_harm(&fixtures, &s->workload, &s->pod) == cases[i].restored);
         expect_row(cases[i].name, step(s) == cases[i].restored);
         if (!cases[i].restored) continue;
         expect_row(cases[i].name, s->container.limits[CPU] == 1000 && s->container.limits[MEMORY] == 2 * GIB);

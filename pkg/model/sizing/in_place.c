@@ -132,6 +132,19 @@ static const char *harm_after_shrink(const struct resize_draft *draft) {
                                                                         : NULL;
 }
 
+bool resize_has_done_harm(struct arena *arena, const struct resize_workload *workload, const struct pod *pod) {
+    const struct resize_detail *detail = resize_detail_of(pod);
+    if (!detail->note || (pod->ready && !oom_kills_any_unnoted(pod->kills))) return false;
+    struct resize_draft draft = {.arena = arena,
+                                 .facts = &(struct resize_facts){.workload = workload, .pod = pod},
+                                 .pod = pod,
+                                 .detail = detail,
+                                 .now = workload->now,
+                                 .in_force = resize_in_force(arena, pod),
+                                 .note = resize_record_open(arena, pod)};
+    return draft.note->restored_at < draft.note->shrunk_at && harm_after_shrink(&draft);
+}
+
 static struct resize_decision restore(const struct resize_draft *draft) {
     const char *harm = harm_after_shrink(draft);
     if (!harm) return no_resize(OUTCOME_FITS, NULL);

@@ -24,8 +24,10 @@ static void gather_pods(struct resize_snapshot *snapshot, struct arena *arena, c
         if (!detail) continue;
         oom_kills_append(arena, &common->kills, pod->kills);
         if (detail->note) common->restored_at = MAX(common->restored_at, detail->note->restored_at);
-        if (!pod_finished(pod) && !pod->meta.deleted && !map_put(&snapshot->claimed, pod->meta.key, snapshot))
-            VEC_PUSH(arena, &plan->pods)->pod = pod;
+        if (pod_finished(pod) || pod->meta.deleted || map_put(&snapshot->claimed, pod->meta.key, snapshot)) continue;
+        VEC_PUSH(arena, &plan->pods)->pod = pod;
+        /* The others rest from the very pass that restores one. */
+        if (resize_has_done_harm(arena, common, pod)) common->restored_at = common->now;
     }
 }
 
