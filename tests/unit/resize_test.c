@@ -197,6 +197,8 @@ TEST(test_a_kill_lifts_the_limit_under_a_cap) {
     oom_kill(s);
     assert_int_equal(decide(s).outcome, OUTCOME_BLOCKED);
     expect_contains(decide(s).reason, "is OOM-killed at 256Mi");
+    s->goal.target[MEMORY] = 0;
+    assert_int_equal(decide(s).outcome, OUTCOME_FITS);
 }
 
 /* However many runs go unseen, each real step is taken once, and there are at most four. */

@@ -292,13 +292,15 @@ static struct resize_decision decide_deferred(const struct resize_draft *draft, 
 static const char *why_starved(const struct resize_draft *draft, const char *held) {
     VEC_EACH (container, &draft->in_force) {
         if (!resize_is_starved(draft->pod, container, draft->now - KILL_LIFE)) continue;
+        bool is_futile = resize_raising_is_futile(draft->facts->workload, container->name);
+        /* Without a target, its memory is not ours to size, or not yet. */
+        if (!is_futile && !draft->facts->goals[container - draft->in_force.items].target[RESOURCE_MEMORY]) continue;
         const char *why =
-            resize_raising_is_futile(draft->facts->workload, container->name)
-                ? arena_printf(draft->arena,
-                               "raising it %d times did not help, so it is raised no further; look for a "
-                               "leak, or give the template what it needs",
-                               RESIZE_MAX_RAISES)
-                : text_or(held, "its memory may not rise; check the VPA's policy, LimitRanges and quotas");
+            is_futile ? arena_printf(draft->arena,
+                                     "raising it %d times did not help, so it is raised no further; look for a "
+                                     "leak, or give the template what it needs",
+                                     RESIZE_MAX_RAISES)
+                      : text_or(held, "its memory may not rise; check the VPA's policy, LimitRanges and quotas");
         return arena_printf(draft->arena, "container %s is OOM-killed at %s: %s", container->name,
                             amount_text(RESOURCE_MEMORY, resize_memory_level(container)).text, why);
     }
