@@ -5,7 +5,7 @@
 #include "cli/progress.h"
 
 static const struct command *const commands[] = {
-    &run_command,     &recommend_command,  &scale_command,      &reconfigure_command, &status_command,
+    &plan_command, &run_command, &recommend_command,  &scale_command,      &reconfigure_command, &status_command,
     &install_command, &shell_init_command, &completion_command, &version_command,     NULL,
 };
 
