@@ -3,7 +3,7 @@
 Prints a line for each family of clusters: its name, the mean and the worst excess cost in percent, and the number of
 clusters whose excess is both over 3% and over one node. Where pods come in few sizes, CBC finds the optimum over all
 ways to fill a node. Elsewhere it finds a lower bound: the cheapest whole nodes whose sums hold the pods' sums,
-and that have enough places for the pods above each size.
+also when counted in whole multiples of any pod's size.
 """
 import collections
 import csv
@@ -51,7 +51,7 @@ def solve(costs: list[float], rows: list[tuple[list[float], str, float]]) -> flo
 def lower_bound(nodes: list[Size], pods: list[Size]) -> float:
     stock = collections.Counter(nodes)
     rows = [([room(node)[d] for node in stock], ">=", sum(pod[d] for pod in pods)) for d in range(4)]
-    rows += [([room(node)[d] // size for node in stock], ">=", sum(pod[d] >= size for pod in pods))
+    rows += [([room(node)[d] // size for node in stock], ">=", sum(pod[d] // size for pod in pods))
              for d in range(3) for size in sorted({pod[d] for pod in pods} - {0})[-30:]]
     rows += [([float(node == other) for other in stock], "<=", count) for node, count in stock.items()]
     return solve([price(node) for node in stock], rows)

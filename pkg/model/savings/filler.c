@@ -14,7 +14,7 @@ static const double good_enough = 0.995;
 
 struct size_class {
     struct footprint size;
-    double bulk;
+    double bulk, worth; /* The worth is the mean of its pods'. */
     int64_t shape;
     VEC(void *) pods;
     size_t order, taken, left; /* `left` also leaves out what the trial under way holds. */
@@ -35,7 +35,7 @@ struct filler {
     struct id_map by_size;
     class_list classes, trial, plan;
     VEC(struct shelf *) shelves;
-    size_t planned_taken;
+    size_t planned_taken, effort;
     struct footprint demand;
 };
 
@@ -75,7 +75,7 @@ static int64_t shape_of(const struct footprint *size) {
     return (int64_t)(shape >> 1);
 }
 
-void filler_add(struct filler *filler, const struct footprint *size, void *pod) {
+void filler_add(struct filler *filler, const struct footprint *size, double worth, void *pod) {
     uint64_t id = 0;
     DIMENSION_EACH (d) id = id_mix(id, (uint64_t)size->of[d]);
     struct id_slot *slot = id_map_at(filler->arena, &filler->by_size, id);
@@ -87,7 +87,7 @@ void filler_add(struct filler *filler, const struct footprint *size, void *pod) 
         *VEC_PUSH(filler->arena, &filler->classes) = class;
     }
     *VEC_PUSH(filler->arena, &class->pods) = pod;
-    class->left++;
+    class->worth += (worth - class->worth) / (double)++class->left;
     footprint_shift(&filler->demand, size, 1);
 }
 
@@ -175,6 +175,16 @@ void *filler_take(struct filler *filler) {
     return take_from(filler, filler->plan.items[filler->planned_taken++]);
 }
 
+bool filler_repeat(struct filler *filler) {
+    size_t held = 0;
+    while (held < filler->plan.len && filler->plan.items[held]->left) change_left(filler->plan.items[held++], -1);
+    for (size_t i = 0; i < held; i++) change_left(filler->plan.items[i], 1);
+    if (held == filler->plan.len) filler->planned_taken = 0;
+    return held && held == filler->plan.len;
+}
+
+size_t filler_effort(const struct filler *filler) { return filler->effort; }
+
 /* The filling of one room. Apart from `room` and `free`, amounts are shares of the room. */
 struct filling {
     struct footprint room, free;
@@ -259,8 +269,13 @@ static double run_trial(struct filler *filler, struct filling *filling, struct s
         change_left(class, -1);
         footprint_shift(&filling->free, &class->size, -1);
     }
-    VEC_EACH (class, &filler->trial) change_left(*class, 1);
-    return quality_of(filling);
+    double worth = 0;
+    VEC_EACH (class, &filler->trial) {
+        change_left(*class, 1);
+        worth += (*class)->worth;
+    }
+    filler->effort += filler->trial.len;
+    return worth > 0 ? worth : quality_of(filling);
 }
 
 double filler_plan(struct filler *filler, const struct footprint *room) {
@@ -269,8 +284,10 @@ double filler_plan(struct filler *filler, const struct footprint *room) {
     struct size_class *first = bulkiest_fitting(filler, room);
     if (!first) return 0;
     struct filling filling = filling_of(filler, room);
-    double best = -1;
-    for (size_t trials = 0, steps = 0; trials < MOST_TRIALS && steps < STEPS_PER_NODE && best < good_enough; trials++) {
+    /* Planning for the same room again gives the same plan. */
+    filler->dice = id_mix(filler->variation, (uint64_t)filler->demand.of[DIMENSION_PODS]);
+    double best = -1, enough = first->worth > 0 ? INFINITY : good_enough;
+    for (size_t trials = 0, steps = 0; trials < MOST_TRIALS && steps < STEPS_PER_NODE && best < enough; trials++) {
         filling.noise = trials ? noise : 0;
         double quality = run_trial(filler, &filling, first);
         steps += filler->trial.len;

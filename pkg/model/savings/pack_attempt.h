@@ -19,6 +19,8 @@ struct pack_attempt {
     const struct pack_problem *problem;
     uint64_t variation;
     bool is_checked; /* It goes by the scheduler's rules. A draft goes by footprints and tiers alone. */
+    const double *worths; /* For each pod, what earlier attempts spent on it; or NULL. */
+    size_t effort;
     VEC(struct pack_bin) bins;
     VEC(struct pack_move) moves; /* In an order in which they can be made. */
     pack_pod_list unplaced;

@@ -5,7 +5,6 @@ struct node_stock {
     VEC(const struct pack_node *) nodes;
     size_t next;
     double quality; /* Of the last filling of such a node. */
-    double luck;
 };
 typedef VEC(struct node_stock *) stock_list;
 
@@ -13,7 +12,6 @@ typedef VEC(struct node_stock *) stock_list;
 enum { NODES_TO_FORGET = 16 };
 
 static stock_list stocks_for(const struct pack_attempt *attempt, const struct pack_tier *tier) {
-    enum { PLAIN_VARIATIONS = 4, LUCK_PERCENT = 25 };
     stock_list stocks = {0};
     struct id_map by_id = {0};
     VEC_EACH (node, &attempt->problem->nodes) {
@@ -32,8 +30,7 @@ static stock_list stocks_for(const struct pack_attempt *attempt, const struct pa
         struct node_stock *stock = slot->value;
         if (!stock) {
             stock = slot->value = *VEC_PUSH(attempt->arena, &stocks) = ARENA_NEW(attempt->arena, struct node_stock);
-            uint64_t luck = attempt->variation < PLAIN_VARIATIONS ? 0 : id_mix(id, attempt->variation) % LUCK_PERCENT;
-            *stock = (struct node_stock){.quality = 1, .luck = 1 + (double)luck / PERCENT};
+            stock->quality = 1;
         }
         *VEC_PUSH(attempt->arena, &stock->nodes) = node;
     }
@@ -69,7 +66,7 @@ static struct node_stock *best_stock(const struct pack_attempt *attempt, const s
         const struct pack_node *node = next_of(attempt, *stock);
         if (!node || !footprint_fits(largest, &node->room) || (node->is_new && !best_is_new)) continue;
         double value =
-            share_held(node, filler_demand(filler)) * (*stock)->quality * (*stock)->luck / node->source->weight;
+            share_held(node, filler_demand(filler)) * (*stock)->quality / node->source->weight;
         if (best && value <= best_value && node->is_new == best_is_new) continue;
         best = *stock;
         best_value = value;
@@ -96,6 +93,29 @@ static const struct pack_node *choose_node(const struct pack_attempt *attempt, c
     return NULL;
 }
 
+/* Where pods have a worth, the node is the one that holds most worth for its price. Such worths do not change as pods
+ * are taken, so the last choice stays the best for as long as it can be repeated. */
+static const struct pack_node *choose_by_worth(const struct pack_attempt *attempt, const stock_list *stocks,
+                                               struct filler *filler, struct node_stock **last) {
+    const struct pack_node *node = *last ? next_of(attempt, *last) : NULL;
+    if (node && filler_repeat(filler)) return node;
+    const struct node_stock *usual = best_stock(attempt, stocks, filler);
+    if (!usual) return NULL;
+    double best = -1;
+    VEC_EACH (stock, stocks) {
+        node = next_of(attempt, *stock);
+        if (!node || node->is_new != usual->nodes.items[0]->is_new || !footprint_fits(filler_largest(filler), &node->room))
+            continue;
+        double value = filler_plan(filler, &node->room) / node->source->weight;
+        if (value <= best) continue;
+        best = value;
+        *last = *stock;
+    }
+    node = next_of(attempt, *last);
+    filler_plan(filler, &node->room);
+    return node;
+}
+
 static void carry_out(struct pack_attempt *attempt, struct filler *filler, size_t bin) {
     for (struct pack_pod *pod; (pod = filler_take(filler));) {
         if (pack_fits(attempt, pod, bin))
@@ -110,7 +130,7 @@ void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
     struct filler *filler = filler_new(&scratch, attempt->variation);
     VEC_EACH (pod, &tier->pods)
         if (!attempt->pod_is_placed[(*pod)->index] && !(attempt->is_checked && (*pod)->is_particular))
-            filler_add(filler, &(*pod)->size, *pod);
+            filler_add(filler, &(*pod)->size, attempt->worths ? attempt->worths[(*pod)->index] : 0, *pod);
     filler_start(filler);
     const double *pods_left = &filler_demand(filler)->of[DIMENSION_PODS];
     for (size_t bin = 0; bin < attempt->bins.len && *pods_left > 0; bin++) {
@@ -119,8 +139,9 @@ void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
         carry_out(attempt, filler, bin);
     }
     stock_list stocks = *pods_left > 0 ? stocks_for(attempt, tier) : (stock_list){0};
-    while (*pods_left > 0) {
-        const struct pack_node *node = choose_node(attempt, &stocks, filler);
+    for (struct node_stock *last = NULL; *pods_left > 0;) {
+        const struct pack_node *node = attempt->worths ? choose_by_worth(attempt, &stocks, filler, &last)
+                                                       : choose_node(attempt, &stocks, filler);
         if (node)
             carry_out(attempt, filler, pack_open(attempt, node));
         else
@@ -128,5 +149,6 @@ void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
         if (attempt->bins.len % NODES_TO_FORGET == 0)
             VEC_EACH (stock, &stocks) (*stock)->quality = 1;
     }
+    attempt->effort += filler_effort(filler);
     arena_release(&scratch);
 }

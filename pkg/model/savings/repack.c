@@ -5,14 +5,31 @@
 #include "model/savings/pack_by_node.h"
 #include "model/savings/pack_by_pod.h"
 
-/* A small cluster gets more attempts, since one node is a larger share of it. */
-enum { MOST_VARIATIONS = 32, PODS_TO_SPEND = 40000, MOST_RESTARTS = 3 };
+/* Attempts go on until a fixed effort is spent, so a small cluster, of which one node is a larger share, gets more. */
+enum { PLAIN_VARIATIONS = 4, MOST_VARIATIONS = 64, EFFORT_TO_SPEND = 300000, EFFORT_FOR_A_POD = 10, MOST_RESTARTS = 3 };
 
-static struct pack_attempt *draft(struct arena *arena, const struct pack_problem *problem, uint64_t variation) {
+static struct pack_attempt *draft(struct arena *arena, const struct pack_problem *problem, uint64_t variation,
+                                  const double *worths) {
     struct pack_attempt *attempt = pack_attempt_new(arena, problem, variation, false);
+    attempt->worths = worths;
     pack_open_required(attempt);
     VEC_EACH (tier, &problem->tiers) pack_by_node(attempt, *tier);
     return attempt;
+}
+
+/* Moves each pod's worth toward its share of its node's price. Pods that ended up on poorly filled nodes gain, so the
+ * next draft finds room for them first. This is known as sequential value correction. */
+static void correct_worths(const struct pack_attempt *drafted, double *worths) {
+    static const double pull = 0.4, least_bulk = 0.01;
+    double *sums = ARENA_ARRAY(drafted->arena, double, drafted->bins.len);
+    bool is_first = drafted->variation == 0;
+    VEC_EACH (pod, &drafted->problem->pods)
+        if (is_first) worths[pod->index] = footprint_bulk(&pod->size) + least_bulk;
+    VEC_EACH (move, &drafted->moves) sums[move->bin] += worths[move->pod->index];
+    VEC_EACH (move, &drafted->moves) {
+        double ratio = drafted->bins.items[move->bin].node->source->weight / sums[move->bin];
+        worths[move->pod->index] *= is_first ? ratio : 1 + pull * (MIN(ratio, 2.0) - 1);
+    }
 }
 
 static struct pack_attempt *draft_as_it_stands(struct arena *arena, const struct pack_problem *problem) {
@@ -117,11 +134,15 @@ static void enter(struct contest *contest, struct pack_attempt *attempt) {
 }
 
 static void run_contest(struct contest *contest, const struct pack_problem *problem) {
-    size_t variations = MAX(MIN(PODS_TO_SPEND / (problem->pods.len + 1), (size_t)MOST_VARIATIONS), (size_t)1);
-    for (size_t variation = 0; variation < variations; variation++) {
-        struct pack_attempt *attempt = draft(&contest->arena, problem, variation);
+    double *worths = heap_alloc((problem->pods.len + 1) * sizeof *worths);
+    for (size_t variation = 0, effort = 0; variation < MOST_VARIATIONS && effort < EFFORT_TO_SPEND; variation++) {
+        struct pack_attempt *attempt =
+            draft(&contest->arena, problem, variation, variation < PLAIN_VARIATIONS ? NULL : worths);
+        if (!variation || attempt->worths) correct_worths(attempt, worths);
+        effort += attempt->effort + problem->pods.len * EFFORT_FOR_A_POD;
         enter(contest, settle(problem->has_particular ? pack_drafted_nodes(attempt) : attempt));
     }
+    free(worths);
     /* The present layout may be as good as any, and then nothing needs to move. */
     struct pack_attempt *present = draft_as_it_stands(&contest->arena, problem);
     double cost = 0;
