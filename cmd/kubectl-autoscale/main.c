@@ -5,8 +5,17 @@
 #include "cli/progress.h"
 
 static const struct command *const commands[] = {
-    &plan_command, &run_command, &recommend_command,  &scale_command,      &reconfigure_command, &status_command,
-    &install_command, &shell_init_command, &completion_command, &version_command,     NULL,
+    &plan_command,
+    &run_command,
+    &recommend_command,
+    &scale_command,
+    &reconfigure_command,
+    &status_command,
+    &install_command,
+    &shell_init_command,
+    &completion_command,
+    &version_command,
+    NULL,
 };
 
 static bool dispatch(struct invocation *call, char **words, size_t count, struct error *err) {

@@ -75,13 +75,12 @@ static void read_from_prometheus(struct savings *savings) {
 }
 
 /* The pod that the workload would make, for one that runs none at present. */
-static const struct pod *pod_of_template(struct arena *arena, struct arena *scratch,
-                                         const struct workload_usage *usage, const struct json *template) {
+static const struct pod *pod_of_template(struct arena *arena, struct arena *scratch, const struct workload_usage *usage,
+                                         const struct json *template) {
     struct error ignored;
-    const char *text =
-        json_format(scratch, "{'metadata':{'namespace':%s,'name':%s,'labels':%p},'spec':%p}", usage->namespace,
-                    usage->name, (const void *)json_at(template, "metadata.labels"),
-                    (const void *)json_get(template, "spec"));
+    const char *text = json_format(scratch, "{'metadata':{'namespace':%s,'name':%s,'labels':%p},'spec':%p}",
+                                   usage->namespace, usage->name, (const void *)json_at(template, "metadata.labels"),
+                                   (const void *)json_get(template, "spec"));
     return record_decode_whole(arena, &pod_source, json_parse(scratch, str_of(text), &ignored));
 }
 
@@ -112,7 +111,8 @@ static void add_containers(struct savings *savings, const struct workload_report
     struct arena *arena = &savings->report->arena;
     const struct proposal *proposal = workload->proposal;
     planned->is_resized = proposal_changes(workload);
-    planned->today = whole_pod(arena, workload, proposal ? proposal->change.before : workload->usage.workload->containers);
+    planned->today =
+        whole_pod(arena, workload, proposal ? proposal->change.before : workload->usage.workload->containers);
     planned->advised = planned->is_resized ? whole_pod(arena, workload, proposal->change.after) : planned->today;
     for (size_t i = 0; i < planned->today.len; i++) {
         const struct container_report *report = report_find_container(workload, planned->today.items[i].name);
@@ -127,17 +127,17 @@ static void add_containers(struct savings *savings, const struct workload_report
 
 static struct planned_workload plan_workload(struct savings *savings, const struct workload_report *workload) {
     const struct workload_usage *usage = &workload->usage;
-    struct planned_workload planned = {
-        .namespace = usage->namespace,
-        .kind = usage->kind,
-        .name = usage->name,
-        .labels = &usage->workload->meta.labels,
-        .vpa = usage->vpa,
-        .pods = usage->pods,
-        .replicas = report_replicas(workload),
-        .scaler = scalers_find(&savings->scalers, workload),
-        .is_periodic = is_periodic(workload),
-        .can_sleep = usage->workload->replicas > 0 && !text_equal(usage->namespace, "kube-system")};
+    struct planned_workload planned = {.namespace = usage->namespace,
+                                       .kind = usage->kind,
+                                       .name = usage->name,
+                                       .labels = &usage->workload->meta.labels,
+                                       .vpa = usage->vpa,
+                                       .pods = usage->pods,
+                                       .replicas = report_replicas(workload),
+                                       .scaler = scalers_find(&savings->scalers, workload),
+                                       .is_periodic = is_periodic(workload),
+                                       .can_sleep = usage->workload->replicas > 0 &&
+                                                    !text_equal(usage->namespace, "kube-system")};
     read_template(&savings->report->arena, workload, &planned);
     add_containers(savings, workload, &planned);
     const struct record *pod = planned.template_pod ? &planned.template_pod->meta

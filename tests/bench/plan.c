@@ -2,8 +2,8 @@
  *   plan fleet NODES    30 pods to a node, in Deployments of 10 with eight days of history. A fifth spread over three
  *                       zones, a tenth avoid their own kind and a fifth have an HPA. Prints the CPU seconds, the peak
  *                       MiB of the whole process, and the nodes that are left.
- *   plan pack SHARE     Reads lines of "node|pod MILLICORES MIB GPUS PODS" and packs to that utilisation, at the assumed
- *                       prices. Prints the nodes, their hourly price and the pods without a node. */
+ *   plan pack SHARE     Reads lines of "node|pod MILLICORES MIB GPUS PODS" and packs to that utilisation, at the
+ * assumed prices. Prints the nodes, their hourly price and the pods without a node. */
 #include <math.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -89,8 +89,9 @@ static struct usage_log *make_log(const struct container *size, bool has_hpa) {
             samples[i] = (struct sample){.time = week.start + (i + 1) * 5 * TIME_MINUTE,
                                          .amount = (int64_t)((double)size->requests[r] * (0.08 + wave))};
         }
-        usage_log_add(log, &(struct series){
-                               .kind = (enum series_kind)r, .samples = samples, .count = MOMENTS, .step = 5 * TIME_MINUTE});
+        usage_log_add(log,
+                      &(struct series){
+                          .kind = (enum series_kind)r, .samples = samples, .count = MOMENTS, .step = 5 * TIME_MINUTE});
     }
     for (size_t t = 0; has_hpa && t < MOMENTS; t++) log->totals[RESOURCE_CPU][t] *= 1.5F * REPLICAS;
     return log;
@@ -105,7 +106,8 @@ static struct planned_workload make_workload(int64_t number, int64_t nodes) {
     struct planned_workload workload = {.name = "app", .replicas = REPLICAS, .is_resized = true};
     workload.pods = (struct snapshot){ARENA_ARRAY(&arena, const struct record *, REPLICAS), REPLICAS};
     for (int64_t i = 0; i < REPLICAS; i++) {
-        const struct pod *pod = add_pod(size, short_printf("node-%ld", (number * REPLICAS + i) * STRIDE % nodes).text, number);
+        const struct pod *pod =
+            add_pod(size, short_printf("node-%ld", (number * REPLICAS + i) * STRIDE % nodes).text, number);
         workload.pods.items[i] = &pod->meta;
         workload.today = pod->containers;
     }

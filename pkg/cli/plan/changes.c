@@ -25,13 +25,16 @@ const char *plan_change_text(struct arena *arena, const struct worthy_change *ch
                       amount_rounded_text(r, workload->requests_advised[r]).text);
         return arena_take(arena, &text);
     }
-    add_range(&text, "minimum", short_printf("%ld", workload->scaler->min).text, short_printf("%ld", finding->min).text);
-    add_range(&text, "maximum", short_printf("%ld", workload->scaler->max).text, short_printf("%ld", finding->max).text);
+    add_range(&text, "minimum", short_printf("%ld", workload->scaler->min).text,
+              short_printf("%ld", finding->min).text);
+    add_range(&text, "maximum", short_printf("%ld", workload->scaler->max).text,
+              short_printf("%ld", finding->max).text);
     if (finding->container)
-        add_range(&text, "cpu",
-                  amount_text(RESOURCE_CPU, containers_find(&workload->today, finding->container)->requests[RESOURCE_CPU])
-                      .text,
-                  amount_text(RESOURCE_CPU, finding->cpu).text);
+        add_range(
+            &text, "cpu",
+            amount_text(RESOURCE_CPU, containers_find(&workload->today, finding->container)->requests[RESOURCE_CPU])
+                .text,
+            amount_text(RESOURCE_CPU, finding->cpu).text);
     return arena_take(arena, &text);
 }
 
@@ -60,7 +63,8 @@ const char *plan_change_command(const struct plan_view *view, const struct worth
     struct arena *arena = view->arena;
     const struct planned_workload *workload = change->workload;
     const char *target = plan_shell_word(arena, target_short_name(arena, workload->kind, workload->name));
-    const char *where = arena_printf(arena, " -n %s%s", plan_shell_word(arena, workload->namespace), view->cluster_flags);
+    const char *where =
+        arena_printf(arena, " -n %s%s", plan_shell_word(arena, workload->namespace), view->cluster_flags);
     if (change->kind == CHANGE_REPLICAS) return replicas_command(view, workload, target, where);
     if (change->kind == CHANGE_RESIZE)
         return arena_printf(arena, "%s recommend %s%s%s --apply", program_name(), target, where, view->recommend_flags);

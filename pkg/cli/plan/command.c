@@ -35,7 +35,8 @@ static bool parse_key(const char *text, struct cost_key *key, struct error *err)
     else if (str_strip_prefix(&label, "label=") && label.len && str_consists_of(label, LETTERS DIGITS "-_./"))
         *key = (struct cost_key){.by = COST_BY_LABEL, .label = label.ptr};
     else
-        return error_set(err, ERROR_USAGE, "--by is \"%s\"; give namespace, group or label=KEY, as in label=team", text);
+        return error_set(err, ERROR_USAGE, "--by is \"%s\"; give namespace, group or label=KEY, as in label=team",
+                         text);
     return true;
 }
 

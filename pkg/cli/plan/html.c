@@ -53,7 +53,8 @@ static void add_section(struct buf *out, const struct plan_section *section) {
     buf_printf(out, "<table class=%s><thead><tr>", section->has_bars ? "bars" : "findings");
     for (size_t i = 0; i < width; i++)
         add_text(out, section->columns[i].right ? "<th class=figure>" : "<th>", section->columns[i].title, "</th>");
-    if (section->has_bars) buf_add_text(out, "<th class=pair><span class=old>now</span> <span class=new>after</span></th>");
+    if (section->has_bars)
+        buf_add_text(out, "<th class=pair><span class=old>now</span> <span class=new>after</span></th>");
     buf_add_text(out, "</tr></thead><tbody>\n");
     VEC_EACH (row, &section->rows) {
         buf_add_text(out, row->is_total ? "<tr class=total>" : "<tr>");
@@ -103,7 +104,8 @@ static void add_sketch(struct buf *out, struct sketch_range range, const struct 
     buf_printf(out, "H%zuV%dz\"/>", width, SKETCH_HEIGHT);
     for (size_t i = 0; i < COUNT(levels); i++)
         if (levels[i] > 0)
-            buf_printf(out, "<path class=%s d=\"M0 %dH%zu\"/>", i ? "new" : "old", height_of((double)levels[i], top), width);
+            buf_printf(out, "<path class=%s d=\"M0 %dH%zu\"/>", i ? "new" : "old", height_of((double)levels[i], top),
+                       width);
     buf_add_text(out, "</svg>");
 }
 
@@ -143,12 +145,13 @@ static void add_workloads(struct buf *out, const struct plan_view *view) {
     VEC_EACH (workload, &view->estimate->workloads) *VEC_PUSH(view->arena, &workloads) = workload;
     VEC_SORT(&workloads, compare_worth);
     struct sketch_range range = sketch_range_of(view->estimate, view->savings->logs.period);
-    buf_add_text(out, "<section><h2>Workloads</h2>\n<p class=remark><span class=usage>the most that a pod used</span> "
-                      "<span class=old>request now</span> <span class=new>request after</span></p>\n"
-                      "<input id=filter type=search placeholder=\"Filter by namespace or name\" "
-                      "aria-label=\"Filter workloads\" hidden>\n<table id=workloads><thead><tr><th>Workload</th>"
-                      "<th class=figure>Replicas</th><th class=figure>Cost</th>"
-                      "<th class=figure aria-sort=descending>Worth</th><th>CPU</th><th>Memory</th></tr></thead><tbody>\n");
+    buf_add_text(out,
+                 "<section><h2>Workloads</h2>\n<p class=remark><span class=usage>the most that a pod used</span> "
+                 "<span class=old>request now</span> <span class=new>request after</span></p>\n"
+                 "<input id=filter type=search placeholder=\"Filter by namespace or name\" "
+                 "aria-label=\"Filter workloads\" hidden>\n<table id=workloads><thead><tr><th>Workload</th>"
+                 "<th class=figure>Replicas</th><th class=figure>Cost</th>"
+                 "<th class=figure aria-sort=descending>Worth</th><th>CPU</th><th>Memory</th></tr></thead><tbody>\n");
     VEC_EACH (each, &workloads) {
         const struct planned_workload *workload = *each;
         double cost = plan_priced(view, workload->cost), worth = plan_priced(view, workload->resize_worth);

@@ -89,14 +89,16 @@ static void print_summary(struct plan_document *document) {
     struct buf *out = &document->piece;
     json_write(out, "{'nodes':{");
     STAGE_EACH (stage)
-        json_write(out, "%s:%g", stage_names[stage], estimate->fleet ? (double)estimate->layouts[stage].nodes.len : NAN);
+        json_write(out, "%s:%g", stage_names[stage],
+                   estimate->fleet ? (double)estimate->layouts[stage].nodes.len : NAN);
     json_write(out, "},'monthlyCost':{");
     STAGE_EACH (stage) json_write(out, "%s:%g", stage_names[stage], money(document, cost[stage]));
     json_write(out, "},'monthlySaving':{'repacking':%g,'advice':%g},'prices':%s,'maxUtilization':%g,'by':%s",
                money(document, cost[STAGE_NOW] - cost[STAGE_REPACKED]),
                money(document, cost[STAGE_REPACKED] - cost[STAGE_AFTER]), price_source_name(savings->prices.source),
                savings->max_utilization, document->view->key_name);
-    json_write(out, "'historyHours':%g", rounded((double)(estimate->history.end - estimate->history.start) / TIME_HOUR, 1));
+    json_write(out, "'historyHours':%g",
+               rounded((double)(estimate->history.end - estimate->history.start) / TIME_HOUR, 1));
     write_proof(out, "replay", "containers", &estimate->replay);
     write_proof(out, "replayAtTodaysSizes", "containers", &estimate->replay_today);
     write_proof(out, "backtest", "containerDays", &estimate->backtest);
@@ -176,11 +178,13 @@ static void list_pods(struct plan_document *document, bool extra) {
         const struct layout_node *node = &layout->nodes.items[placed->node];
         if ((placed->pod->is_extra || (placed->pod->is_resident && node->is_new)) != extra) continue;
         begin_pod(&document->piece, placed->pod, node->name);
-        json_write_nonempty(&document->piece, "stays", placed->pod->is_resident ? "belongs to its node" : placed->stays);
+        json_write_nonempty(&document->piece, "stays",
+                            placed->pod->is_resident ? "belongs to its node" : placed->stays);
         if (placed->stays)
             json_write(&document->piece, "'monthlyCost':%g",
-                       isnan(node->source->hourly) ? NAN
-                                                   : money(document, cost_of_pod(document->view->call->settings, layout, placed)));
+                       isnan(node->source->hourly)
+                           ? NAN
+                           : money(document, cost_of_pod(document->view->call->settings, layout, placed)));
         json_write(&document->piece, "}");
         print_item(document);
     }
@@ -217,7 +221,8 @@ static void write_scaler(struct plan_document *document, const struct planned_wo
     if (finding->has_proposal) {
         json_write(out, "'proposal':{'min':%ld,'max':%ld", finding->min, finding->max);
         if (finding->container)
-            json_write(out, "'container':%s,'cpu':%s", finding->container, amount_text(RESOURCE_CPU, finding->cpu).text);
+            json_write(out, "'container':%s,'cpu':%s", finding->container,
+                       amount_text(RESOURCE_CPU, finding->cpu).text);
         json_write(out, "'monthlyWorth':%g,'command':%s}", money(document, finding->worth),
                    plan_change_command(document->view,
                                        &(struct worthy_change){.kind = CHANGE_REPLICAS, .workload = workload}));

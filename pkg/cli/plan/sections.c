@@ -4,8 +4,10 @@
 
 #include "cli/plan/changes.h"
 
-#define FIGURE(title) {title, .right = true}
-#define WORTH_REMARK "Worth is by the month, at the cluster's average price of a core and a GiB. It is saved as nodes go."
+#define FIGURE(title)                                                                                                  \
+    { title, .right = true }
+#define WORTH_REMARK                                                                                                   \
+    "Worth is by the month, at the cluster's average price of a core and a GiB. It is saved as nodes go."
 
 static const char *count_cell(const struct plan_view *view, int64_t count) {
     return arena_printf(view->arena, "%ld", count);
@@ -42,23 +44,24 @@ static struct plan_section groups_section(const struct plan_view *view) {
 
 static struct section_row cost_row_of(const struct plan_view *view, const struct cost_row *row) {
     const double *monthly = row->monthly;
-    return (struct section_row){.cells = {row->name, money_cell(view, monthly[STAGE_NOW]),
-                                          money_cell(view, monthly[STAGE_REPACKED]),
-                                          money_cell(view, monthly[STAGE_AFTER]),
-                                          money_cell(view, monthly[STAGE_NOW] - monthly[STAGE_AFTER])},
-                                .before = monthly[STAGE_NOW],
-                                .after = monthly[STAGE_AFTER],
-                                .is_total = row == &view->estimate->costs.total};
+    return (struct section_row){
+        .cells = {row->name, money_cell(view, monthly[STAGE_NOW]), money_cell(view, monthly[STAGE_REPACKED]),
+                  money_cell(view, monthly[STAGE_AFTER]), money_cell(view, monthly[STAGE_NOW] - monthly[STAGE_AFTER])},
+        .before = monthly[STAGE_NOW],
+        .after = monthly[STAGE_AFTER],
+        .is_total = row == &view->estimate->costs.total};
 }
 
 static struct plan_section costs_section(const struct plan_view *view) {
     const struct cost_sheet *costs = &view->estimate->costs;
     const struct cost_key *key = &costs->key;
-    struct plan_section section = {
-        .title = arena_printf(view->arena, "Monthly cost by %s", view->key_name),
-        .columns = {{text_or(key->label, key->by == COST_BY_GROUP ? "Group" : "Namespace")},
-                    FIGURE("Now"), FIGURE("Repacked"), FIGURE("After"), FIGURE("Saving")},
-        .has_bars = true};
+    struct plan_section section = {.title = arena_printf(view->arena, "Monthly cost by %s", view->key_name),
+                                   .columns = {{text_or(key->label, key->by == COST_BY_GROUP ? "Group" : "Namespace")},
+                                               FIGURE("Now"),
+                                               FIGURE("Repacked"),
+                                               FIGURE("After"),
+                                               FIGURE("Saving")},
+                                   .has_bars = true};
     if (!view->estimate->has_prices) return section;
     VEC_EACH (row, &costs->rows) *VEC_PUSH(view->arena, &section.rows) = cost_row_of(view, *row);
     *VEC_PUSH(view->arena, &section.rows) = cost_row_of(view, &costs->idle);
@@ -129,10 +132,9 @@ static struct plan_section shapes_section(const struct plan_view *view) {
 }
 
 static struct plan_section staying_section(const struct plan_view *view) {
-    struct plan_section section = {
-        .title = "Pods that cannot move",
-        .columns = {{"Pod"}, FIGURE("Cost"), {"Node"}, FIGURE("Node cost"), {"Reason"}},
-        .remark = "Each keeps its node from going."};
+    struct plan_section section = {.title = "Pods that cannot move",
+                                   .columns = {{"Pod"}, FIGURE("Cost"), {"Node"}, FIGURE("Node cost"), {"Reason"}},
+                                   .remark = "Each keeps its node from going."};
     VEC_EACH (pod, &view->estimate->staying) {
         const struct fleet_node *node = pod->placed->pod->node;
         *VEC_PUSH(view->arena, &section.rows) = (struct section_row){

@@ -16,8 +16,8 @@ struct plan_section {
     const char *title;
     struct column columns[SECTION_MAX_COLUMNS]; /* Up to the first without a title. */
     VEC(struct section_row) rows;
-    size_t left_out;     /* Rows beyond the limit. */
-    const char *remark;  /* May be NULL. */
+    size_t left_out;    /* Rows beyond the limit. */
+    const char *remark; /* May be NULL. */
     bool has_bars;
 };
 static inline size_t plan_section_width(const struct plan_section *section) {

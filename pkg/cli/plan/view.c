@@ -16,8 +16,12 @@ static struct short_text grouped(double amount, int decimals) {
     return text;
 }
 
-struct short_text plan_money_text(double amount) { return grouped(amount, fabs(amount) < 100 ? 2 : 0); }
-struct short_text plan_cents_text(double amount) { return grouped(amount, 2); }
+struct short_text plan_money_text(double amount) {
+    return grouped(amount, fabs(amount) < 100 ? 2 : 0);
+}
+struct short_text plan_cents_text(double amount) {
+    return grouped(amount, 2);
+}
 
 struct short_text plan_share_text(double share) {
     double percent = share * PERCENT;
@@ -87,9 +91,9 @@ static void say_proof(struct plan_view *view) {
         SAY(view, headline, "There is no history to replay; give --prometheus or -f.");
         return;
     }
-    struct short_text reached = replay->limit_reached
-                                    ? short_printf("%ld container%s", replay->limit_reached, plural(replay->limit_reached))
-                                    : short_printf("no container");
+    struct short_text reached =
+        replay->limit_reached ? short_printf("%ld container%s", replay->limit_reached, plural(replay->limit_reached))
+                              : short_printf("no container");
     SAY(view, headline, "Replayed over %s, %s would have reached %s new limit%s.",
         length_text(estimate->history.end - estimate->history.start).text, reached.text,
         replay->limit_reached > 1 ? "their" : "its",
@@ -115,7 +119,8 @@ static void say_basis(struct plan_view *view) {
     SAY(view, basis, "Nodes are filled to at most %g%%%s.", view->savings->max_utilization * PERCENT,
         estimate->replicas_vary ? " at the busiest moment of the history" : "");
     if (estimate->quietest_nodes < estimate->layouts[STAGE_AFTER].nodes.len)
-        SAY(view, basis, "The quietest moment needs %zu, so the cost counts on nodes that come and go with the replicas.",
+        SAY(view, basis,
+            "The quietest moment needs %zu, so the cost counts on nodes that come and go with the replicas.",
             estimate->quietest_nodes);
     if (view->savings->prices.source == PRICES_ASSUMED)
         SAY(view, basis, "Prices are assumed: %g a core, %g a GiB and %g a GPU, by the hour. Give yours with --prices.",

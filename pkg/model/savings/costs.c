@@ -60,7 +60,8 @@ static const char *row_name(const struct cost_sheet *sheet, const struct fleet_p
 static struct cost_row *row_named(struct cost_sheet *sheet, const char *name) {
     struct id_slot *slot = id_map_at(sheet->arena, &sheet->by_name, id_mix_text(0, name));
     if (slot->value) return slot->value;
-    struct cost_row *row = slot->value = *VEC_PUSH(sheet->arena, &sheet->rows) = ARENA_NEW(sheet->arena, struct cost_row);
+    struct cost_row *row = slot->value = *VEC_PUSH(sheet->arena, &sheet->rows) =
+        ARENA_NEW(sheet->arena, struct cost_row);
     row->name = name;
     return row;
 }

@@ -48,9 +48,8 @@ static void appraise(struct arena *arena, struct savings_estimate *estimate, con
     workload->sleep_worth = workload->is_idle ? cost_after : 0;
     add_change(arena, estimate,
                (struct worthy_change){.kind = CHANGE_RESIZE, .workload = workload, .worth = workload->resize_worth});
-    add_change(
-        arena, estimate,
-        (struct worthy_change){.kind = CHANGE_REPLICAS, .workload = workload, .worth = workload->finding.worth});
+    add_change(arena, estimate,
+               (struct worthy_change){.kind = CHANGE_REPLICAS, .workload = workload, .worth = workload->finding.worth});
     add_change(arena, estimate,
                (struct worthy_change){.kind = CHANGE_SLEEP, .workload = workload, .worth = workload->sleep_worth});
 }

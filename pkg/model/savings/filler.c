@@ -41,10 +41,10 @@ struct filler {
 
 struct footprint footprint_of(const struct resource_list *amounts, int64_t pods) {
     return (struct footprint){{[DIMENSION_CPU] = (double)amounts->of[RESOURCE_CPU],
-                            [DIMENSION_MEMORY] = (double)amounts->of[RESOURCE_MEMORY],
-                            [DIMENSION_PODS] = (double)pods,
-                            [DIMENSION_GPUS] = (double)prices_count_gpus(amounts),
-                            [DIMENSION_STORAGE] = (double)resource_list_other(amounts, STORAGE)}};
+                               [DIMENSION_MEMORY] = (double)amounts->of[RESOURCE_MEMORY],
+                               [DIMENSION_PODS] = (double)pods,
+                               [DIMENSION_GPUS] = (double)prices_count_gpus(amounts),
+                               [DIMENSION_STORAGE] = (double)resource_list_other(amounts, STORAGE)}};
 }
 
 bool footprint_covers(const struct resource_list *amounts) {
@@ -137,7 +137,8 @@ static void change_left(struct size_class *class, int change) {
 }
 
 /* The largest or the smallest pod beneath entry `at` that fits. */
-static struct size_class *find_fitting(const struct shelf *shelf, size_t at, const struct footprint *room, bool smallest) {
+static struct size_class *find_fitting(const struct shelf *shelf, size_t at, const struct footprint *room,
+                                       bool smallest) {
     if (!footprint_fits(&shelf->least[at], room)) return NULL;
     if (at >= shelf->leaves) return shelf->classes[at - shelf->leaves];
     struct size_class *found = find_fitting(shelf, 2 * at + smallest, room, smallest);

@@ -29,10 +29,10 @@ struct fleet_node {
 struct fleet_pod {
     const struct record *meta;
     const struct pod_scheduling *today, *advised;
-    const struct fleet_node *node; /* NULL if it has none yet. */
-    const char *stays;             /* Why it cannot move, or NULL. */
-    bool is_resident;              /* A DaemonSet's pod or a static one, which comes and goes with its node. */
-    bool is_extra;                 /* A replica that only a busier moment has. */
+    const struct fleet_node *node;     /* NULL if it has none yet. */
+    const char *stays;                 /* Why it cannot move, or NULL. */
+    bool is_resident;                  /* A DaemonSet's pod or a static one, which comes and goes with its node. */
+    bool is_extra;                     /* A replica that only a busier moment has. */
     const struct labels *owner_labels; /* Its workload's, or NULL. */
 };
 typedef VEC(const struct fleet_pod *) fleet_pod_list;

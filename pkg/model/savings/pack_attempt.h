@@ -18,7 +18,7 @@ struct pack_attempt {
     struct arena *arena;
     const struct pack_problem *problem;
     uint64_t variation;
-    bool is_checked; /* It goes by the scheduler's rules. A draft goes by footprints and tiers alone. */
+    bool is_checked;      /* It goes by the scheduler's rules. A draft goes by footprints and tiers alone. */
     const double *worths; /* For each pod, what earlier attempts spent on it; or NULL. */
     size_t effort;
     VEC(struct pack_bin) bins;

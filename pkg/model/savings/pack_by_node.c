@@ -65,8 +65,7 @@ static struct node_stock *best_stock(const struct pack_attempt *attempt, const s
     VEC_EACH (stock, stocks) {
         const struct pack_node *node = next_of(attempt, *stock);
         if (!node || !footprint_fits(largest, &node->room) || (node->is_new && !best_is_new)) continue;
-        double value =
-            share_held(node, filler_demand(filler)) * (*stock)->quality / node->source->weight;
+        double value = share_held(node, filler_demand(filler)) * (*stock)->quality / node->source->weight;
         if (best && value <= best_value && node->is_new == best_is_new) continue;
         best = *stock;
         best_value = value;
@@ -104,7 +103,8 @@ static const struct pack_node *choose_by_worth(const struct pack_attempt *attemp
     double best = -1;
     VEC_EACH (stock, stocks) {
         node = next_of(attempt, *stock);
-        if (!node || node->is_new != usual->nodes.items[0]->is_new || !footprint_fits(filler_largest(filler), &node->room))
+        if (!node || node->is_new != usual->nodes.items[0]->is_new ||
+            !footprint_fits(filler_largest(filler), &node->room))
             continue;
         double value = filler_plan(filler, &node->room) / node->source->weight;
         if (value <= best) continue;
@@ -133,15 +133,15 @@ void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
             filler_add(filler, &(*pod)->size, attempt->worths ? attempt->worths[(*pod)->index] : 0, *pod);
     filler_start(filler);
     const double *pods_left = &filler_demand(filler)->of[DIMENSION_PODS];
-    for (size_t bin = 0; bin < attempt->bins.len && *pods_left > 0; bin++) {
+    for (size_t bin = 0; bin<attempt->bins.len && * pods_left> 0; bin++) {
         if (!pack_tier_allows(tier, attempt->bins.items[bin].node)) continue;
         filler_plan(filler, &attempt->bins.items[bin].room);
         carry_out(attempt, filler, bin);
     }
     stock_list stocks = *pods_left > 0 ? stocks_for(attempt, tier) : (stock_list){0};
     for (struct node_stock *last = NULL; *pods_left > 0;) {
-        const struct pack_node *node = attempt->worths ? choose_by_worth(attempt, &stocks, filler, &last)
-                                                       : choose_node(attempt, &stocks, filler);
+        const struct pack_node *node =
+            attempt->worths ? choose_by_worth(attempt, &stocks, filler, &last) : choose_node(attempt, &stocks, filler);
         if (node)
             carry_out(attempt, filler, pack_open(attempt, node));
         else

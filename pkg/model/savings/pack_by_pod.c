@@ -40,7 +40,8 @@ void pack_open_domains(struct pack_attempt *attempt, const struct pack_tier *tie
     VEC_EACH (pod, &tier->pods) {
         VEC_EACH (spread, &(*pod)->simulated->facts->rules->spreads) {
             const char *key = spread->term.topology_key;
-            if (!text_equal(key, NODE_HOSTNAME_LABEL) && !id_map_at(attempt->arena, &seen, id_of_name("", key))->count++)
+            if (!text_equal(key, NODE_HOSTNAME_LABEL) &&
+                !id_map_at(attempt->arena, &seen, id_of_name("", key))->count++)
                 open_each_domain(attempt, tier, key);
         }
     }

@@ -7,7 +7,7 @@
 struct pack_request {
     const struct fleet *fleet;
     fleet_pod_list pods;
-    enum plan_stage stage;       /* Whose sizes count. */
+    enum plan_stage stage;  /* Whose sizes count. */
     double max_utilization; /* Of CPU and of memory. */
 };
 
@@ -28,7 +28,7 @@ struct pack_node {
     struct node facts; /* With no more CPU and memory than may be used. */
     size_t index;      /* A new node has that of its template. */
     bool is_new, is_kept;
-    pack_pod_list fixed; /* Its residents, and the pods that stay. */
+    pack_pod_list fixed;   /* Its residents, and the pods that stay. */
     struct footprint room; /* Beside those. */
 };
 

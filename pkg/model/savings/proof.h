@@ -6,8 +6,8 @@
 /* A trial is a container over the whole history or, in a backtest, over one day. */
 struct proof {
     int64_t trials;
-    int64_t limit_reached;        /* Trials in which memory reached its limit, or CPU passed its own. */
-    int64_t memory_above_request; /* Trials in which it did so at any time. */
+    int64_t limit_reached;                 /* Trials in which memory reached its limit, or CPU passed its own. */
+    int64_t memory_above_request;          /* Trials in which it did so at any time. */
     double cpu_samples, cpu_above_request; /* Of containers that request CPU. */
 };
 void proof_add(struct proof *sum, const struct proof *more);
@@ -19,8 +19,8 @@ struct proof proof_replay(const struct usage_log *log, const struct container *s
 struct backtest_facts {
     const struct usage_log *log;
     const struct container *today;
-    const bool *is_held; /* For each resource, whether it is left alone. */
-    const struct vpa *vpa;   /* May be NULL. */
+    const bool *is_held;   /* For each resource, whether it is left alone. */
+    const struct vpa *vpa; /* May be NULL. */
     const struct settings *settings;
 };
 /* Sizes each day from the days before it, as `recommend --apply` would have that midnight, and replays the day against

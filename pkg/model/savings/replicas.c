@@ -15,7 +15,7 @@ struct replica_replay {
     uint16_t seen[MOMENTS];
     size_t known;
     double peak;
-    bool is_partial;                /* Some metric has no history. */
+    bool is_partial;               /* Some metric has no history. */
     const struct hpa_metric *only; /* The one metric, if it is CPU utilisation. */
 };
 
@@ -35,7 +35,8 @@ static bool add_metric(struct replica_replay *replay, const struct hpa_metric *m
     int64_t absolute = 0;
     if (r == RESOURCE_COUNT || !list_contains("Resource,ContainerResource", metric->type)) return false;
     if (!metric->percent && !amount_parse(r, str_of(metric->quantity), &absolute)) return false;
-    double target = (double)absolute + (double)measured_request(replay->workload, metric) * (double)metric->percent / PERCENT;
+    double target =
+        (double)absolute + (double)measured_request(replay->workload, metric) * (double)metric->percent / PERCENT;
     float totals[MOMENTS] = {0};
     bool has_any = false;
     VEC_EACH (container, &replay->workload->containers) {

@@ -5,8 +5,8 @@
 
 struct planned_container {
     const struct container *today, *advised;
-    const struct usage_log *log; /* NULL without history. */
-    bool is_held[RESOURCE_COUNT]; /* By an HPA, or because the template lacks the container. */
+    const struct usage_log *log;   /* NULL without history. */
+    bool is_held[RESOURCE_COUNT];  /* By an HPA, or because the template lacks the container. */
     struct proof replay, backtest; /* Results. */
 };
 
@@ -33,7 +33,7 @@ struct scaler_finding {
 struct planned_workload {
     const char *namespace, *kind, *name;
     const struct labels *labels;
-    const struct vpa *vpa;          /* May be NULL. */
+    const struct vpa *vpa;            /* May be NULL. */
     struct containers today, advised; /* Of its pods, as admitted; they differ only if `is_resized`. */
     struct pod_extras extras;
     bool is_resized;
