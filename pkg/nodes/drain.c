@@ -20,7 +20,8 @@ static bool take_pod(void *context, const struct json *object, UNUSED struct err
     struct pod_listing *listing = context;
     struct record *meta = ARENA_NEW(listing->arena, struct record);
     record_decode(listing->arena, object, meta);
-    *VEC_PUSH(listing->arena, listing->pods) = (struct known_pod){meta, pod_scheduling_decode(listing->arena, object)};
+    *VEC_PUSH(listing->arena, listing->pods) =
+        (struct known_pod){.meta = meta, .facts = pod_scheduling_decode(listing->arena, object)};
     return true;
 }
 

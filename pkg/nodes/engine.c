@@ -93,6 +93,7 @@ static struct packing_plan *make_plan(struct nodes_state *state, struct arena *a
 
 static bool resize(struct nodes_state *state, const struct settings *settings, const struct packing_plan *plan,
                    const struct group_plan *group, struct error *err) {
+    int64_t began = clock_wall();
     int64_t size = group->group->size + (group->increase ? group->increase : -group->excess);
     if (!provider_resize(watches_provider(state->watches), group->group, size, err)) {
         if (err->kind == ERROR_CONFLICT) return true; /* the next pass plans for the new size */
@@ -105,6 +106,7 @@ static bool resize(struct nodes_state *state, const struct settings *settings, c
     engine_count_decision("nodes", group->increase ? "grow" : "give-back");
     if (group->increase) {
         state->timers.last_add = clock_wall();
+        if (group->trial) timers_note_trial(&state->timers, group->trial, began);
         telemetry_report_scale_up(&state->telemetry, plan, group);
     } else {
         log_info("lowered group %s to %ld, since no machine came for the rest", group->group->name, size);

@@ -12,6 +12,18 @@ static void encode_resets(const struct group_timers *group, struct buf *out) {
     json_write(out, "]}");
 }
 
+static const char *const refusal_keys[REFUSAL_TIMER_COUNT] = {
+    [REFUSAL_FITS] = "fitsSince", [REFUSAL_FUTILE] = "futileSince", [REFUSAL_TRIAL] = "lastTrial"};
+
+static void encode_named(const char *key, const struct map *named, struct buf *out) {
+    json_write(out, "%s:{", key);
+    size_t written = 0;
+    MAP_EACH (entry, named)
+        if (written++ < TIMERS_JSON_MAX_NAMES)
+            json_write(out, "%s:%ld", entry->key, ((const struct named_timer *)entry->value)->since);
+    json_write(out, "}");
+}
+
 void timers_encode(const struct node_timers *timers, const char *leader_node, struct buf *out) {
     json_write(out, "{'lastAdd':%ld,'lastRemoval':%ld,'lastFailure':%ld,'groups':{", timers->last_add,
                timers->last_removal, timers->last_failure);
@@ -26,12 +38,11 @@ void timers_encode(const struct node_timers *timers, const char *leader_node, st
         if (group->is_resized) encode_resets(group, out);
         json_write(out, "}");
     }
-    json_write(out, "},'unneededSince':{");
-    size_t written = 0;
-    MAP_EACH (entry, &timers->unneeded)
-        if (written++ < TIMERS_JSON_MAX_NODES)
-            json_write(out, "%s:%ld", entry->key, ((const struct unneeded_node *)entry->value)->since);
-    json_write(out, "},'leaderNode':%s}", leader_node);
+    json_write(out, "}");
+    encode_named("unneededSince", &timers->unneeded, out);
+    for (size_t i = 0; i < REFUSAL_TIMER_COUNT; i++)
+        if (timers->refusals[i].len) encode_named(refusal_keys[i], &timers->refusals[i], out);
+    json_write(out, "'leaderNode':%s}", leader_node);
 }
 
 static int64_t number(const struct json *object, const char *path) {
@@ -65,7 +76,10 @@ const char *timers_decode(struct arena *arena, struct node_timers *timers, const
             group->allocatable[r] = number(json_get(entry, resource_name(r)), "allocatable");
         }
     }
-    JSON_EACH (entry, json_get(json, "unneededSince")) timers_of_unneeded(timers, entry->key, number(entry, ""));
+    JSON_EACH (entry, json_get(json, "unneededSince")) timers_keep(&timers->unneeded, entry->key, number(entry, ""));
+    for (size_t i = 0; i < REFUSAL_TIMER_COUNT; i++)
+        JSON_EACH (entry, json_get(json, refusal_keys[i]))
+            timers_keep(&timers->refusals[i], entry->key, number(entry, ""));
     timers_sweep(timers); /* so that the next plan forgets what it does not confirm */
     return json_text(json, "leaderNode");
 }

@@ -2,8 +2,8 @@
 #pragma once
 #include "model/packing/timers.h"
 
-/* Beyond this many, unneeded nodes are left out. */
-enum { TIMERS_JSON_MAX_NODES = 200 };
+/* Beyond this many, unneeded nodes and refused pods are left out. */
+enum { TIMERS_JSON_MAX_NAMES = 200 };
 
 void timers_encode(const struct node_timers *timers, const char *leader_node, struct buf *out);
 /* Text that is not ours gives nothing. Returns the leader's node, in the arena, or "". */

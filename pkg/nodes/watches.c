@@ -3,6 +3,7 @@
 #include "engine/caches.h"
 #include "engine/rival.h"
 #include "engine/workloads.h"
+#include "nodes/price_expander.h"
 #include "nodes/priority_expander.h"
 
 struct node_watches {
@@ -10,6 +11,7 @@ struct node_watches {
     bool reporting;
     struct provider *provider;
     struct rival_watch *rival;
+    struct node_prices prices;
     struct workloads *workloads; /* the env's, or our own if those cover only one namespace */
     struct cache *caches[WATCHED_COUNT];
     struct snapshot pods, records[WATCHED_COUNT];
@@ -86,6 +88,7 @@ void watches_close(struct node_watches *watches) {
         if (watched_kinds[i].source) caches_release(watches->env->caches, watches->caches[i]);
     if (watches->workloads != watches->env->workloads) workloads_close(watches->workloads);
     rival_watch_close(watches->rival);
+    node_prices_release(&watches->prices);
     provider_close(watches->provider);
     free(watches);
 }
@@ -122,7 +125,7 @@ static bool find_rival(struct node_watches *watches, struct arena *arena, const 
                        struct cluster_snapshot *snapshot, struct error *err) {
     struct buf trusted = {0};
     VEC_EACH (group, &snapshot->groups) {
-        if (group->skipped || !text_empty(settings->cloud_config)) continue;
+        if (group->skipped || provider_is_elsewhere(settings)) continue;
         buf_separate(&trusted, ",");
         buf_add_text(&trusted, group->namespace);
     }
@@ -155,5 +158,7 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
         *VEC_PUSH(arena, &snapshot->gaps) = arena_text(arena, err->message);
     }
     if (list_contains(settings->expander, "priority")) priorities_apply(arena, snapshot);
+    if (list_contains(settings->expander, "price"))
+        node_prices_apply(&watches->prices, arena, watches->env->kube, settings, snapshot);
     return find_rival(watches, arena, settings, snapshot, err);
 }

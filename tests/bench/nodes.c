@@ -1,6 +1,7 @@
 /* Times packing_plan_make on a made-up cluster: nodes SCENARIO NODES. Prints the best of three runs in CPU seconds,
  * then the nodes to add and to remove. There are 30 pods to a node, in Deployments of 10 whose requests all differ. A
- * fifth of them spread over three zones, a tenth avoid their own kind, and a tenth have a disruption budget. */
+ * fifth of them spread over three zones, a tenth avoid their own kind, and a tenth have a disruption budget. In a
+ * scenario that ends in "-sets", all that do not spread avoid `app In [a, b]`, their own kind and the next. */
 #include <stdio.h>
 #include <time.h>
 
@@ -15,6 +16,7 @@ struct cluster {
     struct arena arena, scratch;
     struct cluster_snapshot snapshot;
     const char *scenario;
+    bool has_sets;
     int64_t nodes;
 };
 
@@ -57,7 +59,12 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
                    "'topologySpreadConstraints':[{'maxSkew':1,'topologyKey':'zone','whenUnsatisfiable':'DoNotSchedule',"
                    "'labelSelector':{'matchLabels':{'app':%s}}}]",
                    app.text);
-    if (workload % 10 == 2)
+    if (cluster->has_sets && workload % 5 != 1)
+        json_write(&text,
+                   "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{'topologyKey':%s,"
+                   "'labelSelector':{'matchExpressions':[{'key':'app','operator':'In','values':[%s,%s]}]}}]}}",
+                   NODE_HOSTNAME_LABEL, app.text, short_printf("app-%ld", workload + 1).text);
+    else if (workload % 10 == 2)
         json_write(&text,
                    "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{'topologyKey':%s,"
                    "'labelSelector':{'matchLabels':{'app':%s}}}]}}",
@@ -68,7 +75,7 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
         (struct cache_source){.query = {0}, .record_size = sizeof *pod, .decode = pod_decode, .context = &decoders},
         &text);
     *VEC_PUSH(&cluster->arena, &cluster->snapshot.pods) =
-        (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
+        (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
 
     static struct workload owner = {.replicas = REPLICAS};
     id_map_at(&cluster->arena, &cluster->snapshot.workloads, id_of_name("", app.text))->value = &owner;
@@ -83,11 +90,12 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
 static void add_groups(struct cluster *cluster, int64_t nodes) {
     for (int64_t zone = 0; zone < ZONES; zone++) {
         const char *name = arena_printf(&cluster->arena, "zone-%ld", zone);
-        struct node_group group = {.id = name,
-                                   .name = name,
-                                   .max = 2 * cluster->nodes,
-                                   .description = make_node(cluster, zone),
-                                   .overrides = {-1, -1, 0, 0, -1}};
+        struct node_group group = {
+            .id = name,
+            .name = name,
+            .max = 2 * cluster->nodes,
+            .description = make_node(cluster, zone),
+            .overrides = {.utilization_threshold = -1, .gpu_utilization_threshold = -1, .provision_time = -1}};
         for (int64_t number = zone; number < nodes; number += ZONES, group.size++) {
             const struct node *node = *VEC_PUSH(&cluster->arena, &cluster->snapshot.nodes) = make_node(cluster, number);
             *VEC_PUSH(&cluster->arena, &group.machines) = (struct group_machine){.name = node->meta.name, .node = node};
@@ -112,11 +120,13 @@ static void populate(struct cluster *cluster) {
 int main(int count, char **words) {
     static struct cluster cluster;
     if (count != 3 || !str_to_int(str_of(words[2]), &cluster.nodes)) return 2;
-    cluster.scenario = words[1];
+    struct str scenario = str_of(words[1]);
+    cluster.has_sets = str_strip_suffix(&scenario, "-sets");
+    cluster.scenario = arena_str(&cluster.arena, scenario);
     populate(&cluster);
     struct error err;
     struct assignment unlimited = {.name = "max-nodes-per-scaleup", .value = "100000"};
-    const struct settings *settings = settings_build(&(assignments){&unlimited, 1}, NULL, &err);
+    const struct settings *settings = settings_build(&(assignments){.items = &unlimited, .len = 1}, NULL, &err);
     double best = 0;
     int64_t added = 0, removed = 0;
     for (int run = 0; run < RUNS; run++) {

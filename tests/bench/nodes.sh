@@ -17,6 +17,8 @@ scenario() {
 }
 
 scenario burst "all pods pending, from zero" 'added >= 900 && added <= 1100'
+scenario burst-sets "the same, with anti-affinity to sets of labels" 'added >= 900 && added <= 1100'
 scenario underused "every node underused" 'removed >= 600'
+scenario underused-sets "the same, with anti-affinity to sets of labels" 'removed >= 600'
 scenario pinned "every node underused, but held by a host port" 'removed == 0'
 scenario full "nodes full, 1,000 pods pending and 1,000 hopeless" 'added >= 110 && added <= 145'

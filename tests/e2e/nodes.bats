@@ -63,6 +63,56 @@ add_movable_pod() {
   eventually no_marks_left
 }
 
+@test "a paused Cluster keeps its nodes, and so does a freeze, which undoes a drain and lets groups grow" {
+  local home=(--configmap "$NS/nodes")
+  add_movable_pod
+  create "$(capi_path clusters)" "{\"apiVersion\": \"cluster.x-k8s.io/$CAPI_VERSION\", \"kind\": \"Cluster\",
+    \"metadata\": {\"name\": \"test\"}, \"spec\": {\"paused\": true}}"
+  start_controller "${HASTY[@]}" "${home[@]}" --node-delete-delay-after-taint 1h
+  eventually says "its group is skipped: it is paused" ka status nodes "${home[@]}"
+  consistently no_marks_left until passes_go_by 3
+  merge "$(capi_path clusters/test)" '{"spec": {"paused": false}}'
+  eventually is_cordoned "$node"
+
+  ka reconfigure "${home[@]}" freeze=true --wait
+  eventually controller_logged "undone: the controller is frozen"
+  consistently no_marks_left until passes_go_by 3
+  add_workload batch 1 4 '.nodeSelector.pool = "workers"'
+  eventually size_is workers 2
+}
+
+@test "the price expander takes the cheapest group, and the next when its machine fails" {
+  local type
+  for type in cheap fair dear; do
+    add_group "$type" 0 0:3 "labels=pool=$type,node.kubernetes.io/instance-type=$type"
+  done
+  merge "$(group_path cheap)" '{"metadata": {"annotations": {"standin/provision": "fail"}}}'
+  printf 'instance-type,hourly\ncheap,0.1\nfair,0.2\ndear,0.3\n' >"$LAB/prices.csv"
+  add_workload web 1 1
+  start_controller "${HASTY[@]}" --expander price --prices "$LAB/prices.csv"
+  eventually ready_replicas_are web 1
+  controller_logged "group cheap failed: a machine failed"
+  size_is fair 1
+  size_is dear 0
+  says "uses assumed prices, since it cannot read" ka status nodes --prices "$LAB/absent.csv"
+}
+
+@test "a pod that is refused for a reason that we cannot see gets one node, and no more" {
+  add_group workers 1 0:5
+  add_workload web 1 1
+  eventually ready_replicas_are web 1
+  # No scheduler has this name, so the refusal that is written here stays.
+  add_workload odd 1 1 '.schedulerName = "strict"'
+  eventually field_is pod '.items | length' 2
+  merge "pod/$(field pod '.items[].metadata.name | select(startswith("odd"))')/status" '{"status": {"conditions": [
+    {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "not today"}]}}'
+  start_controller "${HASTY[@]}" --scheduler-refusal-time 2s --scale-down-delay-after-add 5s
+  eventually controller_logged "grew group workers from 1 to 2"
+  eventually says "keeps refusing it (not today); a new or empty node did not help" ka status nodes
+  eventually node_count_is workers 1
+  consistently size_is workers 1 until passes_go_by 30
+}
+
 @test "a budget that allows no disruption keeps its node, until it allows one" {
   add_movable_pod
   add_budget web 0

@@ -4,6 +4,9 @@ A set that has too many Machines sheds those that are being deleted, then the an
 then the oldest. Unlike the real one it does not drain, so that a wrong choice shows: each deleted Machine is logged to
 $LAB/removed-machines as "NAME drained", or as "NAME LOST POD..." if its node still had pods or was not tainted.
 
+The objects of a paused Cluster, and those annotated as paused, get the condition Paused and are left alone. A failure is
+reported where the served version has it.
+
 Nodes follow a group's capacity annotations, or its infrastructure template's status. More annotations steer it:
 
     standin/provision: never | fail | nothing    its Machines get no node, or fail, or are not even created
@@ -20,6 +23,7 @@ import kube
 
 CAPACITY = "capacity.cluster-autoscaler.kubernetes.io/"
 DELETE_MARK = "cluster.x-k8s.io/delete-machine"
+PAUSED = "cluster.x-k8s.io/paused"
 REVISION = "machinedeployment.clusters.x-k8s.io/revision"
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
 FINALIZER = "machine.cluster.x-k8s.io/standin"
@@ -48,10 +52,10 @@ def entries(text):
     return [entry for entry in text.split(",") if entry]
 
 
-def taint_of(text):
-    pair, effect = text.split(":")
-    key, _, value = pair.partition("=")
-    return {"key": key, "value": value, "effect": effect}
+def taints_of(text):
+    """An entry with no effect is no taint."""
+    parts = [(pair.partition("="), effect) for pair, _, effect in (entry.partition(":") for entry in entries(text))]
+    return [{"key": key, "value": value, "effect": effect} for (key, _, value), effect in parts if effect]
 
 
 def must_be_drained(pod):
@@ -62,9 +66,10 @@ def must_be_drained(pod):
 class Provider:
     def __init__(self, version):
         self.version, self.api = "cluster.x-k8s.io/" + version, kube.Api("capi")
+        self.is_v1beta1, self.paused = version == "v1beta1", set()
         self.numbers, self.changed = itertools.count(1), threading.Event()
         self.removed = open(kube.LAB / "removed-machines", "a", buffering=1)
-        for plural in "machinedeployments", "machinesets", "machinepools", "machines":
+        for plural in "clusters", "machinedeployments", "machinesets", "machinepools", "machines":
             kube.Mirror(f"/apis/{self.version}/{plural}", lambda key: self.changed.set(), reduce=lambda item: None)
 
     def path(self, kind, namespace, name=""):
@@ -91,25 +96,37 @@ class Provider:
         """Owners are read before their Machines, so a mark that was set before a change of size is always seen."""
         deployments, sets, pools = map(self.list, ("machinedeployments", "machinesets", "machinepools"))
         machines = self.list("machines")
+        paused_clusters = {kube.key_of(cluster) for cluster in self.list("clusters") if cluster["spec"].get("paused")}
+        self.paused = {item["metadata"]["uid"] for item in deployments + sets + pools + machines if PAUSED in notes(item)
+                       or (item["metadata"]["namespace"], item["spec"].get("clusterName")) in paused_clusters}
+        for item in filter(self.is_paused, deployments + sets + pools):
+            self.report(item, item.get("status", {}))
         groups = {}
         for deployment in deployments:
             groups.update({child["metadata"]["uid"]: deployment for child in owned_by(deployment, sets)})
-            if "standin/frozen" not in notes(deployment):
+            if "standin/frozen" not in notes(deployment) and not self.is_paused(deployment):
                 self.sync_deployment(deployment, owned_by(deployment, sets))
         for machine_set in sets:
             group = groups.get(machine_set["metadata"]["uid"], machine_set)
-            if "standin/frozen" not in notes(group):
+            if "standin/frozen" not in notes(group) and not self.is_paused(machine_set):
                 self.sync_set(machine_set, group, owned_by(machine_set, machines))
-        for pool in pools:
+        for pool in itertools.filterfalse(self.is_paused, pools):
             if "standin/machines" in notes(pool):
                 self.sync_pool_machines(pool, owned_by(pool, machines))
             else:
                 self.sync_pool(pool)
-        for machine in filter(is_deleting, machines):
+        for machine in filter(is_deleting, itertools.filterfalse(self.is_paused, machines)):
             self.remove(machine)
 
+    def is_paused(self, item):
+        return item["metadata"]["uid"] in self.paused
+
     def observe(self, item, replicas):
-        status = {"observedGeneration": item["metadata"]["generation"], "replicas": replicas}
+        self.report(item, {"observedGeneration": item["metadata"]["generation"], "replicas": replicas})
+
+    def report(self, item, status):
+        conditions = {"conditions": [{"type": "Paused", "status": str(self.is_paused(item))}]}
+        status = {**status, **({"v1beta2": conditions} if self.is_v1beta1 else conditions)}
         if item.get("status") != status:
             self.api.set_status(self.path_of(item), status)
 
@@ -163,7 +180,9 @@ class Provider:
     def provision(self, machine, group, mode):
         name, path = machine["metadata"]["name"], self.path_of(machine)
         if mode == "fail":
-            self.api.set_status(path, {"phase": "Failed", "failureMessage": "no capacity"})
+            failure = {"failureReason": "CreateError", "failureMessage": "no capacity"}
+            self.api.set_status(path, {"phase": "Failed", **failure} if self.is_v1beta1
+                                else {"phase": "Provisioning", "deprecated": {"v1beta1": failure}})
         elif mode != "never":
             self.api.merge(path, {"spec": {"providerID": f"standin:///{name}"}})
             self.add_node(name, group)
@@ -177,17 +196,17 @@ class Provider:
             group["metadata"]["namespace"], reference["kind"].lower(), reference["name"]))["status"]["capacity"]
 
     def add_node(self, name, group):
-        described = {key.removeprefix(CAPACITY): value for key, value in notes(group).items()}
+        described = {key.removeprefix(CAPACITY): value for key, value in notes(group).items() if value}
         capacity = {"cpu": "4", "memory": "16Gi", "pods": "110", **self.template_capacity(group),
                     **{resource: described[key] for key, resource in RESOURCES.items() if key in described}}
-        if "gpu-count" in described:
+        if "gpu-count" in described and "dra-driver" not in described:
             capacity[described.get("gpu-type", "nvidia.com/gpu")] = described["gpu-count"]
         labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64",
-                  **dict(entry.split("=") for entry in entries(described.get("labels", "")))}
+                  **dict(entry.split("=") for entry in entries(described.get("labels", "")) if "=" in entry)}
         provider_id = f"standin://zone/{name}"
         self.api.create("/api/v1/nodes", {
             "metadata": {"name": name, "labels": labels},
-            "spec": {"providerID": provider_id, "taints": list(map(taint_of, entries(described.get("taints", ""))))},
+            "spec": {"providerID": provider_id, "taints": taints_of(described.get("taints", ""))},
             "status": {"capacity": capacity, "conditions": [{"type": "Ready", "status": "True"}],
                        "allocatable": {**capacity, "cpu": described.get("standin/allocatable-cpu", capacity["cpu"])}}})
         return provider_id

@@ -10,5 +10,5 @@ def crd($group; $served; $kind; $subresources): ($kind | ascii_downcase + "s") a
 {apiVersion: "v1", kind: "List", items: [
   (("MachineDeployment", "MachineSet", "MachinePool") as $kind | crd("cluster.x-k8s.io"; $version; $kind;
     {status: {}, scale: {specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas"}})),
-  crd("cluster.x-k8s.io"; $version; "Machine"; {status: {}}),
+  (("Cluster", "Machine") as $kind | crd("cluster.x-k8s.io"; $version; $kind; {status: {}})),
   crd("infrastructure.cluster.x-k8s.io"; "v1beta1"; "StandinMachineTemplate"; {})]}

@@ -3,6 +3,7 @@
 #include "objects/workload.h"
 
 #include "base/timestamp.h"
+#include "engine/price_reader.h"
 #include "expect.h"
 #include "nodes/capi/groups.h"
 #include "nodes/priority_expander.h"
@@ -151,15 +152,25 @@ static void add_other(struct loader *loader, const char *kind, const char *name,
     add_object(loader, kind, name, &out);
 }
 
+static void set_prices(struct loader *loader, struct str rows) {
+    char *text = arena_str(loader->arena, rows);
+    for (char *end = text; (end = strchr(end, ';'));) *end = '\n';
+    struct price_list *prices = ARENA_NEW(loader->arena, struct price_list);
+    struct error err;
+    if (!prices_read_text(loader->arena, str_of(text), prices, &err)) fail_msg("%s", err.message);
+    loader->snapshot->prices = prices;
+}
+
 static void add_line(struct loader *loader, struct str line) {
     struct str kind, stem;
     str_cut(str_trim(line), ' ', &kind, &line);
     str_cut(line, ' ', &stem, &line);
     if (str_is(kind, "set"))
         *VEC_PUSH(loader->arena, &loader->flags) =
-            (struct assignment){arena_str(loader->arena, stem), arena_str(loader->arena, line)};
+            (struct assignment){.name = arena_str(loader->arena, stem), .value = arena_str(loader->arena, line)};
     if (str_is(kind, "rival")) loader->snapshot->rival = arena_str(loader->arena, stem);
-    if (!kind.len || str_is(kind, "set") || str_is(kind, "rival")) return;
+    if (str_is(kind, "prices")) set_prices(loader, stem);
+    if (!kind.len || str_is(kind, "set") || str_is(kind, "rival") || str_is(kind, "prices")) return;
     const struct json *row = parse(loader->arena, line);
     for (int64_t i = 1; i <= json_int(row, "count", 1); i++) {
         const char *name = json_get(row, "count") ? arena_printf(loader->arena, "%.*s%ld", STR_ARG(stem), i)
@@ -203,14 +214,17 @@ void fixture_load(struct fixture *fixture, const char *text) {
     fill_in_sizes(&loader);
     struct snapshot objects[CAPI_KIND_COUNT];
     for (size_t i = 0; i < COUNT(objects); i++)
-        objects[i] = (struct snapshot){loader.capi[i].items, loader.capi[i].len};
+        objects[i] = (struct snapshot){.items = loader.capi[i].items, .len = loader.capi[i].len};
     capi_add_groups(loader.arena, objects, fixture->settings, no_template, NULL, &fixture->snapshot);
     if (fixture->snapshot.priorities) priorities_apply(loader.arena, &fixture->snapshot);
 }
 
 const char *fixture_plan(struct fixture *fixture, int64_t later) {
-    const struct packing_request request = {&fixture->snapshot, fixture->settings, &fixture->timers,
-                                            FIXTURE_NOW + later, .explain = true};
+    const struct packing_request request = {.snapshot = &fixture->snapshot,
+                                            .settings = fixture->settings,
+                                            .timers = &fixture->timers,
+                                            .now = FIXTURE_NOW + later,
+                                            .explain = true};
     const struct packing_plan *plan = fixture->plan = packing_plan_make(&fixture->arena, &request);
     struct buf text = {0};
     VEC_EACH (group, &plan->groups) {

@@ -9,6 +9,7 @@
  *   machine m {group: g, age: SECONDS, annotations: {}, meta: {}, status: {}}               one with no node
  *   set NAME VALUE                                                                          a setting
  *   rival NAME                                                                              another autoscaler
+ *   prices ROW;ROW                                                                          a prices file
  *   ANYKIND name {the object itself, without its name}
  *
  * `count: N` makes NAME1 to NAMEN. A group's size is by default its number of machines. */

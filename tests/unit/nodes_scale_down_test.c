@@ -82,6 +82,9 @@ TEST(drain_rules) {
          PAIR
          "PodDisruptionBudget b {metadata: {namespace: default}, spec: {selector: {matchExpressions: [{key: app, operator: Exists}]}}}\n pod p {node: a, labels: {app: w}}",
          {"budget b, which allows no disruption"}},
+        {"a freeze", "set freeze true\n" PAIR "machine m {group: g}", {"!abandon", "!Removable"}},
+        {"says so", "set freeze true\n" PAIR, {"a Unneeded", "the controller is frozen"}},
+        {"and lets groups grow", "set freeze true\n group g {}\n pod p {}", {"g +1"}},
         {"two budgets",
          PAIR BUDGET("b", "default", "1") BUDGET("c", "default", "1") "pod p {node: a, labels: {app: w}}",
          {"under both"}},

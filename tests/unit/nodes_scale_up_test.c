@@ -129,7 +129,7 @@ TEST(expanders) {
          "set expander priority\n" PRIORITIES("{10: [\".*\"], 50: [b.g$]}") TWO_SIZES "pod p {}",
          {"big +1", "small +0"}},
         {"an unlisted group comes last",
-         "set expander priority\n" PRIORITIES("{-5: [small]}") TWO_SIZES "pod p {}\n pod q {cpu: 3}",
+         "set expander priority\n" PRIORITIES("{-5: [small]}") TWO_SIZES "pod p {}\n pod q {cpu: 16}",
          {"small +1", "big +1"}},
         {"a bad pattern",
          "set expander priority,least-waste\n" PRIORITIES("{50: [big, \"(\"]}") TWO_SIZES "pod p {}",
@@ -139,7 +139,7 @@ TEST(expanders) {
          "group a {}\n group b {}\n node n {group: a}\n pod x {node: n, cpu: 4}\n pod p {}",
          {"b +1"}},
         {"the rest goes to the next",
-         "group a {max: 1}\n group b {cpu: 8, memory: 128Gi}\n pod p {count: 5}",
+         "group a {max: 1}\n group b {cpu: 8, memory: 128Gi}\n pod p {count: 12}",
          {"a +1", "b +1"}},
     };
     check_scenarios(cases, COUNT(cases));

@@ -1,6 +1,7 @@
 /* Everything that one pass observed. Plans are made from this alone. */
 #pragma once
 #include "base/id_map.h"
+#include "model/pricing/prices.h"
 #include "objects/disruption_budget.h"
 #include "objects/pod_scheduling.h"
 #include "objects/storage.h"
@@ -46,9 +47,10 @@ struct cluster_snapshot {
     VEC(struct node_group) groups;
     struct id_map workloads;                                               /* by uid */
     struct id_map namespaces, claims, volumes, storage_classes, csi_nodes; /* by id_of_name */
-    const char *priorities;  /* the text of the priority expander's ConfigMap, or NULL */
-    const char *leader_node; /* may be NULL */
-    const char *rival;       /* another node autoscaler that is active, or NULL */
-    text_list problems;      /* bad input that was skipped */
-    text_list gaps;          /* what a report could not read */
+    const char *priorities;          /* the text of the priority expander's ConfigMap, or NULL */
+    const struct price_list *prices; /* for the price expander, or NULL */
+    const char *leader_node;         /* may be NULL */
+    const char *rival;               /* another node autoscaler that is active, or NULL */
+    text_list problems;              /* bad input that was skipped */
+    text_list gaps;                  /* what a report could not read */
 };

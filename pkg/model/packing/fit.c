@@ -49,6 +49,11 @@ struct fit_reason fit_check(struct sim *sim, struct sim_pod *pod, size_t node) {
     return reason;
 }
 
+uint64_t fit_id(const struct sim_pod *pod) {
+    const struct pod_scheduling *facts = pod->facts;
+    return id_mix(id_mix(id_mix(facts->peers_id, facts->placement_id), facts->size_id), pod->volumes->id);
+}
+
 bool fit_alike(const struct sim_pod *a, const struct sim_pod *b) {
     return a->peers == b->peers && a->facts->placement_id == b->facts->placement_id &&
            a->facts->size_id == b->facts->size_id && a->volumes->id == b->volumes->id;

@@ -17,6 +17,8 @@ struct fit_reason fit_check(struct sim *sim, struct sim_pod *pod, size_t node);
 /* The reasons on all open nodes, counted: "too little cpu on 3 nodes, taint gpu on 1 node". */
 const char *fit_explain(struct sim *sim, struct sim_pod *pod);
 
+/* Pods with the same id fit exactly the same nodes. */
+uint64_t fit_id(const struct sim_pod *pod);
 /* Whether the two fit exactly the same nodes. */
 bool fit_alike(const struct sim_pod *a, const struct sim_pod *b);
 /* A constraint of the pod that is not modelled, or NULL. */

@@ -137,7 +137,7 @@ void group_health_assess(struct planner *planner) {
         count_group(planner, counted);
     }
     plan->halted = why_halted(planner);
-    if (!plan->halted) return;
+    if (!plan->halted && !plan->frozen) return;
     VEC_EACH (group, &plan->groups) {
         group->abandon.len = 0;
         group->excess = 0;

@@ -1,32 +1,6 @@
 #include "model/packing/node_template.h"
 
-/* A node that has just become ready may not have all of its labels and DaemonSet pods yet. */
-#define SETTLING_TIME TIME_MINUTE
-
-enum template_fitness { UNFIT, UNREADY, FRESH, SETTLED };
-
-static enum template_fitness fitness_as_model(const struct planner *planner, const struct node_plan *node) {
-    if (node->outcome != NODE_NEEDED && node->outcome != NODE_STARTING) return UNFIT;
-    if (node->outcome == NODE_STARTING || !node->node->ready) return UNREADY;
-    return node->node->cordoned || planner->in.now - node->node->meta.created < SETTLING_TIME ? FRESH : SETTLED;
-}
-
-/* The best real node to copy: the newest of the fittest, since it is the most like the next one. */
-static const struct node_plan *find_model(const struct planner *planner, const struct node_group *group) {
-    const struct node_plan *best = NULL;
-    enum template_fitness best_fitness = group->description ? UNREADY : UNFIT;
-    VEC_EACH (machine, &group->machines) {
-        if (!machine->node) continue;
-        const struct node_plan *node = planner_node(planner, machine->node->meta.name);
-        enum template_fitness fitness = fitness_as_model(planner, node);
-        if (fitness < best_fitness ||
-            (fitness == best_fitness && !(best && node->node->meta.created > best->node->meta.created)))
-            continue;
-        best = node;
-        best_fitness = fitness;
-    }
-    return best;
-}
+#include "model/packing/typical_node.h"
 
 /* A description gives capacity, of which a real node can allocate less. Without this, a pod that fits only the
  * description would buy a useless node each time the group had returned to zero. */
@@ -62,7 +36,7 @@ static bool runs_daemon(const sim_pod_list *pods, const struct sim_pod *daemon) 
 }
 
 static void choose_template(struct planner *planner, struct group_plan *group) {
-    const struct node_plan *model = find_model(planner, group->group);
+    const struct node_plan *model = typical_node_find(planner, group->group);
     const struct node *description = group->group->description;
     if (!model && !description) return;
     struct node *template = fresh_copy(planner->arena, planner->in.settings, model ? model->node : description);
@@ -89,36 +63,40 @@ void node_templates_choose(struct planner *planner) {
 }
 
 void reserve_for_daemons(struct planner *planner, const struct node_plan *node) {
-    if (planner->in.now - node->node->meta.created >= SETTLING_TIME) return;
+    if (planner->in.now - node->node->meta.created >= NODE_SETTLING_TIME) return;
     VEC_EACH (daemon, &planner->daemon_pods)
         if (!runs_daemon(&node->pods, *daemon) && !fit_check(planner->sim, *daemon, node->index).what)
             sim_place(planner->sim, *daemon, node->index);
 }
 
-size_t node_template_add(struct planner *planner, struct group_plan *group) {
+size_t node_template_add(struct planner *planner, struct group_plan *group, bool is_bought_now) {
     struct arena *arena = planner->arena;
     struct node *node = ARENA_NEW(arena, struct node);
     *node = *group->template;
-    node->meta.name = arena_printf(arena, "new node %ld", ++planner->new_names);
+    node->meta.name = arena_printf(arena, "new node %zu", planner->new_nodes.len);
     struct label *labels = ARENA_ARRAY(arena, struct label, node->meta.labels.len + 1);
     size_t len = 0;
-    labels[len++] = (struct label){NODE_HOSTNAME_LABEL, node->meta.name};
+    labels[len++] = (struct label){.key = NODE_HOSTNAME_LABEL, .value = node->meta.name};
     VEC_EACH (label, &node->meta.labels)
         if (!text_equal(label->key, NODE_HOSTNAME_LABEL)) labels[len++] = *label;
-    node->meta.labels = (struct labels){labels, len};
+    node->meta.labels = (struct labels){.items = labels, .len = len};
 
     size_t index = sim_add_node(planner->sim, node, group->empty_node.attach_limits, true);
-    *VEC_PUSH(arena, &planner->new_nodes) = group;
+    *VEC_PUSH(arena, &planner->new_nodes) = (struct new_node){.group = group, .is_bought_now = is_bought_now};
     VEC_EACH (pod, &group->empty_node.pods) sim_place(planner->sim, *pod, index);
     return index;
 }
 
-struct fit_reason node_template_check(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
+struct fit_reason node_template_check_alone(const struct group_plan *group, const struct sim_pod *pod) {
     struct fit_reason reason = fit_placement(pod, group->empty_node.facts);
-    if (!reason.what) reason = fit_room(pod, &group->empty_node);
+    return reason.what ? reason : fit_room(pod, &group->empty_node);
+}
+
+struct fit_reason node_template_check(struct planner *planner, struct group_plan *group, struct sim_pod *pod) {
+    struct fit_reason reason = node_template_check_alone(group, pod);
     if (reason.what || !topology_concerns(planner->sim->topology, pod->peers)) return reason;
     size_t mark = sim_mark(planner->sim);
-    reason = fit_check(planner->sim, pod, node_template_add(planner, group));
+    reason = fit_check(planner->sim, pod, node_template_add(planner, group, true));
     planner_undo(planner, mark);
     return reason;
 }

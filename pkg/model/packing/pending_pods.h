@@ -1,10 +1,14 @@
-/* Finds room for pods that have no node, on the nodes that exist or are on their way. */
+/* Finds room on real nodes for the pods that have none, and tells which of the others may cause a scale-up. */
 #pragma once
-#include "model/packing/planner.h"
+#include "model/packing/pod_batches.h"
 
-/* Returns the pods for which there is no room. */
-pod_plan_list pending_pods_place(struct planner *planner);
-/* Places one pod and records the outcome. Returns false if it fits nowhere. */
-bool pending_pod_place(struct planner *planner, struct pod_plan *pod);
-/* Sorts by each pod's share of a node of this size. */
-void pending_pods_sort(pod_plan_list *pods, const int64_t *node_size);
+struct pending_pods {
+    batch_list waiting;  /* they fit no real node */
+    batch_list refused;  /* see refusals.h */
+    pod_plan_list young; /* they fit no real node, and their scale-up delay has not passed */
+};
+
+struct pending_pods pending_pods_place(struct planner *planner);
+/* Gives the room that is left, also on new nodes, to the pods that cause no scale-up: the young, those that the
+ * scheduler has yet to try, and those on nodes that are leaving. */
+void pending_pods_reserve(struct planner *planner, const struct pending_pods *pending);

@@ -1,10 +1,13 @@
 #include "model/packing/plan.h"
 
+#include "model/packing/daemon_pods.h"
+#include "model/packing/expander.h"
 #include "model/packing/group_health.h"
 #include "model/packing/node_template.h"
 #include "model/packing/pending_pods.h"
 #include "model/packing/scale_down.h"
 #include "model/packing/scale_up.h"
+#include "settings/freeze.h"
 
 const char *pending_outcome_name(enum pending_outcome outcome) {
     static const char *const names[PENDING_OUTCOME_COUNT] = {"ScaleUp",  "AwaitingNode", "Fits",
@@ -24,7 +27,7 @@ static void list_nodes(struct planner *planner) {
     plan->nodes.items = ARENA_ARRAY(planner->arena, struct node_plan, snapshot->nodes.len);
     VEC_EACH (facts, &snapshot->nodes) {
         struct node_plan *node = &plan->nodes.items[plan->nodes.len++];
-        const struct unneeded_node *unneeded = map_get(&planner->in.timers->unneeded, (*facts)->meta.name);
+        const struct named_timer *unneeded = map_get(&planner->in.timers->unneeded, (*facts)->meta.name);
         *node = (struct node_plan){
             .node = *facts, .index = NO_NODE, .unneeded_since = unneeded ? unneeded->since : TIME_NEVER};
         id_map_at(planner->arena, &planner->node_by_name, id_of_name("", (*facts)->meta.name))->value = node;
@@ -44,8 +47,8 @@ static void list_pods(struct planner *planner) {
             *VEC_PUSH(arena, &planner->unbound) = pod;
         }
     }
-    VEC_EACH (known, &planner->in.snapshot->daemon_sets)
-        *VEC_PUSH(arena, &planner->daemon_pods) = sim_declare(planner->sim, *known);
+    known_pods daemons = daemon_pods_expected(arena, planner->in.snapshot);
+    VEC_EACH (known, &daemons) *VEC_PUSH(arena, &planner->daemon_pods) = sim_declare(planner->sim, *known);
 }
 
 /* Pods go to the first node that they fit, and removal is tried from the last. So the nodes that will stay come first,
@@ -79,19 +82,6 @@ static void simulate_real_nodes(struct planner *planner) {
     }
 }
 
-static void simulate_upcoming_nodes(struct planner *planner) {
-    VEC_EACH (group, &planner->plan->groups) {
-        if (!group->template) {
-            planner->totals.nodes += group->upcoming;
-            continue;
-        }
-        totals_add(&planner->totals, group->template, group->upcoming);
-        /* More nodes than pods would stay empty. */
-        for (int64_t i = 0; i < MIN(group->upcoming, (int64_t)planner->unbound.len + 1); i++)
-            node_template_add(planner, group);
-    }
-}
-
 struct packing_plan *packing_plan_make(struct arena *arena, const struct packing_request *request) {
     struct planner planner = {
         .arena = arena,
@@ -101,13 +91,18 @@ struct packing_plan *packing_plan_make(struct arena *arena, const struct packing
         .drain_rules = drain_rules_make(arena, request->snapshot, request->settings, request->now),
     };
     planner.plan->next_pass = TIME_NEVER;
+    int64_t thaw = freeze_until(request->settings, request->now);
+    if (thaw) planner.plan->frozen = arena_printf(arena, "the controller is %s", freeze_text(thaw).text);
+    RESOURCE_EACH (r) planner.total_bounds[r] = total_bounds(request->settings, r);
     list_nodes(&planner);
     list_pods(&planner);
     group_health_assess(&planner);
     simulate_real_nodes(&planner);
     node_templates_choose(&planner);
-    simulate_upcoming_nodes(&planner);
-    scale_up_plan(&planner, pending_pods_place(&planner));
+    expander_prepare(&planner);
+    struct pending_pods pending = pending_pods_place(&planner);
+    scale_up_plan(&planner, &pending);
+    pending_pods_reserve(&planner, &pending);
     scale_down_plan(&planner);
     timers_sweep(request->timers);
     return planner.plan;
@@ -124,6 +119,8 @@ const char *packing_plan_problem(struct arena *arena, const struct cluster_snaps
             return arena_printf(arena, "group %s lacks nodes that it asked for", group->group->name);
     }
     VEC_EACH (pod, &plan->pods)
-        if (pod->outcome == PENDING_STUCK) return "no group can grow for some pending pods";
+        if (pod->outcome == PENDING_STUCK)
+            return pod->is_refused ? "the scheduler refuses some pods that seem to fit"
+                                   : "no group can grow for some pending pods";
     return NULL;
 }

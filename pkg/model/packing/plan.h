@@ -4,6 +4,13 @@
 #include "model/packing/sim.h"
 #include "model/packing/timers.h"
 
+/* What nodes cost by the hour. */
+struct node_cost {
+    double size;     /* their cores, memory and GPUs at the settings' prices */
+    double price;    /* of those whose price is known */
+    double unpriced; /* the size of the others */
+};
+
 struct group_plan {
     const struct node_group *group;
     struct group_timers *timers;
@@ -18,10 +25,13 @@ struct group_plan {
     int64_t excess;                            /* size for which no machine was ever created, to give back */
     int64_t increase;                          /* nodes to add */
     const char *increase_reason;
+    const char *trial;          /* the increase is a trial for pods of this kind, for timers_note_trial; or NULL */
+    struct node_cost node_cost; /* of one new node */
 
     /* Private to the planner. */
     const struct node *template;
-    struct sim_node empty_node; /* the template with its DaemonSet and static pods, outside the simulation */
+    struct sim_node empty_node;    /* the template with its DaemonSet and static pods, outside the simulation */
+    const struct group_plan *like; /* the first of the groups that are like this one */
     const char *awaiting_reason;
     int64_t unneeded;
 };
@@ -42,7 +52,8 @@ struct pod_plan {
     enum pending_outcome outcome;
     struct group_plan *group; /* for the first two outcomes */
     const char *reason;
-    double weight; /* private to the planner */
+    bool is_refused; /* it seems to fit, but the scheduler keeps refusing it */
+    size_t node;     /* private to the planner */
 };
 
 enum node_outcome {
@@ -81,6 +92,7 @@ struct packing_plan {
     VEC(struct node_plan) nodes; /* in the order of the snapshot's */
     VEC(struct pod_plan) pods;   /* the unschedulable ones */
     const char *halted;          /* why nothing is scaled, or NULL */
+    const char *frozen;          /* why nothing is removed although groups may grow, or NULL */
     int64_t next_pass;           /* when a short wait ends, or TIME_NEVER */
 };
 

@@ -44,7 +44,7 @@ static const char *size_reason(struct planner *planner, const struct node_plan *
     if (staying == 1 && !group->description)
         return "it is the last of a group that has no capacity annotations to grow from zero";
     RESOURCE_EACH (r)
-        if (planner->totals.of[r] - node->node->allocatable.of[r] < planner->floors[r])
+        if (planner->totals.of[r] - node->node->allocatable.of[r] < planner->total_bounds[r].min)
             return arena_printf(planner->arena, "the cluster needs it for the minimum in %s", total_setting_name(r));
     return NULL;
 }
@@ -62,7 +62,9 @@ static const char *about_pod(struct planner *planner, const struct sim_pod *pod,
     return arena_printf(planner->arena, "pod %s %s", pod->meta->key, what);
 }
 
-static struct known_pod known(const struct sim_pod *pod) { return (struct known_pod){pod->meta, pod->facts}; }
+static struct known_pod known(const struct sim_pod *pod) {
+    return (struct known_pod){.meta = pod->meta, .facts = pod->facts};
+}
 
 static const char *pod_reason(struct planner *planner, const struct sim_pod *pod) {
     const char *reason = drain_blocking_reason(&planner->drain_rules, known(pod));
@@ -139,14 +141,15 @@ static const char *try_to_empty(struct planner *planner, struct node_plan *node)
 static const char *cool_down(struct planner *planner) {
     const struct settings *settings = planner->in.settings;
     const struct node_timers *timers = planner->in.timers;
+    if (planner->plan->frozen) return planner->plan->frozen;
     VEC_EACH (group, &planner->plan->groups)
         if (group->increase) return "a scale-up is starting";
     const struct {
         int64_t since, length;
         const char *after;
-    } waits[] = {{timers->last_add, settings->delay_after_add, "a scale-up"},
-                 {timers->last_failure, settings->delay_after_failure, "a failed removal"},
-                 {timers->last_removal, settings->delay_after_delete, "a removal"}};
+    } waits[] = {{.since = timers->last_add, .length = settings->delay_after_add, .after = "a scale-up"},
+                 {.since = timers->last_failure, .length = settings->delay_after_failure, .after = "a failed removal"},
+                 {.since = timers->last_removal, .length = settings->delay_after_delete, .after = "a removal"}};
     for (size_t i = 0; i < COUNT(waits); i++) {
         int64_t left = waits[i].since + waits[i].length - planner->in.now;
         if (waits[i].since && left > 0)
@@ -159,11 +162,11 @@ static void schedule_removal(struct planner *planner, struct node_plan *node, co
     const struct settings *settings = planner->in.settings;
     const struct group_overrides *overrides = &node->group->group->overrides;
     int64_t now = planner->in.now,
-            age = now - timers_of_unneeded(planner->in.timers, node->node->meta.name, now)->since;
+            age = now - timers_keep(&planner->in.timers->unneeded, node->node->meta.name, now)->since;
     int64_t required = node->node->ready ? group_time(overrides->unneeded_time, settings->unneeded_time)
                                          : group_time(overrides->unready_time, settings->unready_time);
     const char *wait = cooling;
-    if (age < required)
+    if (age < required && !planner->plan->frozen)
         wait = arena_printf(planner->arena, "goes in %s", age_text(required - age).text);
     else if (!wait && node->group->group->settling)
         wait = "its group is changing size";
@@ -196,7 +199,7 @@ static const char *standing_reason(struct planner *planner, const struct node_pl
     if (node->outcome == NODE_STARTING) return "not ready yet";
     if (node->outcome == NODE_UNMANAGED)
         return node->group ? arena_printf(planner->arena, "its group is skipped: %s", node->group->group->skipped)
-                           : "in no node group";
+                           : "in no node group of Cluster API";
     if (node->machine && node->machine->deleting) return "its machine is being deleted";
     if (!*node->node->removal) return "another program is removing it";
     return arena_printf(planner->arena, "draining, with %ld pod%s left%s%s", node->pods_to_move,
@@ -206,7 +209,6 @@ static const char *standing_reason(struct planner *planner, const struct node_pl
 void scale_down_plan(struct planner *planner) {
     /* A node that does not exist yet is no place to move a running pod to. */
     for (size_t i = planner->simulated.len; i < planner->sim->nodes.len; i++) sim_withdraw(planner->sim, i);
-    RESOURCE_EACH (r) planner->floors[r] = total_bounds(planner->in.settings, r).min;
     const char *cooling = cool_down(planner);
     for (size_t i = planner->simulated.len; i-- > 0;)
         if (planner->simulated.items[i]->outcome == NODE_NEEDED)

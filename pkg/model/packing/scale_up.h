@@ -1,5 +1,5 @@
-/* Decides which groups grow for the pods that fit no node. */
+/* Decides which groups grow for the pods that fit no node, and gives each such pod its reason. */
 #pragma once
-#include "model/packing/planner.h"
+#include "model/packing/pending_pods.h"
 
-void scale_up_plan(struct planner *planner, pod_plan_list waiting);
+void scale_up_plan(struct planner *planner, const struct pending_pods *pending);

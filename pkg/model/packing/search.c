@@ -37,6 +37,7 @@ struct node_search {
     sim_pod_list searched; /* the pods searched for since it was withdrawn */
     struct {
         const struct topology_peers *peers;
+        const struct pod_class *class;
         size_t node;
     } last;
 };
@@ -67,6 +68,7 @@ void search_room_appeared(struct sim *sim, size_t node) {
 void search_node_withdrawn(struct sim *sim, size_t node) {
     sim->search->blocks.items[node / BLOCK].open &= ~bit_of(node);
     sim->search->withdrawn = node;
+    search_restart(sim);
     sim->search->searched.len = 0;
 }
 
@@ -82,6 +84,8 @@ void search_node_returned(struct sim *sim, size_t node) {
     }
     search->withdrawn = NO_NODE;
 }
+
+void search_restart(struct sim *sim) { sim->search->last.peers = NULL; }
 
 void search_forget_full(struct sim *sim) { sim->search->generation++; }
 
@@ -172,6 +176,15 @@ static size_t first_with_room(struct sim *sim, struct sim_pod *pod, size_t first
     return class->full_until = next_with_room(sim, pod, MAX(class->full_until, at_least), sim->nodes.len);
 }
 
+/* Replicas that keep to separate nodes resume after the last one's node, instead of meeting all the earlier ones. Those
+ * that spread over zones must not: they would leave one pod on each node, and no node whole for a large pod. */
+static bool may_resume(const struct node_search *search, const struct sim_pod *pod) {
+    if (search->last.peers != pod->peers || search->last.class != pod->class) return false;
+    VEC_EACH (spread, &pod->facts->rules->spreads)
+        if (text_equal(spread->term.topology_key, NODE_HOSTNAME_LABEL)) return true;
+    return !pod->facts->rules->spreads.len;
+}
+
 size_t search_find_node(struct sim *sim, struct sim_pod *pod, size_t first) {
     if (pod->volumes->impossible) return NO_NODE;
     struct node_search *search = sim->search;
@@ -180,12 +193,12 @@ size_t search_find_node(struct sim *sim, struct sim_pod *pod, size_t first) {
     size_t ports_free = class->without_requests ? first_with_room(sim, class->without_requests, first, first) : first;
     size_t end = sim->nodes.len, low = first_with_room(sim, pod, first, ports_free);
 
-    /* Replicas that avoid one another resume after the last one's node, instead of meeting all the earlier ones. */
-    bool resume = search->last.peers == pod->peers && search->last.node > low && search->last.node < end;
+    bool resume = may_resume(search, pod) && search->last.node > low && search->last.node < end;
     size_t start = resume ? search->last.node : low;
     size_t found = next_fitting(sim, pod, start, end);
     if (found == NO_NODE) found = next_fitting(sim, pod, low, start);
     search->last.peers = pod->peers;
+    search->last.class = class;
     search->last.node = found;
     return found;
 }

@@ -11,6 +11,8 @@ struct node_search *search_new(struct arena *arena);
 void search_room_appeared(struct sim *sim, size_t node);
 void search_node_withdrawn(struct sim *sim, size_t node);
 void search_node_returned(struct sim *sim, size_t node);
+/* The next search must not depend on the last, which was undone. */
+void search_restart(struct sim *sim);
 /* What was learnt about full nodes no longer holds, because a pod was taken off a node. */
 void search_forget_full(struct sim *sim);
 /* The last nodes were dropped, and their indexes will be given to others. */

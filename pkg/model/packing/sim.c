@@ -106,6 +106,7 @@ size_t sim_mark(struct sim *sim) {
 }
 
 void sim_undo(struct sim *sim, size_t mark) {
+    search_restart(sim);
     size_t nodes_before = sim->nodes.len;
     while (sim->changes.len > mark) {
         struct sim_change change = sim->changes.items[--sim->changes.len];

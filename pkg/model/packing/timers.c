@@ -19,15 +19,29 @@ struct group_timers *timers_of_group(struct node_timers *timers, const char *id)
     return group;
 }
 
-struct unneeded_node *timers_of_unneeded(struct node_timers *timers, const char *name, int64_t now) {
-    struct unneeded_node *node = map_get(&timers->unneeded, name);
-    if (!node) {
-        node = HEAP_NEW_NAMED(struct unneeded_node, name, name);
-        node->since = now;
-        map_put(&timers->unneeded, node->name, node);
+struct named_timer *timers_keep(struct map *named, const char *name, int64_t now) {
+    struct named_timer *timer = map_get(named, name);
+    if (!timer) {
+        timer = HEAP_NEW_NAMED(struct named_timer, name, name);
+        timer->since = now;
+        map_put(named, timer->name, timer);
     }
-    node->seen = true;
-    return node;
+    timer->seen = true;
+    return timer;
+}
+
+static bool drop_if_older(void *entry, void *time) {
+    struct named_timer *timer = entry;
+    timer->seen = timer->since > *(const int64_t *)time;
+    if (timer->seen) return false;
+    free(timer);
+    return true;
+}
+
+void timers_keep_since(struct map *named, int64_t time) { map_drop_if(named, drop_if_older, &time); }
+
+void timers_note_trial(struct node_timers *timers, const char *kind, int64_t now) {
+    timers_keep(&timers->refusals[REFUSAL_TRIAL], kind, now)->since = now;
 }
 
 static bool drop_unless_seen(void *entry, bool *seen) {
@@ -41,24 +55,30 @@ static bool drop_group(void *entry, UNUSED void *context) {
     return drop_unless_seen(entry, &((struct group_timers *)entry)->seen);
 }
 
-static bool drop_node(void *entry, UNUSED void *context) {
-    return drop_unless_seen(entry, &((struct unneeded_node *)entry)->seen);
+static bool drop_named(void *entry, UNUSED void *context) {
+    return drop_unless_seen(entry, &((struct named_timer *)entry)->seen);
 }
 
 void timers_sweep(struct node_timers *timers) {
     map_drop_if(&timers->groups, drop_group, NULL);
-    map_drop_if(&timers->unneeded, drop_node, NULL);
+    map_drop_if(&timers->unneeded, drop_named, NULL);
+    for (size_t i = 0; i < REFUSAL_TIMER_COUNT; i++) map_drop_if(&timers->refusals[i], drop_named, NULL);
 }
 
 static void shift(int64_t *time, int64_t step) {
     if (*time) *time += step;
 }
 
+static void shift_named(struct map *named, int64_t step) {
+    MAP_EACH (entry, named) shift(&((struct named_timer *)entry->value)->since, step);
+}
+
 void timers_shift(struct node_timers *timers, int64_t step) {
     shift(&timers->last_add, step);
     shift(&timers->last_removal, step);
     shift(&timers->last_failure, step);
-    MAP_EACH (entry, &timers->unneeded) shift(&((struct unneeded_node *)entry->value)->since, step);
+    shift_named(&timers->unneeded, step);
+    for (size_t i = 0; i < REFUSAL_TIMER_COUNT; i++) shift_named(&timers->refusals[i], step);
     MAP_EACH (entry, &timers->groups) {
         struct group_timers *group = entry->value;
         shift(&group->backoff.until, step);
@@ -69,14 +89,19 @@ void timers_shift(struct node_timers *timers, int64_t step) {
     }
 }
 
+static void release_entries(struct map *map) {
+    MAP_EACH (entry, map) free(entry->value);
+    map_release(map);
+}
+
 void timers_forget_unneeded(struct node_timers *timers) {
-    MAP_EACH (entry, &timers->unneeded) free(entry->value);
-    map_release(&timers->unneeded);
+    release_entries(&timers->unneeded);
+    release_entries(&timers->refusals[REFUSAL_FITS]);
 }
 
 void timers_release(struct node_timers *timers) {
-    MAP_EACH (entry, &timers->groups) free(entry->value);
-    map_release(&timers->groups);
-    timers_forget_unneeded(timers);
+    release_entries(&timers->groups);
+    release_entries(&timers->unneeded);
+    for (size_t i = 0; i < REFUSAL_TIMER_COUNT; i++) release_entries(&timers->refusals[i]);
     *timers = (struct node_timers){0};
 }

@@ -24,24 +24,36 @@ struct group_timers {
     char id[];
 };
 
-struct unneeded_node {
+struct named_timer {
     int64_t since;
     bool seen;
     char name[];
 };
 
+/* See refusals.h. */
+enum refusal_timer {
+    REFUSAL_FITS,   /* by a pod's uid: since when it has seemed to fit */
+    REFUSAL_FUTILE, /* by a pod's uid: when a new node proved to be of no help */
+    REFUSAL_TRIAL,  /* by a kind of pod: when a node was last bought for it */
+    REFUSAL_TIMER_COUNT
+};
+
 struct node_timers {
-    struct map groups, unneeded;
+    struct map groups;
+    struct map unneeded, refusals[REFUSAL_TIMER_COUNT]; /* of struct named_timer */
     int64_t last_add, last_removal, last_failure;
 };
 
 /* These create the entry if need be, and keep it through the next sweep. */
 struct group_timers *timers_of_group(struct node_timers *timers, const char *id);
-struct unneeded_node *timers_of_unneeded(struct node_timers *timers, const char *name, int64_t now);
+struct named_timer *timers_keep(struct map *named, const char *name, int64_t now);
+/* Drops the timers that began before this time, and keeps the others through the next sweep. */
+void timers_keep_since(struct map *named, int64_t time);
+void timers_note_trial(struct node_timers *timers, const char *kind, int64_t now);
 /* Forgets the groups and nodes that were not asked for since the last sweep. */
 void timers_sweep(struct node_timers *timers);
 /* Moves every time, after the clock has been stepped by this much. */
 void timers_shift(struct node_timers *timers, int64_t step);
-/* For when nodes could not be watched: none is known to have stayed unneeded. */
+/* For when nodes could not be watched: none is known to have stayed unneeded, and no pod to have kept fitting. */
 void timers_forget_unneeded(struct node_timers *timers);
 void timers_release(struct node_timers *timers);

@@ -21,14 +21,23 @@ struct template_status {
     char key[];
 };
 
-struct provider *provider_open(struct kube *home, const struct settings *settings, bool watch, struct error *err) {
-    struct kube *kube = home;
-    if (!text_empty(settings->cloud_config))
-        kube = kube_open(&(struct kube_options){.kubeconfig = settings->cloud_config}, err);
-    if (!kube) {
+static struct kube *open_management_cluster(const struct settings *settings, struct error *err) {
+    /* An empty kubeconfig leaves the pod's own service account. */
+    struct kube *kube =
+        kube_open(&(struct kube_options){.kubeconfig = text_or(settings->cloud_config, "/dev/null")}, err);
+    if (kube) return kube;
+    if (text_empty(settings->cloud_config))
+        error_fill(
+            err, ERROR_INVALID,
+            "--clusterapi-cloud-config-authoritative needs a pod's service account; outside a pod, give --cloud-config");
+    else
         error_prefix(err, "--cloud-config");
-        return NULL;
-    }
+    return NULL;
+}
+
+struct provider *provider_open(struct kube *home, const struct settings *settings, bool watch, struct error *err) {
+    struct kube *kube = provider_is_elsewhere(settings) ? open_management_cluster(settings, err) : home;
+    if (!kube) return NULL;
     struct provider *provider = HEAP_NEW(struct provider);
     *provider = (struct provider){.kube = kube, .home = home, .watch = watch};
     return provider;

@@ -6,7 +6,11 @@
 
 struct provider;
 
-/* Uses `home` unless cloud-config names a management cluster. Makes no request. */
+/* Whether the settings put Cluster API's objects in another cluster than the nodes. */
+static inline bool provider_is_elsewhere(const struct settings *settings) {
+    return !text_empty(settings->cloud_config) || settings->cloud_config_authoritative;
+}
+/* Uses `home` unless the provider is elsewhere. Makes no request. */
 struct provider *provider_open(struct kube *home, const struct settings *settings, bool watch, struct error *err);
 void provider_close(struct provider *provider);
 

@@ -64,7 +64,7 @@ passes_go_by() {
 # clear_cluster: removes the workloads and groups of $NS, and all nodes.
 clear_cluster() {
   local type
-  for type in machinedeployments machinesets machinepools machines; do delete "$(capi_path "$type")"; done
+  for type in clusters machinedeployments machinesets machinepools machines; do delete "$(capi_path "$type")"; done
   for type in deploy replicaset daemonset pdb; do delete "$type"; done
   api DELETE "$(path_of pod)?gracePeriodSeconds=0" >/dev/null
   eventually field_is "$(capi_path machines)" '.items | length' 0
