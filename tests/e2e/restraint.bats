@@ -2,6 +2,7 @@
 
 load lib/all
 load lib/horizontal
+load lib/vertical
 
 setup_file() {
   cluster_up kubelet metrics
@@ -76,6 +77,12 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
 @test "a read-only install may only read, shows what it would do, and changes to a real one and back" {
   add_deployment web 3
   add_policy web '{minReplicas: 1, maxReplicas: 1}'
+  add_checkpoint sized app
+  add_busy_app sized '.spec.updatePolicy = {updateMode: "InPlace", minReplicas: 1}'
+  for incumbent in vpa-recommender-lease vpa-updater; do
+    create lease "$(jq -n --arg name "$incumbent" '{metadata: {name: $name},
+      spec: {holderIdentity: "it", leaseDurationSeconds: 600, renewTime: (now | todate | sub("Z"; ".000000Z"))}}')"
+  done
   install=(at_home install --image x --replicas 1 --engines "vertical,horizontal,resize,nodes")
   only_reads() { field_is "/apis/rbac.authorization.k8s.io/v1/clusterroles/kubectl-autoscale:$NS:settings" \
     '[.rules[].verbs[]] | unique' '["get","list","watch"]'; }
@@ -84,8 +91,8 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
   eventually can list pods -A
   write_kubeconfig "$LAB/$NS.settings.account" "$(service_account_token "$NS/settings")"
   field_is deploy/settings '.spec.template.spec.containers[0].args | index("--read-only") != null' true
-  forget_requests
-  start_at_home --leader-elect --read-only --engines vertical,horizontal,resize
+  start_at_home --leader-elect --read-only --engines vertical,horizontal,resize --updater-interval 1s
+  eventually says "Pod $NS/sized-" at_home status
   eventually says "scaled Deployment web from 3 to 1" at_home status
   says "read-only: it changes nothing" at_home status
   stop_controller
