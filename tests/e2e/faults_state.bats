@@ -85,7 +85,7 @@ sleepers() { NS=kubectl-autoscale field configmap/kubectl-autoscale-status '.dat
   add_checkpoint web app 48
   add_vpa web
   add_fault 500 'match=^GET .*checkpoints'
-  start_vertical -n "$NS"
+  start_vertical -n "$NS" --strategy vpa
   eventually fault_fired 3
   field_is vpa/web .status null
   clear_faults
