@@ -88,7 +88,7 @@ static void grant(struct subject *s) {
 
 static void refuse(struct subject *s, enum resize_state state) {
     s->detail.state = state;
-    s->detail.since = s->workload.now;
+    s->detail.since = s->workload.now += 10 * TIME_SECOND;
 }
 
 static void oom_kill(struct subject *s) {
@@ -312,11 +312,24 @@ TEST(test_refusals_come_to_rest) {
         }
         assert_true(!resize_lags(&s->pod) || answer == RESIZE_DEFERRED);
         struct resize_budget budget = {0};
-        resize_budget_count(&budget, &s->pod, NOW);
+        resize_budget_count(&budget, &s->pod, s->workload.now);
         assert_int_equal(budget.resizing, 0);
         RESOURCE_EACH (r)
             assert_false((!s->pod.ready || s->workload.is_frozen) && sizes_fall(&first, &s->more.in_force, r));
     }
+}
+
+TEST(test_a_stale_error_does_not_cost_the_cpu_change) {
+    struct subject *s = sized_pod(500, 500, 400 * MIB, 400 * MIB);
+    advise(s, MEMORY, 100 * MIB);
+    assert_true(step(s));
+    s->detail.message = "cannot decrease memory limits: [attempting to set pod memory limit]";
+    s->detail.state = RESIZE_FAILING;
+    assert_true(step(s));
+    assert_int_equal(s->container.limits[MEMORY], 400 * MIB);
+    refuse(s, RESIZE_FAILING);
+    assert_false(step(s));
+    assert_int_equal(s->container.limits[CPU], 100);
 }
 
 TEST(test_a_resize_that_never_ends_is_withdrawn) {
@@ -374,7 +387,7 @@ TEST(test_the_budget) {
             if (*kind == 'x') refuse(s, RESIZE_FAILING);
             s->pod.phase = *kind == 'p' ? POD_PENDING : POD_RUNNING;
             s->pod.ready = !strchr("up", *kind);
-            resize_budget_count(&budget, &s->pod, NOW);
+            resize_budget_count(&budget, &s->pod, s->workload.now);
         }
         for (const char *kind = cases[i].pods; *kind == 'r'; kind++) {
             struct resize_decision decision = {
@@ -425,6 +438,7 @@ int main(void) {
         cmocka_unit_test(test_deferred_growth_gives_way_to_a_cure),
         cmocka_unit_test(test_refusals_come_to_rest),
         cmocka_unit_test(test_a_resize_that_never_ends_is_withdrawn),
+        cmocka_unit_test(test_a_stale_error_does_not_cost_the_cpu_change),
         cmocka_unit_test(test_a_restart_is_foreseen),
         cmocka_unit_test(test_the_budget),
         cmocka_unit_test(test_wide_bounds_mean_thin_history),

@@ -1,7 +1,8 @@
 #include "model/sizing/resize_facts.h"
 
-/* An undated condition is taken to concern the last request once that is this old. */
-#define ANSWER_TIME (5 * TIME_SECOND)
+/* A kubelet keeps an old Error for a sync or two after a new request. That, and an undated condition, is taken to
+ * concern the last request once that is this old. */
+#define ANSWER_TIME (10 * TIME_SECOND)
 
 struct containers resize_in_force(struct arena *arena, const struct pod *pod) {
     struct containers containers = pod_resources_copy(arena, &pod->containers);
@@ -22,12 +23,22 @@ bool resize_lags(const struct pod *pod) {
     return false;
 }
 
+bool resize_lowers_memory_limit(const struct pod *pod) {
+    for (size_t i = 0; i < pod->containers.len; i++)
+        if (pod->containers.items[i].limits[RESOURCE_MEMORY] <
+            resize_detail_of(pod)->containers[i].in_force.limits[RESOURCE_MEMORY])
+            return true;
+    return false;
+}
+
 bool resize_is_under_way(const struct pod *pod, int64_t now) {
     const struct resize_detail *detail = resize_detail_of(pod);
     if (!resize_lags(pod)) return false;
     int64_t asked_at = detail->note ? detail->note->asked_at : 0, since = MAX(asked_at, detail->since);
-    if (detail->state == RESIZE_IN_PROGRESS) return !since || now - since < RESIZE_PATIENCE;
-    return detail->is_undated && now - asked_at < ANSWER_TIME;
+    bool refuses_limit = detail->state == RESIZE_FAILING && strstr(detail->message, "cannot decrease memory limits");
+    if (refuses_limit && resize_lowers_memory_limit(pod)) return false;
+    if (detail->state == RESIZE_IN_PROGRESS || refuses_limit) return !since || now - since < RESIZE_PATIENCE;
+    return (detail->is_undated || detail->state == RESIZE_FAILING) && now - asked_at < ANSWER_TIME;
 }
 
 bool resize_restarts(const struct pod *pod, const struct containers *wanted) {

@@ -62,6 +62,8 @@ struct resize_decision {
 struct containers resize_in_force(struct arena *arena, const struct pod *pod);
 /* Whether the spec asks for something that is not in force. */
 bool resize_lags(const struct pod *pod);
+/* Whether that includes a lower memory limit. */
+bool resize_lowers_memory_limit(const struct pod *pod);
 /* Whether the pod is in a resize that the kubelet has neither finished, nor refused, nor sat on for too long. */
 bool resize_is_under_way(const struct pod *pod, int64_t now);
 /* Whether going from the sizes in force to these restarts a container. */

@@ -61,7 +61,7 @@ void resize_record_kept_limit(struct resize_note *note, const char *reason, int6
 
 void resize_record_refusal(struct arena *arena, struct resize_note *note, const struct pod *pod, int64_t now) {
     const struct resize_detail *detail = resize_detail_of(pod);
-    bool falls[RESOURCE_COUNT] = {0}, rises[RESOURCE_COUNT] = {0}, lowers_limit = false, names_a_rise = false;
+    bool falls[RESOURCE_COUNT] = {0}, rises[RESOURCE_COUNT] = {0}, names_a_rise = false;
     for (size_t i = 0; i < pod->containers.len; i++) {
         struct sizes asked = sizes_of(&pod->containers.items[i]), present = detail->containers[i].in_force;
         RESOURCE_EACH (r) {
@@ -69,10 +69,9 @@ void resize_record_refusal(struct arena *arena, struct resize_note *note, const 
             rises[r] |= sizes_fall(&asked, &present, r);
             names_a_rise |= rises[r] && detail->lacks[r];
         }
-        lowers_limit |= asked.limits[RESOURCE_MEMORY] < present.limits[RESOURCE_MEMORY];
     }
     note->refusal = refusal_text(arena, detail);
-    if (detail->state == RESIZE_FAILING && lowers_limit) {
+    if (detail->state == RESIZE_FAILING && resize_lowers_memory_limit(pod)) {
         resize_record_kept_limit(note, note->refusal, now);
         return;
     }

@@ -203,7 +203,7 @@ static void act(struct resize_pass *run, struct arena *arena, const struct pod *
     if (run->snapshot.is_preview) return;
     if (awaits_a_run(pod, decision, run->snapshot.now))
         run->pass->not_before = MIN(run->pass->not_before, clock_now() + SHORTEST_GAP_IN_A_CRASH);
-    if (resize_detail_of(pod)->is_undated && resize_is_under_way(pod, run->snapshot.now))
+    if (resize_detail_of(pod)->state != RESIZE_IN_PROGRESS && resize_is_under_way(pod, run->snapshot.now))
         pass_again_in(run, LOOK_AGAIN);
 }
 
