@@ -139,6 +139,9 @@ static void explain_surprises(struct report *report, struct workload_report *wor
             after->name, amount_text(RESOURCE_MEMORY, after->requests[RESOURCE_MEMORY]).text,
             amount_text(RESOURCE_MEMORY, container->advice.worst_kill.amount).text,
             age_text(report->query.now - container->advice.worst_kill.time).text);
+    if (!container || !container->advice.has_target ||
+        !advice_goal(&container->advice, report->query.settings).keeps_ratio)
+        return;
     RESOURCE_EACH (r) {
         int64_t from = before->limits[r], to = after->limits[r];
         if (from <= 0 || to / from < STEEP_GROWTH || to < 2 * after->requests[r]) continue;
