@@ -12,9 +12,10 @@ Each pod gets an address in 10.244.0.0/16 and one in fd00::/64. Annotations stee
     standin/back-off: SECONDS               from a container's end to its restart, or else to the pod's end (2)
     standin/ignore: "true"                  leaves the pod alone
 
-As on a real node, a resize is refused whole if a memory limit would fall to the need plus the page cache. A container
-that is resized while it is down reports its new size at once, but the pod's cgroup keeps the old memory limit until
-memory is resized while the container runs.
+As on a real node, a resize is refused whole if a memory limit would fall to the need plus the page cache, and that
+error still shows for a second after a new patch. A container that is resized while it is down reports its new size at
+once, but the pod's cgroup keeps the old memory limit until memory is resized while the container runs. Such a resize
+also ends a back-off other than `inf`: the container runs a second later, and a patch in that second finds it running.
 """
 import argparse
 import copy
@@ -38,6 +39,7 @@ class Kubelet:
         self.numbers = itertools.count(FIRST_POD_NUMBER)
         self.running = {}  # by key: a pod_server.Pod, for the pods that were started here
         self.lives = {}  # by key
+        self.alarms = set()  # so that looks at a pod do not multiply
         self.pods = kube.Mirror("/api/v1/pods", self.due.put)
 
     def run(self):
@@ -53,9 +55,14 @@ class Kubelet:
     def has_passed(self, key, moment):
         """If not, the pod is looked at again then."""
         wait = moment - time.monotonic()
-        if 0 < wait < float("inf"):
-            threading.Timer(wait, self.due.put, [key]).start()
+        if 0 < wait < float("inf") and (key, moment) not in self.alarms:
+            self.alarms.add((key, moment))
+            threading.Timer(wait, self.ring, [key, moment]).start()
         return wait <= 0
+
+    def ring(self, key, moment):
+        self.alarms.discard((key, moment))
+        self.due.put(key)
 
     def sync(self, key, pod):
         if key in self.running and (not pod or pod["metadata"]["uid"] != self.running[key].uid):

@@ -57,17 +57,17 @@ def rules_of(namespace, pods):
 
 
 def reading(pod, rules):
-    containers, ages = [], []
+    containers, times = [], []
     for name, usage in pod["usage"].items():
         for prefix, container, rule in rules:
             if pod["metadata"]["name"].startswith(prefix) and container in ("", name):
                 usage = {**usage, **rule}
-        ages.append(int(usage.get("age", 0)))
+        times.append(usage.get("time", time.time() - int(usage.get("age", 0))))
         if usage.get("absent") != "true":
             containers.append({"name": name, "usage": {"cpu": usage["cpu"], "memory": usage["memory"]}})
     # The HPA controller ignores CPU until a whole window has passed since the pod became ready.
     return containers and {"metadata": pod["metadata"], "window": "1s", "containers": containers,
-                           "timestamp": kube.timestamp(time.time() - max(ages))}
+                           "timestamp": kube.timestamp(min(times))}
 
 
 def matcher(selector):
@@ -109,12 +109,13 @@ def register():
         time.sleep(0.1)
 
 
-def main():
+def serve(measured=lambda pods: pods):
+    """`measured` may replace the usage of the running pods."""
     pods = kube.Mirror("/api/v1/pods?fieldSelector=status.phase%3DRunning", reduce=reduce)
 
     class Metrics(kube.Handler):
         def do_GET(self):
-            found = answer(pods.objects.copy(), self.path)
+            found = answer(measured(pods.objects.copy()), self.path)
             self.reply(200 if found else 404, found or kube.failure(404, "NotFound", "not found"))
 
     kube.Server(("127.0.0.1", PORT), Metrics, tls=True)
@@ -124,4 +125,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    serve()

@@ -5,6 +5,7 @@ import time
 import kube
 
 HOST_IP = "10.244.0.1"
+SYNC_SECONDS = 1
 RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 
@@ -63,7 +64,9 @@ class Life:
     def __init__(self, uid, has_passed):
         self.uid, self.has_passed = uid, has_passed
         self.since = {}  # by container: when it last started or ended
+        self.starting = {}  # by container whose back-off a resize has ended: when it will run
         self.cgroup_limit = None
+        self.error, self.error_ends = None, None  # a refusal outlasts the patch that withdraws its cause
 
     def has_lasted(self, container, seconds):
         return self.has_passed(self.since.setdefault(container.name, time.monotonic()) + float(seconds))
@@ -76,6 +79,7 @@ class Life:
         if "terminated" in container.status["state"]:
             container.status["lastState"] = container.status["state"]
         container.status["restartCount"] += 1
+        self.starting.pop(container.name, None)
         self.enter(container, {"running": {"startedAt": kube.now()}})
 
     def resize(self, pod, containers):
@@ -86,14 +90,26 @@ class Life:
         for container in containers:
             if requests := container.wanted.get("requests"):
                 container.status["allocatedResources"] = requests
-            if not container.is_running():
+            if container not in due or container.is_running():
+                continue
+            if container.name in self.starting:
+                self.restart(container)
+            else:
                 container.status["resources"] = container.wanted
+                if note(pod, "back-off") != "inf":
+                    self.starting[container.name] = time.monotonic() + SYNC_SECONDS
         due = [c for c in due if c.is_running()]
         if due and hold == "InProgress":
             return {"type": "PodResizeInProgress"}
         if refusals := [refusal for c in due if (refusal := c.refusal())]:
-            return {"type": "PodResizeInProgress", "reason": "Error",
-                    "message": "cannot decrease memory limits: " + ", ".join(refusals)}
+            self.error, self.error_ends = {"type": "PodResizeInProgress", "reason": "Error",
+                                           "message": "cannot decrease memory limits: " + ", ".join(refusals)}, None
+            return self.error
+        if self.error and due:
+            self.error_ends = self.error_ends or time.monotonic() + SYNC_SECONDS
+            if not self.has_passed(self.error_ends):
+                return self.error
+        self.error = None
         moves_cgroup = any("memory" in c.changes() for c in due)
         for container in due:
             if container.changes() & container.restarts_for:
@@ -114,7 +130,7 @@ class Life:
 
     def back_off(self, pod, container):
         seconds = float(note(pod, "back-off", 2))
-        if self.has_lasted(container, seconds):
+        if self.has_passed(self.starting.get(container.name, math.inf)) or self.has_lasted(container, seconds):
             self.restart(container)
         elif "terminated" in container.status["state"] and self.has_lasted(container, seconds / 2):
             container.status.update(lastState=container.status["state"], state={"waiting": {
