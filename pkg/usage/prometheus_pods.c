@@ -5,7 +5,7 @@
 #include "usage/prometheus_clusters.h"
 #include "usage/prometheus_queries.h"
 
-#define POD_NAME_ENDINGS DIGITS LOWER_CASE
+#define ALPHANUMERIC DIGITS LOWER_CASE
 enum { MAX_CLUSTER_LABELS = 8 };
 
 struct past_listing {
@@ -14,11 +14,12 @@ struct past_listing {
     struct cluster_census census;
 };
 
-/* A listing that is too large is halved by namespaces, then by the last character of pods' names, then by time. */
+/* A listing that is too large is halved by namespaces, by the last and the first character of pods' names, and by time.
+ */
 struct listing_part {
     const char *const *namespaces;
     size_t count;
-    struct str endings;
+    struct str beginnings, endings;
     int64_t start, end;
 };
 
@@ -66,11 +67,13 @@ static const char *listing_text(struct arena *arena, const struct past_listing *
         buf_separate(&namespaces, "|");
         promql_add_literal_pattern(&namespaces, str_of(part.namespaces[i]));
     }
-    bool is_any_pod = str_is(part.endings, POD_NAME_ENDINGS);
-    struct history_scope scope = {.settings = listing->scan->reader->settings,
-                                  .matchers = buf_text(&listing->scan->matchers),
-                                  .namespaces = arena_take(arena, &namespaces),
-                                  .pods = is_any_pod ? ".+" : arena_printf(arena, ".*[%.*s]", STR_ARG(part.endings))};
+    bool is_any_pod = str_is(part.endings, ALPHANUMERIC);
+    struct history_scope scope = {
+        .settings = listing->scan->reader->settings,
+        .matchers = buf_text(&listing->scan->matchers),
+        .namespaces = arena_take(arena, &namespaces),
+        .pods = is_any_pod ? ".+"
+                           : arena_printf(arena, "[%.*s](.*[%.*s])?", STR_ARG(part.beginnings), STR_ARG(part.endings))};
     return history_listing_query(arena, listing->what, &scope);
 }
 
@@ -89,6 +92,11 @@ static bool ask_part(struct past_listing *listing, struct listing_part part, str
     return ok;
 }
 
+static void halve(struct str *first, struct str *second) {
+    first->len /= 2;
+    *second = (struct str){.ptr = second->ptr + first->len, .len = second->len - first->len};
+}
+
 static void list_part(struct past_listing *listing, struct listing_part part) {
     struct history_scan *scan = listing->scan;
     struct error err;
@@ -104,8 +112,9 @@ static void list_part(struct past_listing *listing, struct listing_part part) {
         second.namespaces += first.count;
         second.count -= first.count;
     } else if (remedy == REMEDY_FEWER_SERIES && part.endings.len > 1) {
-        first.endings.len = part.endings.len / 2;
-        second.endings = (struct str){part.endings.ptr + first.endings.len, part.endings.len - first.endings.len};
+        halve(&first.endings, &second.endings);
+    } else if (remedy == REMEDY_FEWER_SERIES && part.beginnings.len > 1) {
+        halve(&first.beginnings, &second.beginnings);
     } else if (remedy && can_shorten) {
         first.end = second.start = part.start + (part.end - part.start) / 2;
     } else {
@@ -121,7 +130,8 @@ static void list_all(struct past_listing *listing, enum history_listing what) {
     listing->what = what;
     list_part(listing, (struct listing_part){.namespaces = reader->namespaces.items,
                                              .count = reader->namespaces.len,
-                                             .endings = str_of(POD_NAME_ENDINGS),
+                                             .beginnings = str_of(ALPHANUMERIC),
+                                             .endings = str_of(ALPHANUMERIC),
                                              .start = MAX(reader->now - reader->settings->history_length, TIME_SECOND),
                                              .end = reader->now});
 }

@@ -32,6 +32,8 @@ setup_file() {
   prometheus_backfill "$LAB/history"
   prometheus_up
   prometheus_service
+  kubectl create clusterrole proxy --verb get --resource services/proxy
+  kubectl create clusterrolebinding proxy --clusterrole proxy --group system:serviceaccounts
   victoria_up
   victoria_backfill "$LAB/history"
 }
@@ -147,7 +149,8 @@ both_give() { # EXPECTED ARGUMENT...
 @test "a server's limits divide the requests, and change no figure" {
   whole=$(peaks "$VICTORIA_URL" -n paces && peaks "$VICTORIA_URL" -n signs)
   stop victoria TERM
-  victoria_up -search.maxSeries 4 -search.maxUniqueTimeseries 4 -search.maxPointsPerTimeseries 1500
+  victoria_up -search.maxSeries 10 -search.maxUniqueTimeseries 10 -search.maxPointsPerTimeseries 1500
   assert_eq "$(peaks "$VICTORIA_URL" -n paces && peaks "$VICTORIA_URL" -n signs)" "$whole"
-  logged victoria maxPointsPerTimeseries=
+  logged victoria 'error in "/api/v1/series'
+  logged victoria 'error in "/api/v1/query_range'
 }

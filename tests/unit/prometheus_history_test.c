@@ -66,7 +66,8 @@ struct listed_series {
 
 /* The label and the values that are left out, "" if none is, or "refused". */
 static const char *left_out(const struct listed_series *all) {
-    static const struct pod live = {.meta = {.key = "shop/db-0", .uid = "ours", .created = NOW - TIME_HOUR}, .node = "n1"};
+    static const struct pod live = {.meta = {.key = "shop/db-0", .uid = "ours", .created = NOW - TIME_HOUR},
+                                    .node = "n1"};
     struct cluster_census census = {0};
     for (int is_recent = 0; is_recent <= 1; is_recent++) {
         for (const struct listed_series *each = all; each->labels; each++) {
