@@ -28,14 +28,28 @@ static void set_metrics(const struct packing_plan *plan) {
     metric_set(&halted_metric, plan->halted != NULL);
 }
 
+static void report_unmade_scale_up(struct node_telemetry *telemetry, const struct packing_plan *plan,
+                                   const struct group_plan *group) {
+    const struct short_text sizes =
+        short_printf("from %ld to %ld", group->group->size, group->group->size + group->increase);
+    VEC_EACH (pod, &plan->pods) {
+        if (pod->outcome != PENDING_GETS_NODE || pod->group != group) continue;
+        events_post(telemetry->events, &kube_pods, pod->pod->meta, EVENT_NORMAL, "TriggeredScaleUp",
+                    "would grow group %s %s %s", group->group->name, sizes.text, group->increase_reason);
+        return;
+    }
+    log_info("would grow group %s %s %s", group->group->name, sizes.text, group->increase_reason);
+}
+
+/* A dry run sends no event, but keeps them for `status`. */
 static void report_dry_run(struct node_telemetry *telemetry, const struct packing_plan *plan) {
     VEC_EACH (group, &plan->groups)
         if (group->increase && once_set_is_news(&telemetry->reported, group->group->id, group->increase_reason))
-            log_info("would grow group %s from %ld to %ld %s", group->group->name, group->group->size,
-                     group->group->size + group->increase, group->increase_reason);
+            report_unmade_scale_up(telemetry, plan, group);
     VEC_EACH (node, &plan->nodes)
         if (node->outcome == NODE_REMOVE && once_set_is_news(&telemetry->reported, node->node->meta.uid, ""))
-            log_info("would remove node %s: %s", node->node->meta.name, node->reason);
+            events_post(telemetry->events, &kube_nodes, &node->node->meta, EVENT_NORMAL, "ScaleDown",
+                        "would remove node %s: %s", node->node->meta.name, node->reason);
 }
 
 static void report_stuck_pods(struct node_telemetry *telemetry, const struct packing_plan *plan) {
