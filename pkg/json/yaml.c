@@ -71,7 +71,9 @@ static void read_scalar(struct reader *reader, struct yaml_value *node) {
     const char *text = (const char *)reader->event.data.scalar.value;
     node->style = styles[reader->event.data.scalar.style];
     node->end = byte_at(reader, reader->event.end_mark);
-    bool bare = node->style == STYLE_PLAIN && !text_equal((const char *)reader->event.data.scalar.tag, YAML_STR_TAG);
+    const char *tag = (const char *)reader->event.data.scalar.tag;
+    node->is_tagged = tag && !text_equal(tag, YAML_STR_TAG);
+    bool bare = node->style == STYLE_PLAIN && !text_equal(tag, YAML_STR_TAG);
     /* Most texts are spared the three searches. */
     bool is_short = bare && reader->event.data.scalar.length < sizeof "false" && strchr("~nNtTyYoOfF", *text);
     if (is_short && (!*text || list_contains("~,null,Null,NULL", text))) {

@@ -136,6 +136,7 @@ static void splice_lines(struct splicer *splicer, size_t at, const struct yaml_m
 static void replace_scalar(struct splicer *splicer, const struct yaml_value *value, const struct yaml_addition *edit,
                            struct yaml_manner manner) {
     size_t old_len = strlen(value->value.text), start = value->start, end = value->end;
+    if (value->is_tagged) return;
     manner.quoting = STYLE_PLAIN;
     if (value->value.type == JSON_NULL) {
         start = start_of_emptiness(splicer, value);
@@ -160,13 +161,18 @@ static void replace_scalar(struct splicer *splicer, const struct yaml_value *val
 static void fill_block(struct splicer *splicer, const struct yaml_value *value, const struct yaml_value *parent,
                        const struct yaml_addition *edit, const struct yaml_manner *manner) {
     size_t start = start_of_emptiness(splicer, value);
-    if (start < value->end) {
-        while (start && is_blank(splicer->text[start - 1])) start--;
-        splice(splicer, start, value->end);
-    }
+    bool is_spelled = start < value->end;
+    while (is_spelled && start && is_blank(splicer->text[start - 1])) start--;
+    bool fills_line = is_spelled && start == line_start(splicer, start) && value->end == line_end(splicer, value->end);
+    if (is_spelled && !fills_line) splice(splicer, start, value->end);
     size_t step = edit->is_list && yaml_is(parent, JSON_OBJECT) ? manner->dash_indent : manner->indent;
     yaml_spell_block(&splicer->out, edit, parent ? parent->column + step : 0, manner);
-    splice_lines(splicer, value->end, manner);
+    if (fills_line) {
+        buf_drop_front(&splicer->out, strlen(manner->line_end));
+        splice(splicer, start, value->end);
+    } else {
+        splice_lines(splicer, value->end, manner);
+    }
 }
 
 static bool ends_in_block_scalar(const struct yaml_value *value) {

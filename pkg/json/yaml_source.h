@@ -38,6 +38,7 @@ struct yaml_value {
     uint32_t size;                 /* In values, with aliases expanded. */
     int height;
     enum yaml_style style;
+    bool is_tagged; /* A scalar with a tag other than !!str, which another text might not suit. */
     bool is_merged; /* Into another mapping, by <<. */
 };
 

@@ -1,5 +1,6 @@
 # Runs the commands in the README and in docs/. docs/testing.md has the convention.
 # builds: dist
+# needs: git
 
 load lib/all
 

@@ -60,3 +60,9 @@ seed_kubeconfig() {
     sed -E 's,@SERVER@,https://a.test,; s,@[A-Z_]+@,YQ==,' "$file" >"seed-${file##*/}"
   done
 }
+
+seed_yaml_edit() {
+  seeds 'a: &a\n  resources: {}  # kubectl-autoscale: shop/deployment/web/app\n  # limits:\nb:\n- <<: *a\n  c: "1"\n---\nd:\n' \
+    '\xef\xbb\xbfv: |\r\n  r:  # kubectl-autoscale: a/sts/b/c\r\n    requests: {cpu: 1}\r\nw: >-\r\n  x' \
+    '{\n\t"a": [{"requests": {"cpu": 1}}, null],\n\t"b": {}\n}' 'a: {{ x }}\n? b\n: !!str ~\n'
+}

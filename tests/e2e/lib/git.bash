@@ -16,8 +16,8 @@ put() { mkdir -p "$(dirname "$1")" && cat >"$1"; }
 changed_lines() { git diff -U0 | grep -E '^[-+]' | grep -vE '^(\+\+\+|---) ' || true; }
 changed_files() { git status --porcelain | cut -c4- | xargs; }
 
-# advise ARG...: recommend, from $USAGE.
-advise() { ka recommend -f "$USAGE" -n "$NS" "$@"; }
+# advise ARG...: recommend, from $USAGE, by the strategy whose figures never change.
+advise() { ka recommend -f "$USAGE" -n "$NS" --strategy vpa "$@"; }
 
 # deployment_yaml NAME [RESOURCES]: its one container, app, has these resources on line 13.
 deployment_yaml() {
@@ -36,4 +36,19 @@ spec:
           image: images.example/$1:1
           resources: ${2:-"{requests: {cpu: 900m, memory: 2Gi}}"}
 END
+}
+
+# add_example_repository: what the documentation's commands work on, in the present folder. It needs lib/recommend.
+add_example_repository() {
+  export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_NAME=test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.com
+  usage_rows web app 200m 300Mi | USAGE=usage.csv write_usage
+  deployment_yaml web | put k8s/web.yaml
+  deployment_yaml web | put base/web.yaml
+  echo 'resources: [web.yaml]' >base/kustomization.yaml
+  echo 'resources: [../../base]' | put overlays/prod/kustomization.yaml
+  printf '%s\n' 'apiVersion: v2' 'name: web' 'version: 1.0.0' | put charts/web/Chart.yaml
+  deployment_yaml web '{{ toJson .Values.resources }}' | put charts/web/templates/web.yaml
+  echo 'resources: {}' >prod.yaml
+  git init -q -b main . && commit_all
+  git init -q --bare .git/origin && git remote add origin .git/origin
 }
