@@ -45,8 +45,9 @@ static void rest_after_restore(const struct resize_facts *facts, const struct co
     RESOURCE_EACH (r) goal->no_fall[r] = BOUND_UNDONE;
     bool is_short = resize_is_starved(facts->pod, container, history_start(facts->workload)) ||
                     goal->evidence.peak[RESOURCE_MEMORY] > container->requests[RESOURCE_MEMORY];
-    if (goal->oom_level && !is_short && goal->target[RESOURCE_MEMORY] > container->requests[RESOURCE_MEMORY])
-        goal->target[RESOURCE_MEMORY] = 0;
+    bool would_grow = goal->target[RESOURCE_MEMORY] > container->requests[RESOURCE_MEMORY] ||
+                      resize_memory_level(container) <= goal->oom_level;
+    if (goal->oom_level && !is_short && would_grow) goal->target[RESOURCE_MEMORY] = 0;
 }
 
 void resize_restrain(const struct resize_facts *facts) {
