@@ -10,7 +10,7 @@ static int smallest_first(const void *left, const void *right) {
 }
 
 /* A node_opener, whose context is a list of like groups. */
-static size_t open_node(struct planner *planner, const struct pod_batch *batch, void *context) {
+static size_t open_node(struct planner *planner, const struct pending_batch *batch, void *context) {
     group_list *groups = context;
     VEC_SORT(groups, smallest_first);
     VEC_EACH (each, groups) {
@@ -46,8 +46,8 @@ static void pack(struct planner *planner, group_list groups, enum packing_order 
     batches_place(planner, pods, open_node, &groups);
 }
 
-static struct estimate try_order(struct planner *planner, const group_list *groups, const batch_list *pods,
-                                 enum packing_order order) {
+static struct node_estimate try_order(struct planner *planner, const group_list *groups, const batch_list *pods,
+                                      enum packing_order order) {
     batch_list *scratch = &planner->trial_batches;
     select_suited(planner, pods, groups, scratch);
     struct expansion result = {
@@ -63,13 +63,13 @@ static struct estimate try_order(struct planner *planner, const group_list *grou
     }
     planner_undo(planner, mark);
     VEC_SORT(&result.groups, smallest_first);
-    return (struct estimate){.expansion = result, .order = order};
+    return (struct node_estimate){.expansion = result, .order = order};
 }
 
-struct estimate estimate_make(struct planner *planner, const group_list *groups, const batch_list *pods) {
-    struct estimate first = try_order(planner, groups, pods, ORDER_CONSTRAINED_FIRST);
+struct node_estimate estimate_make(struct planner *planner, const group_list *groups, const batch_list *pods) {
+    struct node_estimate first = try_order(planner, groups, pods, ORDER_CONSTRAINED_FIRST);
     if (!batches_have_constraints(pods)) return first;
-    struct estimate second = try_order(planner, groups, pods, ORDER_LARGEST_FIRST);
+    struct node_estimate second = try_order(planner, groups, pods, ORDER_LARGEST_FIRST);
     const struct expansion *a = &first.expansion, *b = &second.expansion;
     return b->pods > a->pods || (b->pods == a->pods && b->nodes < a->nodes) ? second : first;
 }
@@ -89,16 +89,16 @@ void estimates_make(struct planner *planner, const batch_list *pods, estimate_li
         if (group->like != group) continue;
         group_list groups = like_groups_with_room(planner, group);
         if (!groups.len) continue;
-        struct estimate estimate = estimate_make(planner, &groups, pods);
+        struct node_estimate estimate = estimate_make(planner, &groups, pods);
         if (!estimate.expansion.nodes) continue;
-        struct estimate *slot = VEC_PUSH(planner->arena, estimates);
+        struct node_estimate *slot = VEC_PUSH(planner->arena, estimates);
         for (; slot > estimates->items && expansion_beats(expanders, &estimate.expansion, &slot[-1].expansion); slot--)
             *slot = slot[-1];
         *slot = estimate;
     }
 }
 
-struct group_plan *estimate_best_group(struct planner *planner, const struct pod_batch *batch) {
+struct group_plan *estimate_best_group(struct planner *planner, const struct pending_batch *batch) {
     struct sim_pod *pod = batch_sample(batch);
     struct expansion best = {0};
     VEC_EACH (group, &planner->plan->groups) {
@@ -115,7 +115,7 @@ struct group_plan *estimate_best_group(struct planner *planner, const struct pod
     return best.nodes ? best.groups.items[0] : NULL;
 }
 
-void estimate_adopt(struct planner *planner, const struct estimate *estimate, batch_list *pods) {
+void estimate_adopt(struct planner *planner, const struct node_estimate *estimate, batch_list *pods) {
     batch_list *suited = &planner->trial_batches;
     size_t kept = 0;
     select_suited(planner, pods, &estimate->expansion.groups, suited);

@@ -67,7 +67,7 @@ static void place_on_real_nodes(struct planner *planner, const batch_list *batch
 }
 
 /* Records the pods that found a real node, sets the young aside, and leaves the rest in the batch. */
-static void sort_out(struct planner *planner, struct pod_batch *batch, pod_plan_list *young) {
+static void sort_out(struct planner *planner, struct pending_batch *batch, pod_plan_list *young) {
     if (batch->pods.items[0]->node != NO_NODE) refusals_note_fit(planner, batch);
     size_t kept = 0;
     VEC_EACH (pod, &batch->pods) {

@@ -8,7 +8,7 @@
 
 typedef VEC(struct pod_plan *) pod_plan_list;
 typedef VEC(struct group_plan *) group_list;
-typedef VEC(struct pod_batch) batch_list;
+typedef VEC(struct pending_batch) batch_list;
 
 struct new_node {
     struct group_plan *group;

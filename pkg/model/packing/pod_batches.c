@@ -25,7 +25,7 @@ batch_list batches_make(struct planner *planner, const pod_plan_list *pods) {
         const struct sim_pod *pod = (*each)->pod;
         struct id_slot *number = id_map_at(planner->arena, &numbers, fit_id(pod));
         if (!number->count) {
-            const struct pod_batch batch = {
+            const struct pending_batch batch = {
                 .suits = groups_that_suit(planner, pod), .rank = rank_of(planner, pod), .position = batches.len};
             *VEC_PUSH(planner->arena, &batches) = batch;
             number->count = (int64_t)batches.len;
@@ -52,21 +52,22 @@ bool batches_have_constraints(const batch_list *batches) {
     return false;
 }
 
-int64_t batch_count_choices(const struct planner *planner, const struct pod_batch *batch, const group_list *groups) {
+int64_t batch_count_choices(const struct planner *planner, const struct pending_batch *batch,
+                            const group_list *groups) {
     int64_t choices = 0;
     VEC_EACH (group, groups) choices += batch_suits(planner, batch, *group);
     return choices;
 }
 
 static int largest_first(const void *left, const void *right) {
-    const struct pod_batch *a = left, *b = right;
+    const struct pending_batch *a = left, *b = right;
     if (a->choices != b->choices) return a->choices < b->choices ? -1 : 1;
     if (a->weight != b->weight) return a->weight > b->weight ? -1 : 1;
     return a->position < b->position ? -1 : a->position > b->position;
 }
 
 static int constrained_first(const void *left, const void *right) {
-    const struct pod_batch *a = left, *b = right;
+    const struct pending_batch *a = left, *b = right;
     return a->choices == b->choices && a->rank != b->rank ? a->rank - b->rank : largest_first(a, b);
 }
 
@@ -82,7 +83,7 @@ void batches_sort(const struct planner *planner, batch_list *batches, const grou
 }
 
 /* Returns whether it placed any pod. Once one fits nowhere, neither do the rest. */
-static bool place_batch(struct planner *planner, struct pod_batch *batch, node_opener *open, void *context) {
+static bool place_batch(struct planner *planner, struct pending_batch *batch, node_opener *open, void *context) {
     size_t placed = 0;
     VEC_EACH (each, &batch->pods) {
         planner->searches++;
@@ -98,7 +99,7 @@ static bool place_batch(struct planner *planner, struct pod_batch *batch, node_o
 }
 
 /* Placing other pods can make room for this one, by evening out a spread or by being the pod that it must be near. */
-static bool may_fit_later(const struct pod_batch *batch) {
+static bool may_fit_later(const struct pending_batch *batch) {
     const struct pod_rules *rules = batch_sample(batch)->facts->rules;
     return rules->spreads.len || rules->affinity.len;
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "model/packing/planner.h"
 
-struct pod_batch {
+struct pending_batch {
     pod_plan_list pods; /* those that are not placed yet */
     const bool *suits;  /* for each group: whether one of them fits an empty new node, other pods aside */
     int rank;           /* see batches_sort */
@@ -24,14 +24,14 @@ int64_t batches_count_pods(const batch_list *batches);
 /* Whether the two orders can differ. */
 bool batches_have_constraints(const batch_list *batches);
 
-static inline struct sim_pod *batch_sample(const struct pod_batch *batch) { return batch->pods.items[0]->pod; }
-static inline bool batch_suits(const struct planner *planner, const struct pod_batch *batch,
+static inline struct sim_pod *batch_sample(const struct pending_batch *batch) { return batch->pods.items[0]->pod; }
+static inline bool batch_suits(const struct planner *planner, const struct pending_batch *batch,
                                const struct group_plan *group) {
     return batch->suits[group - planner->plan->groups.items];
 }
-int64_t batch_count_choices(const struct planner *planner, const struct pod_batch *batch, const group_list *groups);
+int64_t batch_count_choices(const struct planner *planner, const struct pending_batch *batch, const group_list *groups);
 /* Drops the first pods of a batch. */
-static inline void batch_advance(struct pod_batch *batch, size_t count) {
+static inline void batch_advance(struct pending_batch *batch, size_t count) {
     batch->pods = (pod_plan_list){.items = batch->pods.items + count, .len = batch->pods.len - count};
 }
 
@@ -41,7 +41,7 @@ void batches_sort(const struct planner *planner, batch_list *batches, const grou
                   const int64_t *node_size, enum packing_order order);
 
 /* Adds a node that a pod of the batch fits, and returns its index, or NO_NODE. */
-typedef size_t node_opener(struct planner *planner, const struct pod_batch *batch, void *context);
+typedef size_t node_opener(struct planner *planner, const struct pending_batch *batch, void *context);
 /* Puts each pod on the first node that it fits, which it notes in pod_plan.node, and leaves the rest in the list.
  * `open` may be NULL. */
 void batches_place(struct planner *planner, batch_list *batches, node_opener *open, void *context);

@@ -55,7 +55,7 @@ static struct answer judge(struct purchase_search *search, double share) {
 }
 
 /* Takes one step, if it adds a node, and then the best next ones until none helps. Returns whether it took any. */
-static bool extend(struct purchase_search *search, const struct estimate *step) {
+static bool extend(struct purchase_search *search, const struct node_estimate *step) {
     bool grew = step->expansion.nodes > 0;
     if (grew) estimate_adopt(search->planner, step, search->left);
     while (search->left->len && has_time(search)) {
@@ -69,7 +69,7 @@ static bool extend(struct purchase_search *search, const struct estimate *step) 
 
 /* An estimate adds nodes one by one, and a layout has them all from the start, so the two can disagree. Nodes are
  * added where the layout leaves pods over, and taken away where it leaves them empty, until neither helps. */
-static void follow(struct purchase_search *search, const struct estimate *first_step, double share) {
+static void follow(struct purchase_search *search, const struct node_estimate *first_step, double share) {
     struct planner *planner = search->planner;
     VEC_EACH (group, &planner->plan->groups) planner_grow(planner, group, -group->increase);
     layout_make(planner, search->waiting, search->left);
@@ -78,7 +78,7 @@ static void follow(struct purchase_search *search, const struct estimate *first_
     for (int layouts = 0; layouts < MAX_LAYOUTS; layouts++) {
         struct answer answer = judge(search, share);
         if (search->is_best_laid_out) share = 1;
-        struct estimate again = estimate_make(planner, &first_step->expansion.groups, search->left);
+        struct node_estimate again = estimate_make(planner, &first_step->expansion.groups, search->left);
         if (!extend(search, &again)) {
             if (!is_better(search, answer, 1, settled) || !layout_trim(planner)) return;
             settled = answer;
@@ -130,7 +130,7 @@ static void try_each_alone(struct purchase_search *search, const group_list *gro
         VEC_EACH (each, &planner->plan->groups) planner_grow(planner, each, -each->increase);
         layout_make(planner, search->waiting, search->left);
         search->is_best_laid_out = false;
-        struct estimate step = estimate_make(planner, &alone, search->left);
+        struct node_estimate step = estimate_make(planner, &alone, search->left);
         if (serves_as_many(search, &step.expansion) && may_be_cheaper(search, &step.expansion, share))
             follow(search, &step, share);
     }

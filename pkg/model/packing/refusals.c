@@ -6,7 +6,7 @@
 #define TRIAL_PAUSE TIME_HOUR
 
 /* A batch is timed by its oldest pod. A busy queue, whose pods each fit for a moment, thus never seems refused. */
-static const char *oldest_uid(const struct pod_batch *batch) {
+static const char *oldest_uid(const struct pending_batch *batch) {
     const struct record *oldest = batch_sample(batch)->meta;
     VEC_EACH (pod, &batch->pods)
         if ((*pod)->pod->meta->created < oldest->created) oldest = (*pod)->pod->meta;
@@ -26,7 +26,7 @@ static const struct named_timer *timer_of(const struct planner *planner, enum re
     return map_get(&planner->in.timers->refusals[which], name);
 }
 
-void refusals_note_fit(struct planner *planner, const struct pod_batch *batch) {
+void refusals_note_fit(struct planner *planner, const struct pending_batch *batch) {
     timers_keep(&planner->in.timers->refusals[REFUSAL_FITS], oldest_uid(batch), planner->in.now);
 }
 
@@ -39,7 +39,7 @@ static bool scheduler_is_behind(const struct planner *planner) {
     return false;
 }
 
-static void decide_all(struct planner *planner, const struct pod_batch *batch, enum pending_outcome outcome,
+static void decide_all(struct planner *planner, const struct pending_batch *batch, enum pending_outcome outcome,
                        struct group_plan *group, const char *consequence) {
     const char *reason = arena_printf(planner->arena, "seems to fit, but the scheduler keeps refusing it (%s); %s",
                                       batch_sample(batch)->facts->refusal, consequence);
@@ -50,7 +50,7 @@ static void decide_all(struct planner *planner, const struct pod_batch *batch, e
     }
 }
 
-static void give_up(struct planner *planner, const struct pod_batch *batch) {
+static void give_up(struct planner *planner, const struct pending_batch *batch) {
     timers_keep(&planner->in.timers->refusals[REFUSAL_FUTILE], oldest_uid(batch), planner->in.now);
     decide_all(planner, batch, PENDING_STUCK, NULL, "a new or empty node did not help");
 }
@@ -61,7 +61,7 @@ struct refusal_evidence {
     bool trial_arrived, trial_helped;
 };
 
-static struct refusal_evidence gather_evidence(struct planner *planner, const struct pod_batch *batch) {
+static struct refusal_evidence gather_evidence(struct planner *planner, const struct pending_batch *batch) {
     struct sim_pod *pod = batch_sample(batch);
     const struct named_timer *trial = timer_of(planner, REFUSAL_TRIAL, kind_name(planner, pod));
     struct refusal_evidence evidence = {0};
@@ -83,8 +83,8 @@ static struct refusal_evidence gather_evidence(struct planner *planner, const st
 }
 
 /* The first pods of the batch, as many as fit real nodes. */
-static struct pod_batch part_that_fits(struct planner *planner, const struct pod_batch *batch) {
-    struct pod_batch rest = *batch, part = *batch;
+static struct pending_batch part_that_fits(struct planner *planner, const struct pending_batch *batch) {
+    struct pending_batch rest = *batch, part = *batch;
     size_t mark = sim_mark(planner->sim);
     batches_place(planner, &(batch_list){.items = &rest, .len = 1}, NULL, NULL);
     planner_undo(planner, mark);
@@ -93,7 +93,7 @@ static struct pod_batch part_that_fits(struct planner *planner, const struct pod
 }
 
 /* Leaves in the batch the pods that are to be planned as usual. */
-static void examine(struct planner *planner, struct pod_batch *batch, bool may_believe, batch_list *refused) {
+static void examine(struct planner *planner, struct pending_batch *batch, bool may_believe, batch_list *refused) {
     const char *uid = oldest_uid(batch);
     const struct named_timer *fits = timer_of(planner, REFUSAL_FITS, uid),
                              *futile = timer_of(planner, REFUSAL_FUTILE, uid);
@@ -104,7 +104,7 @@ static void examine(struct planner *planner, struct pod_batch *batch, bool may_b
         if (evidence.fits_recent_node) return;
         is_futile = evidence.fits_empty_node || (evidence.trial_arrived && !evidence.trial_helped);
     }
-    struct pod_batch part = is_futile ? *batch : part_that_fits(planner, batch);
+    struct pending_batch part = is_futile ? *batch : part_that_fits(planner, batch);
     if (!part.pods.len) return;
     if (is_futile) {
         give_up(planner, batch);
@@ -129,14 +129,14 @@ batch_list refusals_take(struct planner *planner, batch_list *pending) {
     return refused;
 }
 
-static struct group_plan *group_with_new_node(struct planner *planner, const struct pod_batch *batch) {
+static struct group_plan *group_with_new_node(struct planner *planner, const struct pending_batch *batch) {
     VEC_EACH (group, &planner->plan->groups)
         if (group->upcoming + group->increase > 0 && batch_suits(planner, batch, group)) return group;
     return NULL;
 }
 
 /* Returns the group that grows by one node, or NULL. */
-static struct group_plan *buy_trial(struct planner *planner, const struct pod_batch *batch) {
+static struct group_plan *buy_trial(struct planner *planner, const struct pending_batch *batch) {
     struct group_plan *group = estimate_best_group(planner, batch);
     if (!group) return NULL;
     planner_grow(planner, group, 1);
@@ -144,7 +144,7 @@ static struct group_plan *buy_trial(struct planner *planner, const struct pod_ba
     return group;
 }
 
-static void plan_batch(struct planner *planner, const struct pod_batch *batch) {
+static void plan_batch(struct planner *planner, const struct pending_batch *batch) {
     struct group_plan *group = group_with_new_node(planner, batch);
     if (!group) {
         const char *reason = planner->plan->halted;
