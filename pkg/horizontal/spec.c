@@ -37,12 +37,8 @@ struct short_text resource_goal_text(enum resource resource, const struct resour
     return amount_text(resource, goal->amount);
 }
 
-static bool names_a_resource(const struct scale_policy *policy) {
-    return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
-}
-
 struct resource_goal policy_resource_goal(const struct scale_policy *policy, enum resource resource) {
-    if (!names_a_resource(policy))
+    if (!policy_names_a_resource(policy) && !policy->has_load)
         return (struct resource_goal){.percent = resource == RESOURCE_CPU ? DEFAULT_CPU_PERCENT : 0};
     struct resource_goal goal;
     struct error absent;
@@ -77,18 +73,31 @@ static bool resolve_resources(const struct scale_policy *policy, struct load_rul
     return true;
 }
 
-static bool check_source(const struct scale_policy *policy, const struct load_rules *rules, struct error *err) {
-    if (!load_source_check(&policy->load, err)) return false;
-    if (!load_source_of(&policy->load)->reads_pods || rules->min > 0 || rules->needs_route) return true;
-    return error_set(err, ERROR_INVALID,
-                     "this policy could reach zero but never wake, since zero pods leave nothing to scrape; "
-                     "give --min 1 or --wake-service");
+static bool check_load(const struct load_spec *load, struct error *err) {
+    struct resource_goal goal;
+    if (!text_empty(load->goal)) return resource_goal_parse(load->resource, load->goal, &goal, err);
+    if (load->target >= SMALLEST_TARGET) return load_source_check(load, err);
+    return error_set(err, ERROR_INVALID, "load needs a target for each pod of at least %g; give --target",
+                     SMALLEST_TARGET);
+}
+
+static bool check_loads(const struct scale_policy *policy, const struct load_rules *rules, struct error *err) {
+    bool can_wake = rules->min > 0 || rules->needs_route;
+    VEC_EACH (load, &policy->loads) {
+        if (!check_load(load, err))
+            return policy->loads.len > 1 && error_wrap(err, "load %d", (int)(load - policy->loads.items) + 1);
+        can_wake = can_wake || (text_empty(load->goal) && !load_source_of(load)->reads_pods);
+    }
+    return can_wake || error_set(err, ERROR_INVALID,
+                                 "this policy could reach zero but never wake, since zero pods leave nothing to "
+                                 "scrape; give --min 1 or --wake-service");
 }
 
 static bool check_trust(const struct scale_policy *policy, const struct settings *settings, struct error *err) {
-    const char *trusted = settings->trusted_namespaces, *namespace = policy->meta.namespace;
+    const char *trusted = settings->trusted_namespaces, *namespace = policy->meta.namespace, *privilege = NULL;
     if (list_contains(trusted, "*") || list_contains(trusted, namespace)) return true;
-    const char *privilege = load_source_of(&policy->load)->privilege;
+    VEC_EACH (load, &policy->loads)
+        if (!privilege && text_empty(load->goal)) privilege = load_source_of(load)->privilege;
     if (!privilege && text_empty(policy->wake_service)) return true;
     return error_set(err, ERROR_FORBIDDEN,
                      "policies in namespace %s may not %s; add it to the controller's setting trusted-namespaces",
@@ -111,9 +120,6 @@ static bool apply_tuning(const struct scale_policy *policy, struct load_rules *r
 
 static bool resolve_load(const struct scale_policy *policy, const struct settings *settings, struct load_rules *rules,
                          struct error *err) {
-    if (policy->load.target < SMALLEST_TARGET)
-        return error_set(err, ERROR_INVALID, "load needs a target for each pod of at least %g; give --target",
-                         SMALLEST_TARGET);
     if (rules->max && policy->fallback > rules->max)
         return error_set(err, ERROR_INVALID, "the fallback count %ld is above the maximum %ld", policy->fallback,
                          rules->max);
@@ -121,7 +127,7 @@ static bool resolve_load(const struct scale_policy *policy, const struct setting
     rules->fallback = policy->fallback;
     rules->needs_route = !text_empty(policy->wake_service);
     if (!settings->enable_scale_to_zero) rules->min = MAX(rules->min, 1);
-    return check_source(policy, rules, err) && apply_tuning(policy, rules, err) && check_trust(policy, settings, err);
+    return check_loads(policy, rules, err) && apply_tuning(policy, rules, err) && check_trust(policy, settings, err);
 }
 
 struct load_rules rules_of_settings(const struct settings *settings) {
@@ -140,8 +146,8 @@ bool policy_resolve(const struct scale_policy *policy, const struct settings *se
     rules->max = MAX(policy->max, 0);
     if (rules->max > 0 && rules->min > rules->max)
         return error_set(err, ERROR_INVALID, "the minimum %ld is above the maximum %ld", rules->min, rules->max);
-    if (policy->has_load && (names_a_resource(policy) || *policy->behavior))
-        return error_set(err, ERROR_INVALID, "a policy scales either on load or on CPU and memory, not on both");
+    if (policy->has_load && *policy->behavior)
+        return error_set(err, ERROR_INVALID, "a load policy has no HPA to take a behavior; see --scale-down-delay");
     if (!policy->has_load && *policy->wake_service)
         return error_set(err, ERROR_INVALID, "only a load policy can wake on connections; give --target and a source");
     enum policy_mode mode = policy_mode(policy);
@@ -163,9 +169,14 @@ static void add_bounds(struct buf *out, const struct scale_policy *policy) {
 const char *policy_text(struct arena *arena, const struct scale_policy *policy) {
     struct buf text = {0};
     add_bounds(&text, policy);
-    if (policy_mode(policy) == POLICY_MODE_LOAD) buf_printf(&text, " on load (target %g)", policy->load.target);
+    enum policy_mode mode = policy_mode(policy);
     const char *joint = "on";
-    for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && policy_mode(policy) == POLICY_MODE_RESOURCES; r++) {
+    VEC_EACH (load, &policy->loads) {
+        if (mode != POLICY_MODE_LOAD || !text_empty(load->goal)) continue;
+        buf_printf(&text, " %s load (target %g)", joint, load->target);
+        joint = "and";
+    }
+    for (enum resource r = RESOURCE_CPU; r < RESOURCE_COUNT && mode != POLICY_MODE_FIXED; r++) {
         struct resource_goal goal = policy_resource_goal(policy, r);
         if (!goal.percent && !goal.amount) continue;
         buf_printf(&text, " %s %s %s", joint, resource_name(r), resource_goal_text(r, &goal).text);

@@ -5,6 +5,16 @@
 
 const struct kube_resource kube_scale_policies = {"kubectl-autoscale.dev/v1alpha1", "scalepolicies", "ScalePolicy"};
 
+static struct load_spec decode_load(struct arena *arena, const struct json *load) {
+    return (struct load_spec){.target = json_double(load, "target", 0),
+                              .query = json_copy(arena, load, "query"),
+                              .scrape = {.port = json_copy(arena, load, "scrape.port"),
+                                         .path = text_or(json_copy(arena, load, "scrape.path"), "/metrics"),
+                                         .metric = json_copy(arena, load, "scrape.metric"),
+                                         .rate = json_bool(load, "scrape.rate")},
+                              .goal = ""};
+}
+
 static bool decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct scale_policy *policy = record;
     const struct json *spec = json_get(object, "spec"), *load = json_get(spec, "load");
@@ -13,21 +23,28 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     policy->min = json_int(spec, "minReplicas", -1);
     policy->max = json_int(spec, "maxReplicas", -1);
     policy->paused = json_bool(spec, "paused");
+    JSON_EACH (schedule, json_get(spec, "schedules"))
+        *VEC_PUSH(arena, &policy->schedules) = json_copy(arena, schedule, "");
+    policy->override = arena_text(arena, annotation_of(object, POLICY_OVERRIDE_ANNOTATION));
     RESOURCE_EACH (r) policy->resources[r] = json_copy(arena, spec, resource_name(r));
     policy->behavior = behavior ? json_format(arena, "%p", (const void *)behavior) : "";
     policy->has_load = load != NULL;
-    policy->load = (struct load_spec){.target = json_double(load, "target", 0),
-                                      .query = json_copy(arena, load, "query"),
-                                      .scrape = {.port = json_copy(arena, load, "scrape.port"),
-                                                 .path = text_or(json_copy(arena, load, "scrape.path"), "/metrics"),
-                                                 .metric = json_copy(arena, load, "scrape.metric"),
-                                                 .rate = json_bool(load, "scrape.rate")}};
+    policy->load = decode_load(arena, load);
+    if (load) *VEC_PUSH(arena, &policy->loads) = policy->load;
+    JSON_EACH (other, json_get(load, "additional")) *VEC_PUSH(arena, &policy->loads) = decode_load(arena, other);
+    RESOURCE_EACH (r) {
+        if (!load || !*policy->resources[r]) continue;
+        struct load_spec *use = VEC_PUSH(arena, &policy->loads);
+        *use = decode_load(arena, NULL);
+        use->goal = policy->resources[r];
+        use->resource = r;
+    }
     policy->fallback = json_int(load, "fallbackReplicas", 0);
     policy->wake_service = json_copy(arena, spec, "wakeService");
     struct label *tuning = ARENA_ARRAY(arena, struct label, json_count(load));
     policy->tuning.items = tuning;
     JSON_EACH (field, load)
-        if (!list_contains("target,query,scrape,fallbackReplicas", field->key))
+        if (!list_contains("target,query,scrape,additional,fallbackReplicas", field->key))
             tuning[policy->tuning.len++] =
                 (struct label){.key = arena_text(arena, field->key), .value = json_copy(arena, field, "")};
     policy_status_decode(arena, json_get(object, "status"), &policy->status);
@@ -41,6 +58,9 @@ struct cache_source scale_policy_source(const char *namespace) {
 }
 
 enum policy_mode policy_mode(const struct scale_policy *policy) {
+    /* A schedule may part equal bounds, and then the policy has use for what it measures. */
+    if (policy->schedules.len && policy->has_load) return POLICY_MODE_LOAD;
+    if (policy->schedules.len && policy->max > 0 && policy_names_a_resource(policy)) return POLICY_MODE_RESOURCES;
     if (policy->has_load) return policy->max > 0 && policy->min == policy->max ? POLICY_MODE_FIXED : POLICY_MODE_LOAD;
     return policy->max == (policy->min < 0 ? 1 : policy->min) ? POLICY_MODE_FIXED : POLICY_MODE_RESOURCES;
 }

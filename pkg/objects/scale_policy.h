@@ -14,19 +14,31 @@ struct load_spec {
         const char *port, *path, *metric;
         bool rate;
     } scrape;
+    /* For the pods' own CPU or memory, which has no target: "70%" or a quantity. Otherwise "". */
+    const char *goal;
+    enum resource resource; /* Means nothing without a goal. */
 };
+
+enum { POLICY_MAX_LOADS = 10, POLICY_MAX_SCHEDULES = 32 };
+
+/* Bounds that expire. They are kept out of the spec, which a deploy tool would put back. */
+#define POLICY_OVERRIDE_ANNOTATION "kubectl-autoscale.dev/override"
 
 struct scale_policy {
     struct record meta;
     struct target_ref target;
     int64_t min, max;
     bool paused;
+    text_list schedules;
+    const char *override; /* the annotation's text */
 
     const char *resources[RESOURCE_COUNT]; /* "70%" or a quantity */
     const char *behavior;                  /* JSON */
 
     bool has_load;
     struct load_spec load;
+    /* Of a policy with spec.load: that one, those of spec.load.additional, then CPU and memory. */
+    VEC(struct load_spec) loads;
     int64_t fallback;
     const char *wake_service;
     struct labels tuning; /* the other fields of spec.load, which override settings */
@@ -35,6 +47,10 @@ struct scale_policy {
 };
 /* NULL is every namespace. */
 struct cache_source scale_policy_source(const char *namespace);
+
+static inline bool policy_names_a_resource(const struct scale_policy *policy) {
+    return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
+}
 
 enum policy_mode { POLICY_MODE_FIXED, POLICY_MODE_RESOURCES, POLICY_MODE_LOAD };
 enum policy_mode policy_mode(const struct scale_policy *policy);

@@ -193,7 +193,7 @@ setup() { use_namespace; }
   says 'needs maxReplicas' add_policy a '{cpu: "50%"}'
   says 'at least 1' add_policy a '{minReplicas: 0, maxReplicas: 3}'
   says 'spec.cpu' add_policy a '{maxReplicas: 3, cpu: "half"}'
-  says 'not on both' add_policy a '{cpu: "50%", load: {target: 1, query: "q"}}'
+  says 'no HPA to take a behavior' add_policy a '{behavior: {}, load: {target: 1, query: "q"}}'
   says 'one source' add_policy a '{load: {target: 1}}'
   says 'never wake' add_policy a '{load: {target: 1, scrape: {port: 80, metric: "m"}}}'
   says 'that many cores' add_policy a '{maxReplicas: 3, cpu: 70}'

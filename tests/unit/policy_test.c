@@ -63,7 +63,7 @@ TEST(specs_are_resolved_or_refused) {
         {"maxReplicas: 3, cpu: 0%", .error = "neither a share"},
         {"maxReplicas: 3, memory: lots", .error = "neither a share"},
         {"maxReplicas: 3, wakeService: web", .error = "only a load policy"},
-        {"cpu: 50%, " QUERY, .error = "not on both"},
+        {"behavior: {}, " QUERY, .error = "no HPA to take a behavior"},
         {SCRAPE, .error = "never wake"},
         {"load: {target: 1, query: \"sum(rate(a{b=')\\\\'',c=`\\\\`}[1m])) # (\\n or vector(0)\"}", POLICY_MODE_LOAD, 0,
          0},
