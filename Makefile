@@ -1,6 +1,8 @@
 # Run through ./build.sh, which installs the compiler and fetches vendor/src first.
 #
 #   VARIANT        static (musl; the product), asan or tsan (glibc)
+#   SYSTEM         linux or darwin
+#   IO             linux, or posix for the portable code that Darwin uses
 #   CC, AR         the toolchain
 #   BUILD          the output folder
 #   EXTRA_CFLAGS   added when compiling our code and vendor code
@@ -8,6 +10,8 @@
 
 VERSION := 0.1.0
 VARIANT ?= static
+SYSTEM ?= linux
+IO ?= $(if $(filter linux,$(SYSTEM)),linux,posix)
 
 ifeq ($(VARIANT),static)
   BUILD ?= build
@@ -32,6 +36,14 @@ else
   # Vendor code is not instrumented, so the two sanitizer builds share one copy.
   VENDOR_BUILD ?= $(dir $(BUILD))glibc
 endif
+system_ldflags := -Wl,--gc-sections -Wl,-z,noexecstack
+ifeq ($(SYSTEM),darwin)
+  vendor_cflags :=
+  # There int64_t is a long long, of the same size as the long that our formats name. Linux builds check the formats.
+  variant_cflags := -O2 -fstack-protector-strong -Wno-format
+  variant_ldflags := -s
+  system_ldflags := -Wl,-dead_strip
+endif
 VENDOR_BUILD ?= $(BUILD)
 ifeq ($(origin CC),default)
   CC := $(default_cc)
@@ -39,7 +51,7 @@ endif
 CCACHE ?= $(shell command -v ccache)
 
 warnings := -Werror -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
-  -Wpointer-arith -Wno-format-truncation -Wno-missing-field-initializers
+  -Wpointer-arith $(if $(findstring zig,$(CC)),,-Wno-format-truncation) -Wno-missing-field-initializers
 language := -std=c11 -D_GNU_SOURCE -ffp-contract=off -Ipkg \
   $(addprefix -isystem vendor/src/,bearssl/inc jsmn libyaml/include)
 version_flag := -DVERSION='"$(VERSION)"'
@@ -48,10 +60,11 @@ compile := $(CC) $(language) $(warnings) $(sections) $(variant_cflags) $(EXTRA_C
 compile_vendor := $(CC) -Os -w $(sections) $(vendor_cflags) $(EXTRA_CFLAGS) \
   $(addprefix -Ivendor/src/,bearssl/inc bearssl/src libyaml/include) \
   -DYAML_VERSION_MAJOR=0 -DYAML_VERSION_MINOR=2 -DYAML_VERSION_PATCH=5 -DYAML_VERSION_STRING='"0.2.5"'
-link := $(CC) $(variant_ldflags) -Wl,--gc-sections -Wl,-z,noexecstack $(EXTRA_LDFLAGS)
+link := $(CC) $(variant_ldflags) $(system_ldflags) $(EXTRA_LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
-pkg_objects := $(call objects,$(shell find pkg -name '*.c'))
+os_sources := $(addprefix pkg/os/,$(SYSTEM).c $(IO)_io.c $(IO)_poller.c keep_alive.c)
+pkg_objects := $(call objects,$(shell find pkg -name '*.c' ! -path 'pkg/os/*') $(os_sources))
 cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.

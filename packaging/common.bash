@@ -1,6 +1,7 @@
 # What the archives, the image and `install` share: a binary for each architecture, notices, and a reproducible tar.
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/tools/common.bash"
 source "$ROOT/tests/tools/programs.bash"
+source "$ROOT/tests/tools/zig.bash"
 cd "$ROOT" || exit
 umask 022
 export LC_ALL=C
@@ -25,6 +26,12 @@ binary_for() {
     sed "s,/usr/,$musl/root/usr/,g" "$musl/root/usr/lib/$cpu-linux-musl/musl-gcc.specs" >"$musl/specs"
   fi
   CC="$tools-gcc -specs $musl/specs" AR=$tools-ar build static "BUILD=build/$1" >&2 && echo "build/$1/kubectl-autoscale"
+}
+
+# darwin_binary_for ARCHITECTURE: the same for macOS. The linker signs it ad hoc, as Apple's processors demand.
+darwin_binary_for() {
+  local cpu=${1/amd64/x86_64}
+  build_with_zig "${cpu/arm64/aarch64}-macos" SYSTEM=darwin "BUILD=build/darwin-$1" >&2 && echo "build/darwin-$1/kubectl-autoscale"
 }
 
 # add_notices DIR: our licence, and those of what is linked into the binary. The last two are where Debian keeps them.

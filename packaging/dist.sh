@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Write reproducible archives, checksums and a krew manifest to build/dist: dist [amd64] [arm64]
+# Write reproducible archives, checksums and a krew manifest to build/dist: dist [amd64] [arm64] [darwin-amd64] [darwin-arm64]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
 out=build/dist
 # Where the archives will be published, for the krew manifest.
 release_url=${RELEASE_URL:-file://$ROOT/$out}
-(($#)) || set -- amd64 arm64
+(($#)) || set -- amd64 arm64 darwin-amd64 darwin-arm64
 rm -rf "$out" && mkdir -p "$out"
 
 cat >"$out/autoscaler.yaml" <<END
@@ -27,9 +27,13 @@ spec:
   platforms:
 END
 
-for architecture; do
-  binary=$(binary_for "$architecture")
-  name=kubectl-autoscale-$VERSION-linux-$architecture
+for platform; do
+  architecture=${platform#darwin-}
+  case $platform in
+  darwin-amd64 | darwin-arm64) system=darwin binary=$(darwin_binary_for "$architecture") ;;
+  *) system=linux binary=$(binary_for "$architecture") ;;
+  esac
+  name=kubectl-autoscale-$VERSION-$system-$architecture
   # No links, because krew refuses an archive that has any. shell-init makes them.
   install -D -m 755 -t "$out/stage/$name" "$binary"
   cp -r LICENSE README.md completions docs "$out/stage/$name"
@@ -38,7 +42,7 @@ for architecture; do
   rm -r "$out/stage"
   cat >>"$out/autoscaler.yaml" <<END
   - selector:
-      matchLabels: {os: linux, arch: $architecture}
+      matchLabels: {os: $system, arch: $architecture}
     uri: $release_url/$name.tar.gz
     sha256: $(checksum "$out/$name.tar.gz")
     files:

@@ -79,8 +79,8 @@ void task_finish(struct task *task) {
     if (!task) return;
     task_stop(task);
     pthread_join(task->thread, NULL);
-    close(task->stop_fd);
-    close(task->wake_fd);
+    os_event_close(task->stop_fd);
+    os_event_close(task->wake_fd);
     free(task);
 }
 

@@ -91,7 +91,8 @@ static struct words dispatch_kubectl(const struct command *const *commands, stru
 
 struct words names_dispatch(const struct command *const *commands, int argc, char **argv) {
     struct words words = words_from((struct words){.items = argv, .len = (size_t)argc}, 1);
-    const char *name = argc > 0 ? basename(argv[0]) : NAME_OWN;
+    const char *name = argc > 0 ? argv[0] : NAME_OWN, *slash = strrchr(name, '/');
+    if (slash) name = slash + 1;
     if (text_equal(name, NAME_KUBECTL)) return dispatch_kubectl(commands, words, argv);
     if (text_equal(name, NAME_COMPLETER)) complete_and_exit(commands, words, true);
     if (asks_for_completions(words)) complete_and_exit(commands, words_from(words, 1), wants_descriptions(words));

@@ -6,6 +6,7 @@
 #include "base/timestamp.h"
 #include "controller/runner.h"
 #include "net/http_parser.h"
+#include "os/os.h"
 
 enum { SERVICE_UNAVAILABLE = 503 };
 
@@ -37,7 +38,7 @@ static int answer_metrics(struct buf *body) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     metric_set(&cpu_time, seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
-    metric_set(&peak_memory, (double)(usage.ru_maxrss * KIB));
+    metric_set(&peak_memory, (double)os_peak_memory(&usage));
     metrics_render(body);
     return HTTP_OK;
 }

@@ -153,5 +153,5 @@ void workqueue_for_each(size_t count, size_t workers, void (*each)(void *context
     task_wait_fd(loop.finished, POLLIN, TIME_NEVER, &(struct error){0});
     for (size_t i = 0; i < workers; i++) task_stop(tasks[i]);
     for (size_t i = 0; i < workers; i++) task_finish(tasks[i]);
-    close(loop.finished);
+    os_event_close(loop.finished);
 }

@@ -15,7 +15,8 @@ const struct json *json_get(const struct json *object, const char *key) { return
 
 const struct json *json_at(const struct json *object, const char *path) {
     while (object && *path) {
-        const char *end = strchrnul(path, '.');
+        const char *end = path;
+        while (*end && *end != '.') end++;
         object = member(object, (struct str){path, (size_t)(end - path)});
         path = *end ? end + 1 : end;
     }

@@ -248,7 +248,7 @@ struct cache *cache_list(struct kube *kube, const struct cache_source *source) {
 void cache_close(struct cache *cache) {
     if (!cache) return;
     task_finish(cache->task);
-    if (cache->attempted_event >= 0) close(cache->attempted_event);
+    if (cache->attempted_event >= 0) os_event_close(cache->attempted_event);
     snapshot_release(&cache->records.all);
     listeners_release(&cache->listeners);
     arena_release(&cache->arena);

@@ -69,7 +69,7 @@ struct lookup {
 
 static void lookup_release(struct lookup *lookup) {
     if (--lookup->holders) return;
-    close(lookup->done_fd);
+    if (lookup->done_fd >= 0) os_event_close(lookup->done_fd);
     free(lookup->host);
     free(lookup);
 }

@@ -63,9 +63,9 @@ static bool take_scheme(struct str *rest, const char *default_scheme, struct url
 }
 
 static bool read_authority(struct arena *arena, struct str authority, struct url *url, struct error *err) {
-    const char *at = memrchr(authority.ptr, '@', authority.len);
-    size_t skipped = at ? (size_t)(at - authority.ptr) + 1 : 0;
-    url->userinfo = at ? decode(arena, (struct str){authority.ptr, skipped - 1}) : "";
+    size_t skipped = authority.len;
+    while (skipped && authority.ptr[skipped - 1] != '@') skipped--;
+    url->userinfo = skipped ? decode(arena, (struct str){authority.ptr, skipped - 1}) : "";
     struct str host;
     int port;
     if (!url_split_authority((struct str){authority.ptr + skipped, authority.len - skipped}, &host, &port))

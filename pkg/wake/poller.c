@@ -5,7 +5,7 @@
 
 #include "base/task.h"
 
-bool poller_add(int poller, struct polled *polled, int fd, uint32_t interest) {
+bool poller_add(struct os_poller *poller, struct polled *polled, int fd, uint32_t interest) {
     polled->fd = fd;
     polled->interest = interest;
     if (os_poller_add(poller, fd, interest, polled)) return true;
@@ -14,7 +14,7 @@ bool poller_add(int poller, struct polled *polled, int fd, uint32_t interest) {
     return false;
 }
 
-void poller_want(int poller, struct polled *polled, uint32_t interest) {
+void poller_want(struct os_poller *poller, struct polled *polled, uint32_t interest) {
     if (interest != polled->interest) os_poller_change(poller, polled->fd, interest, polled);
     polled->interest = interest;
 }
@@ -25,7 +25,7 @@ void close_with_reset(int fd) {
     close(fd);
 }
 
-void poller_close(int poller, struct polled *polled, bool reset) {
+void poller_close(struct os_poller *poller, struct polled *polled, bool reset) {
     if (polled->fd < 0) return;
     /* Closing alone would leave it registered while a credential plugin that is starting shares the descriptor. */
     os_poller_remove(poller, polled->fd);
@@ -38,9 +38,11 @@ static void dispatch(void *owner, unsigned events) {
     if (polled->fd >= 0) polled->ready(polled, events);
 }
 
-bool poller_run(int poller, int64_t deadline) {
-    struct pollfd fds[1 + TASK_POLL_SPARE] = {{.fd = poller, .events = POLLIN}};
-    if (task_poll(fds, 1, deadline, true) == WAIT_STOPPED) return false;
+bool poller_run(struct os_poller *poller, int64_t deadline) {
+    _Static_assert((int)OS_POLLER_SPARE >= (int)TASK_POLL_SPARE, "task_poll adds descriptors");
+    size_t count;
+    struct pollfd *fds = os_poller_descriptors(poller, &count);
+    if (task_poll(fds, count, deadline, true) == WAIT_STOPPED) return false;
     os_poller_ready(poller, dispatch);
     return true;
 }

@@ -12,13 +12,13 @@ struct polled {
 };
 
 /* Takes over the descriptor, and closes it if the kernel is out of room. */
-bool poller_add(int poller, struct polled *polled, int fd, uint32_t interest);
+bool poller_add(struct os_poller *poller, struct polled *polled, int fd, uint32_t interest);
 
 /* With no interest, an error or a hang-up is still reported, but only once. */
-void poller_want(int poller, struct polled *polled, uint32_t interest);
+void poller_want(struct os_poller *poller, struct polled *polled, uint32_t interest);
 /* With `reset` the peer sees a failure, not an orderly end. A closed one is ignored. */
-void poller_close(int poller, struct polled *polled, bool reset);
+void poller_close(struct os_poller *poller, struct polled *polled, bool reset);
 /* Waits until a socket is ready, the deadline or a task_wake, and calls the handlers. False if the task is stopping. */
-bool poller_run(int poller, int64_t deadline);
+bool poller_run(struct os_poller *poller, int64_t deadline);
 
 void close_with_reset(int fd);

@@ -88,8 +88,8 @@ static int64_t raise_descriptor_limit(void) {
 
 struct relay *relay_start(struct cache *pods, relay_callback *callback, void *context, struct error *err) {
     int64_t descriptors = raise_descriptor_limit();
-    int poller = os_poller_open();
-    if (poller < 0) {
+    struct os_poller *poller = os_poller_open();
+    if (!poller) {
         error_set(err, ERROR_FAILED, "cannot wait for connections: %s", strerror(errno));
         return NULL;
     }
@@ -137,7 +137,7 @@ void relay_finish(struct relay *relay) {
         free_proxy(&relay->proxies);
     }
     relay_free_closed_connections(relay);
-    close(relay->poller);
+    os_poller_close(relay->poller);
     free(relay->scratch);
     free(relay);
 }

@@ -67,7 +67,7 @@ struct relay {
     relay_callback *callback;
     void *context;
     struct task *task;
-    int poller;
+    struct os_poller *poller;
     char *scratch;
     _Atomic uint64_t pod_changes;
     atomic_bool needs_attention;

@@ -30,16 +30,17 @@ static enum splice_flow move_chunk(struct splice *splice, enum splice_side side,
     return sent < got ? FLOW_BLOCKED : FLOW_OPEN;
 }
 
-static void update_interest(int poller, struct splice *splice) {
+static void update_interest(struct os_poller *poller, struct splice *splice) {
     for (enum splice_side side = SPLICE_CLIENT; side < SPLICE_SIDES; side++)
         poller_want(poller, &splice->ends[side],
                     (splice->flows[side] == FLOW_OPEN ? POLLIN : 0) |
                         (splice->flows[opposite(side)] == FLOW_BLOCKED ? POLLOUT : 0));
 }
 
-void splice_start(int poller, struct splice *splice) { update_interest(poller, splice); }
+void splice_start(struct os_poller *poller, struct splice *splice) { update_interest(poller, splice); }
 
-bool splice_pump(int poller, struct splice *splice, enum splice_side side, uint32_t events, char *scratch) {
+bool splice_pump(struct os_poller *poller, struct splice *splice, enum splice_side side, uint32_t events,
+                 char *scratch) {
     enum splice_flow *outward = &splice->flows[side], *inward = &splice->flows[opposite(side)];
     if (events & POLLERR) {
         splice->broken = true;

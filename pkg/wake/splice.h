@@ -14,6 +14,7 @@ struct splice {
 
 enum { SPLICE_CHUNK_BYTES = 64 << 10 };
 
-void splice_start(int poller, struct splice *splice);
+void splice_start(struct os_poller *poller, struct splice *splice);
 /* Handles one side's events, using a scratch buffer of SPLICE_CHUNK_BYTES. False once both flows have ended. */
-bool splice_pump(int poller, struct splice *splice, enum splice_side side, uint32_t events, char *scratch);
+bool splice_pump(struct os_poller *poller, struct splice *splice, enum splice_side side, uint32_t events,
+                 char *scratch);

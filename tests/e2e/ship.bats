@@ -1,5 +1,5 @@
 # The packages, each used outside the checkout against the real server.
-# needs: git skopeo umoci readelf:binutils qemu-aarch64:qemu-user
+# needs: file git skopeo umoci readelf:binutils qemu-aarch64:qemu-user
 # builds: dist image
 # slow
 
@@ -26,7 +26,7 @@ does_its_job() { # COMMAND...
   condition_is vpa/web RecommendationProvided True
 }
 
-@test "each archive matches its checksums, and holds a static binary of at most 1 MiB and the notices" {
+@test "each archive matches its checksums, and holds a static binary of at most 1.5 MiB and the notices" {
   (cd "$DIST" && sha256sum --check SHA256SUMS)
   for architecture in amd64:X86-64 arm64:AArch64; do
     name=kubectl-autoscale-$VERSION-linux-${architecture%:*}
@@ -41,7 +41,17 @@ does_its_job() { # COMMAND...
     ls "$name"/licenses/{Apache-2.0,musl,bearssl,jsmn,libyaml}.txt
   done
   kubectl annotate --local -f "$DIST/autoscaler.yaml" parsed=yes -o json >manifest.json
-  assert_json "$(<manifest.json)" '.metadata.name == "autoscaler" and (.spec.platforms | length) == 2'
+  assert_json "$(<manifest.json)" '.metadata.name == "autoscaler" and (.spec.platforms | length) == 4'
+}
+
+@test "the archives for macOS hold executables for each processor" {
+  for architecture in amd64:x86_64 arm64:arm64; do
+    name=kubectl-autoscale-$VERSION-darwin-${architecture%:*}
+    tar -xf "$DIST/$name.tar.gz"
+    says "Mach-O 64-bit ${architecture#*:} executable" file "$name/kubectl-autoscale"
+    grep -q scalepolicies.kubectl-autoscale.dev "$name/kubectl-autoscale"
+    assert_contains "$(<"$DIST/autoscaler.yaml")" "{os: darwin, arch: ${architecture%:*}}"
+  done
 }
 
 @test "the archive's binary works as kubectl autoscale" {

@@ -94,7 +94,8 @@ TEST(only_addresses_that_a_slice_may_hold_are_advertised) {
 
 /* A splice between two loopback connections, whose far ends the test holds. */
 static struct rig {
-    int poller, far[SPLICE_SIDES];
+    struct os_poller *poller;
+    int far[SPLICE_SIDES];
     struct splice splice;
     bool ended;
     size_t events;
@@ -110,6 +111,7 @@ static void pump(struct polled *end, uint32_t events) {
 }
 
 static void build_rig(void) {
+    if (rig.poller) os_poller_close(rig.poller);
     rig = (struct rig){.poller = os_poller_open()};
     struct address address;
     int socket = socket_listen("127.0.0.1", 0, &err);

@@ -147,5 +147,5 @@ bool credentials_open(struct credentials *credentials, const struct credential_s
 
 void credentials_close(struct credentials *credentials) {
     credential_release(&credentials->current);
-    if (credentials->renewed) close(credentials->renewed);
+    if (credentials->renewed) os_event_close(credentials->renewed);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/subprocess.h"
+#include "os/os.h"
 #include "json/writer.h"
 
 #define EXEC_V1 "client.authentication.k8s.io/v1"
