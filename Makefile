@@ -68,7 +68,7 @@ pkg_objects := $(call objects,$(shell find pkg -name '*.c' ! -path 'pkg/os/*') $
 cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.
-vendor_unused := server scert keygen encode_ oaep i15 m15 rsa_i32 pwr8 aead/ cbc ccm des_ aes_big aes_small aes_ct_
+vendor_unused := server scert 1_keygen 2_keygen t_keygen encode_ oaep i15 m15 rsa_i32 pwr8 eax cbc ccm des_ aes_big aes_small aes_ct_
 vendor_sources := $(foreach file,$(sort $(wildcard vendor/src/bearssl/src/*/*.c vendor/src/libyaml/src/*.c)), \
   $(if $(strip $(foreach part,$(vendor_unused),$(findstring $(part),$(file)))),,$(file)))
 vendor_objects := $(patsubst %.c,$(VENDOR_BUILD)/obj/%.o,$(vendor_sources))
@@ -83,7 +83,8 @@ $(BUILD)/kubectl-autoscale: $(cmd_objects) $(libraries) $(BUILD)/link.stamp
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/libsupport.a $(libraries)
 	mkdir -p $(@D)
-	$(link) -o $@ $^ -lcmocka -lm -pthread
+	$(link) -o $@ $^ -lcmocka $(peer_libraries) -lm -pthread
+$(BUILD)/unit/tls13: peer_libraries := -lssl -lcrypto
 
 $(BUILD)/bench/programs/%: $(BUILD)/obj/tests/bench/%.o $(libraries)
 	mkdir -p $(@D)

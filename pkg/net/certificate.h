@@ -1,7 +1,8 @@
-/* The parts of an X.509 certificate that BearSSL does not check for us, and PEM. Every slice borrows the DER. */
+/* X.509 certificates, but for their keys, and PEM. Every slice borrows the DER. */
 #pragma once
 #include "base/arena.h"
 #include "base/error.h"
+#include "net/signature.h"
 
 enum { PEM_MAX_BYTES = 4 << 20 };
 
@@ -13,7 +14,11 @@ struct certificate {
     int64_t not_before, not_after;  /* Unix milliseconds */
     struct str names, usages;       /* of the subjectAltName and extKeyUsage extensions; ptr is NULL if absent */
     struct str permitted, excluded; /* name constraints */
-    bool is_authority;
+    struct str signed_part, signature;
+    struct signature_scheme scheme;
+    bool is_authority; /* by its basic constraints and key usage; or it is of version 1, which only a root may be */
+    bool is_version_1;
+    bool has_unknown_rule; /* a critical extension, or a kind of name in critical constraints, that we do not enforce */
     int64_t max_intermediates; /* below an authority */
 };
 typedef VEC(struct certificate) certificate_list;

@@ -22,6 +22,7 @@ struct http_client {
     struct url url, proxy; /* proxy.host is NULL without one */
     const char *shown, *route;
     struct tls_options tls;
+    _Atomic bool server_lacks_1_3, proxy_lacks_1_3;
     pthread_mutex_t lock;
     struct connection idle[MAX_IDLE_CONNECTIONS]; /* the most recent last */
     size_t idle_count;
@@ -102,19 +103,30 @@ static bool is_forwarded(const struct http_client *client) {
     return client->proxy.host && !proxy_is_socks(&client->proxy) && !url_is_tls(&client->url);
 }
 
-static bool connect_to_server(const struct http_client *client, struct connection *connection,
-                              struct tls_identity *identity, int64_t deadline, struct error *err) {
+static bool try_to_connect(struct http_client *client, struct connection *connection, struct tls_identity *identity,
+                           int64_t deadline, struct error *err) {
     const struct url *proxy = &client->proxy, *first = proxy->host ? proxy : &client->url;
     int fd = socket_connect(first->host, first->port, deadline, err);
     if (fd < 0) return false;
     struct stream *stream = stream_open(fd);
     *connection = (struct connection){.stream = stream, .identity = tls_identity_hold(identity)};
     struct tls_options proxy_tls = {.trust = client->tls.trust, .insecure = client->tls.insecure};
-    if (url_is_tls(proxy) && !stream_start_tls(stream, proxy->host, &proxy_tls, NULL, deadline, err))
+    if (url_is_tls(proxy) &&
+        !stream_start_tls(stream, proxy->host, &proxy_tls, &client->proxy_lacks_1_3, NULL, deadline, err))
         return error_wrap(err, "the proxy");
     if (proxy->host && !is_forwarded(client) && !proxy_tunnel(stream, proxy, &client->url, deadline, err)) return false;
     return !url_is_tls(&client->url) ||
-           stream_start_tls(stream, client->url.host, &client->tls, identity, deadline, err);
+           stream_start_tls(stream, client->url.host, &client->tls, &client->server_lacks_1_3, identity, deadline, err);
+}
+
+/* Each layer of TLS may turn one version down. */
+static bool connect_to_server(struct http_client *client, struct connection *connection, struct tls_identity *identity,
+                              int64_t deadline, struct error *err) {
+    for (int turned_down = 0; !try_to_connect(client, connection, identity, deadline, err); turned_down++) {
+        if (!stream_has_wrong_version(connection->stream) || turned_down > url_is_tls(&client->proxy)) return false;
+        disconnect(connection);
+    }
+    return true;
 }
 
 static void render_request(struct buf *out, const struct http_client *client, const struct http_request *request) {

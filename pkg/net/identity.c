@@ -4,8 +4,6 @@
 
 #include "net/verify.h"
 
-enum { MAX_RSA_BITS = 4096 };
-
 struct tls_identity {
     atomic_int holders;
     struct arena arena;
@@ -42,14 +40,28 @@ static bool decode_key(struct tls_identity *identity, struct str pem, struct err
     return error_set(err, ERROR_INVALID, "the client key is not in PEM form (-----BEGIN PRIVATE KEY-----)");
 }
 
+/* BearSSL 0.6's own function for this has no room for 4096 bits. */
+static bool factors_make_modulus(const br_rsa_private_key *private_key, const br_rsa_public_key *public_key) {
+    size_t len = private_key->plen + private_key->qlen;
+    unsigned char product[BR_X509_BUFSIZE_KEY] = {0};
+    for (size_t i = private_key->plen; i-- > 0;) {
+        unsigned carry = 0;
+        for (size_t j = private_key->qlen; j-- > 0; carry >>= 8) {
+            carry += product[i + j + 1] + (unsigned)private_key->p[i] * private_key->q[j];
+            product[i + j + 1] = (unsigned char)carry;
+        }
+        product[i] = (unsigned char)carry;
+    }
+    size_t zeros = 0;
+    while (zeros < len && !product[zeros]) zeros++;
+    return len - zeros == public_key->nlen && memcmp(product + zeros, public_key->n, public_key->nlen) == 0;
+}
+
 static bool key_fits(const br_skey_decoder_context *private_key, const br_x509_pkey *public_key) {
     const br_rsa_private_key *rsa = br_skey_decoder_get_rsa(private_key);
     unsigned char derived[BR_X509_BUFSIZE_KEY];
     if (!public_key || public_key->key_type != br_skey_decoder_key_type(private_key)) return false;
-    if (rsa) {
-        size_t len = br_rsa_i31_compute_modulus(derived, rsa);
-        return len == public_key->key.rsa.nlen && memcmp(derived, public_key->key.rsa.n, len) == 0;
-    }
+    if (rsa) return factors_make_modulus(rsa, &public_key->key.rsa);
     const br_ec_private_key *ec = br_skey_decoder_get_ec(private_key);
     if (ec->curve != public_key->key.ec.curve || ec->xlen > public_key->key.ec.qlen / 2) return false;
     size_t len = br_ec_compute_pub(&br_ec_all_m31, NULL, derived, ec);
@@ -101,4 +113,11 @@ void tls_identity_install(const struct tls_identity *identity, br_ssl_client_con
         br_ssl_client_set_single_ec(client, identity->chain.items, identity->chain.len,
                                     br_skey_decoder_get_ec(&identity->key), BR_KEYTYPE_SIGN, 0, &br_ec_all_m31,
                                     br_ecdsa_i31_sign_asn1);
+}
+
+const br_skey_decoder_context *tls_identity_key(const struct tls_identity *identity) { return &identity->key; }
+
+size_t tls_identity_chain(const struct tls_identity *identity, const br_x509_certificate **chain) {
+    *chain = identity->chain.items;
+    return identity->chain.len;
 }

@@ -1,4 +1,4 @@
-/* TLS 1.2 clients over BearSSL, verifying servers as strictly as kubectl does. */
+/* TLS clients, verifying servers as strictly as kubectl does. */
 #pragma once
 #include "base/error.h"
 #include "base/str.h"
@@ -31,9 +31,13 @@ struct stream;
 /* Takes over the descriptor. */
 struct stream *stream_open(int fd);
 /* Shakes hands, after which all traffic is encrypted. A refused certificate or protocol is ERROR_FAILED, with the cause
- * and the next step. `identity` may be NULL. */
+ * and the next step. `identity` may be NULL.
+ * *lacks_1_3 starts false, and remembers which version the server speaks from one connection to the next. */
 bool stream_start_tls(struct stream *stream, const char *host, const struct tls_options *options,
-                      struct tls_identity *identity, int64_t deadline, struct error *err);
+                      _Atomic bool *lacks_1_3, struct tls_identity *identity, int64_t deadline, struct error *err);
+/* Whether the handshake failed before the server agreed to the version, so that a new connection would try the other.
+ */
+bool stream_has_wrong_version(const struct stream *stream);
 bool stream_send(struct stream *stream, struct str bytes, int64_t deadline, struct error *err);
 /* Waits for bytes and lends them until stream_consume. *bytes is empty once the peer has closed. */
 bool stream_peek(struct stream *stream, struct str *bytes, int64_t deadline, struct error *err);

@@ -112,60 +112,56 @@ static bool check_authority(const struct certificate *authority, const struct ce
         "one within them");
 }
 
-/* Servers may send certificates in any order, and spare ones. This leaves the path that leads up from the leaf. */
-static void order_chain(certificate_list *chain, struct error *problem) {
-    struct certificate *path = chain->items;
-    size_t len = 1;
-    for (size_t i = 1; i < chain->len; i++) {
-        if (!str_equal(path[i].subject, path[len - 1].issuer) || !check_authority(&path[i], path, len - 1, problem))
-            continue;
-        struct certificate next = path[i];
-        path[i] = path[len];
-        path[len] = next;
-        i = len++;
-    }
-    chain->len = len;
+/* The search for a path from the leaf up to a root. Servers may send certificates in any order, and spare ones. */
+struct path_search {
+    struct verifier *verifier;
+    struct error problem; /* The last thing that ruled out a certificate with the right name. */
+    int signatures_left;  /* Bounds the work that a tangle of namesakes can cause. */
+    bool is_used[MAX_CHAIN_CERTIFICATES];
+};
+enum { MAX_SIGNATURE_CHECKS = 100 };
+
+static bool is_understood(const struct verifier *verifier, const struct certificate *certificate, struct error *err) {
+    return !certificate->has_unknown_rule || unsupported(verifier, "an unknown critical extension", err);
 }
 
-typedef VEC(br_x509_trust_anchor) anchor_list;
-
-/* Only the roots that could end this path are decoded. A root that is the leaf itself pins it. */
-static anchor_list choose_anchors(struct verifier *verifier, struct error *problem) {
-    anchor_list anchors = {0};
-    const struct certificate *path = verifier->chain.items;
-    VEC_EACH (root, trusted_roots(verifier->options)) {
-        size_t below = 0;
-        while (below < verifier->chain.len && !str_equal(path[below].issuer, root->subject)) below++;
-        bool pins = str_equal(root->der, path->der);
-        if (!pins &&
-            (below == verifier->chain.len || !root->is_authority || !check_authority(root, path, below, problem)))
-            continue;
-        const br_x509_pkey *key = certificate_key(&verifier->arena, root);
-        if (key)
-            *VEC_PUSH(&verifier->arena, &anchors) = (br_x509_trust_anchor){
-                {(unsigned char *)root->subject.ptr, root->subject.len}, pins ? 0 : BR_X509_TA_CA, *key};
-        else
-            unsupported(verifier, "an authority with an Ed25519 or oversized key", problem);
-    }
-    return anchors;
+static bool has_issued(struct path_search *search, const struct certificate *issuer,
+                       const struct certificate *certificate, size_t intermediates) {
+    struct verifier *verifier = search->verifier;
+    struct error *problem = &search->problem;
+    if (!issuer->is_authority)
+        return error_set(problem, ERROR_FAILED,
+                         "its certificate is signed by one that is not an authority; issue a new one");
+    if (!check_authority(issuer, verifier->chain.items, intermediates, problem) ||
+        !is_understood(verifier, issuer, problem))
+        return false;
+    if (certificate->scheme.kind == SIGNATURE_UNSUPPORTED)
+        return unsupported(verifier, "a SHA-1, Ed25519 or otherwise unusual signature", problem);
+    const br_x509_pkey *key = certificate_key(&verifier->arena, issuer);
+    if (!key) return unsupported(verifier, "an authority with an Ed25519 or oversized key", problem);
+    return search->signatures_left-- > 0 &&
+           signature_verify(certificate->scheme, key, certificate->signed_part, certificate->signature);
 }
 
-/* Returns BearSSL's error code. SHA-1 is left out, as in kubectl. */
-static unsigned check_signatures(const certificate_list *path, const anchor_list *anchors) {
-    br_x509_minimal_context engine;
-    br_x509_minimal_init(&engine, &br_sha256_vtable, anchors->items, anchors->len);
-    br_x509_minimal_set_hash(&engine, br_sha256_ID, &br_sha256_vtable);
-    br_x509_minimal_set_hash(&engine, br_sha384_ID, &br_sha384_vtable);
-    br_x509_minimal_set_hash(&engine, br_sha512_ID, &br_sha512_vtable);
-    br_x509_minimal_set_rsa(&engine, br_rsa_pkcs1_vrfy_get_default());
-    br_x509_minimal_set_ecdsa(&engine, &br_ec_all_m31, br_ecdsa_i31_vrfy_asn1);
-    engine.vtable->start_chain(&engine.vtable, NULL);
-    VEC_EACH (certificate, path) {
-        engine.vtable->start_cert(&engine.vtable, (uint32_t)certificate->der.len);
-        engine.vtable->append(&engine.vtable, (const unsigned char *)certificate->der.ptr, certificate->der.len);
-        engine.vtable->end_cert(&engine.vtable);
+static bool leads_to_root(struct path_search *search, const struct certificate *certificate, size_t intermediates) {
+    const certificate_list *chain = &search->verifier->chain;
+    VEC_EACH (root, trusted_roots(search->verifier->options)) {
+        /* A root that is the leaf itself pins it. */
+        if (!intermediates && str_equal(root->der, certificate->der)) return true;
+        if (str_equal(root->subject, certificate->issuer) && has_issued(search, root, certificate, intermediates))
+            return true;
     }
-    return engine.vtable->end_chain(&engine.vtable);
+    for (size_t i = 1; i < chain->len && search->signatures_left > 0; i++) {
+        struct certificate *issuer = &chain->items[i];
+        issuer->is_authority &= !issuer->is_version_1;
+        if (search->is_used[i] || !str_equal(issuer->subject, certificate->issuer) ||
+            !has_issued(search, issuer, certificate, intermediates))
+            continue;
+        search->is_used[i] = true;
+        if (leads_to_root(search, issuer, intermediates + 1)) return true;
+        search->is_used[i] = false;
+    }
+    return false;
 }
 
 static bool untrusted(const struct verifier *verifier, struct error *err) {
@@ -177,31 +173,15 @@ static bool untrusted(const struct verifier *verifier, struct error *err) {
 
 /* An untrusted signer is reported before a wrong name, since the names on such a certificate mean nothing. */
 static bool check_path(struct verifier *verifier, struct error *err) {
-    struct error problem = {0};
-    order_chain(&verifier->chain, &problem);
-    anchor_list anchors = choose_anchors(verifier, &problem);
-    unsigned code = check_signatures(&verifier->chain, &anchors);
-    if (code == BR_ERR_OK) return true;
-    if (!check_dates(verifier->chain.items, "its certificate", err)) return false;
-    if (problem.kind) return error_set(err, ERROR_FAILED, "%s", problem.message);
-    switch (code) {
-    case BR_ERR_X509_NOT_TRUSTED:
-    case BR_ERR_X509_BAD_SIGNATURE:
-    case BR_ERR_X509_WRONG_KEY_TYPE: return untrusted(verifier, err);
-    case BR_ERR_X509_NOT_CA:
-    case BR_ERR_X509_FORBIDDEN_KEY_USAGE:
-        return error_set(err, ERROR_FAILED,
-                         "its certificate is signed by one that is not an authority; issue a new one");
-    case BR_ERR_X509_UNSUPPORTED:
-    case BR_ERR_X509_LIMIT_EXCEEDED:
-        return unsupported(verifier, "a SHA-1, RSA-PSS, Ed25519 or oversized signature", err);
-    case BR_ERR_X509_CRITICAL_EXTENSION:
-        return unsupported(verifier, "a critical extension such as name constraints or extended key usage", err);
-    default: return error_set(err, ERROR_FAILED, "its certificate is not valid (BearSSL error %u)", code);
-    }
+    struct path_search search = {.verifier = verifier, .signatures_left = MAX_SIGNATURE_CHECKS};
+    const struct certificate *leaf = verifier->chain.items;
+    if (leads_to_root(&search, leaf, 0)) return is_understood(verifier, leaf, err);
+    if (!check_dates(leaf, "its certificate", err)) return false;
+    return search.problem.kind ? error_set(err, ERROR_FAILED, "%s", search.problem.message) : untrusted(verifier, err);
 }
 
-static bool verify(struct verifier *verifier, struct error *err) {
+bool verifier_finish(struct verifier *verifier) {
+    struct error *err = &verifier->problem;
     if (err->kind) return false;
     if (!verifier->chain.len) return error_set(err, ERROR_FAILED, "it sent no certificate");
     const struct certificate *leaf = verifier->chain.items;
@@ -213,49 +193,17 @@ static bool verify(struct verifier *verifier, struct error *err) {
     return true;
 }
 
-static struct verifier *verifier_of(const br_x509_class *const *context) { return (struct verifier *)context; }
-
-static void start_chain(UNUSED const br_x509_class **context, UNUSED const char *name) {}
-
-static void start_certificate(const br_x509_class **context, uint32_t len) {
-    struct verifier *verifier = verifier_of(context);
-    verifier->received += len;
-    if (verifier->received > MAX_CHAIN_BYTES || verifier->chain.len == MAX_CHAIN_CERTIFICATES)
+void verifier_add(struct verifier *verifier, struct str der) {
+    verifier->received += der.len;
+    if (verifier->problem.kind) return;
+    if (verifier->received > MAX_CHAIN_BYTES || verifier->chain.len == MAX_CHAIN_CERTIFICATES) {
         error_set(&verifier->problem, ERROR_FAILED, "it sent more than %d certificates or %d KiB of them",
                   MAX_CHAIN_CERTIFICATES, MAX_CHAIN_BYTES >> 10);
-}
-
-static void append(const br_x509_class **context, const unsigned char *bytes, size_t len) {
-    struct verifier *verifier = verifier_of(context);
-    if (!verifier->problem.kind) buf_add(&verifier->arriving, bytes, len);
-}
-
-static void end_certificate(const br_x509_class **context) {
-    struct verifier *verifier = verifier_of(context);
-    if (verifier->problem.kind) return;
-    struct str der = {.len = verifier->arriving.len};
-    der.ptr = arena_take(&verifier->arena, &verifier->arriving);
+        return;
+    }
+    der.ptr = arena_str(&verifier->arena, der);
     if (!certificate_parse(der, VEC_PUSH(&verifier->arena, &verifier->chain)))
         error_set(&verifier->problem, ERROR_FAILED, "it sent a malformed certificate");
 }
 
-static unsigned end_chain(const br_x509_class **context) {
-    struct verifier *verifier = verifier_of(context);
-    return verify(verifier, &verifier->problem) ? BR_ERR_OK : BR_ERR_X509_NOT_TRUSTED;
-}
-
-static const br_x509_pkey *get_key(const br_x509_class *const *context, unsigned *usages) {
-    if (usages) *usages = BR_KEYTYPE_SIGN;
-    return verifier_of(context)->key;
-}
-
-void verifier_init(struct verifier *verifier, const char *name, const struct tls_options *options) {
-    static const br_x509_class vtable = {
-        sizeof(struct verifier), start_chain, start_certificate, append, end_certificate, end_chain, get_key};
-    *verifier = (struct verifier){.vtable = &vtable, .options = options, .name = name};
-}
-
-void verifier_release(struct verifier *verifier) {
-    arena_release(&verifier->arena);
-    buf_release(&verifier->arriving);
-}
+void verifier_release(struct verifier *verifier) { arena_release(&verifier->arena); }

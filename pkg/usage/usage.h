@@ -43,6 +43,7 @@ struct usage_query {
     /* Results. */
     const char *origin; /* "Prometheus at ..." */
     text_list warnings;
+    size_t unread; /* Workloads whose history a source failed to read, though it read others'. */
     VEC(struct unreadable_checkpoint) unreadable;
 
     /* Set by the source that is reading. */

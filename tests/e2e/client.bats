@@ -1,4 +1,5 @@
 # Reaching the API server: kubeconfigs, credentials, proxies and certificates.
+# needs: gnutls-serv:gnutls-bin
 # shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/all
 load lib/client
@@ -50,7 +51,7 @@ setup() {
 }
 
 @test "client keys of each kind and form" {
-  openssl genrsa -traditional -out rsa.key 2048
+  openssl genrsa -traditional -out rsa.key 4096
   openssl genpkey -algorithm RSA -out pkcs8.key 2>/dev/null
   openssl ecparam -name secp384r1 -genkey -out p384.key
   sign_authority middle ca
@@ -238,12 +239,55 @@ setup() {
   refused "$outside"
 }
 
-@test "a server in FIPS mode, or with TLS 1.3 alone, gets the way round, which works" {
-  GODEBUG=fips140=on apiserver_restart
-  refused "FIPS mode demands, or Ed25519); run \`kubectl proxy\`"
-  API_FLAGS=--tls-min-version=VersionTLS13 apiserver_restart
-  refused "it accepts only TLS 1.3, and this program speaks TLS 1.2; run \`kubectl proxy\`"
-  spawn kubectl-proxy kubectl proxy
-  await kubectl-proxy logged kubectl-proxy "Starting to serve"
-  reaches --server=http://127.0.0.1:8001
+@test "chains with RSA-PSS signatures or critical extensions that we know work, and an unknown one does not" {
+  openssl genrsa -out root.key 2048
+  sign_authority root self 'nameConstraints=critical,permitted;DNS:localhost' keyUsage=critical,keyCertSign
+  use_config "server: $GATEWAY, certificate-authority: root.crt" "tokenFile: token"
+  DIGEST='sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:digest' \
+    gateway_issued root /CN=a subjectAltName=critical,DNS:localhost extendedKeyUsage=critical,serverAuth
+  reaches
+  gateway_issued root /CN=a subjectAltName=DNS:localhost,DNS:other.test
+  refused "outside the names"
+  gateway_issued root /CN=a subjectAltName=DNS:localhost 1.2.3.4=critical,DER:0500
+  refused "an unknown critical extension"
+  sign_authority middle root keyUsage=digitalSignature
+  sign leaf middle /CN=a subjectAltName=DNS:localhost
+  gateway_shows leaf middle
+  refused "signed by one that is not an authority"
+  # Another key under the root's name.
+  cp root.crt true.crt && rm root.key && sign_authority root self
+  gateway_issued root /CN=a subjectAltName=DNS:localhost
+  refused "signed by an unknown authority" --certificate-authority true.crt
+}
+
+# Neither server is an API, so getting as far as its reply shows that both sides took the other's certificate.
+@test "Go's and GnuTLS's servers are reached with each kind of key, in both versions" {
+  local kind version
+  openssl genrsa -out rsa.key 2048
+  for kind in prime256v1 secp384r1 secp521r1; do openssl ecparam -name $kind -genkey -noout -out $kind.key; done
+  for kind in rsa prime256v1 secp384r1 secp521r1; do
+    sign $kind ca /CN=peer subjectAltName=IP:127.0.0.1
+    use_config "" "client-certificate: $kind.crt, client-key: $kind.key"
+    for version in 3 2; do
+      echo "tls_server_config: {cert_file: $kind.crt, key_file: $kind.key, client_ca_file: ca.crt, min_version: TLS1$version,
+        max_version: TLS1$version, client_auth_type: RequireAndVerifyClientCert, curve_preferences: [CurveP256]}" >web.yaml
+      is_running go || spawn go prometheus --config.file /dev/null --web.config.file web.yaml --web.listen-address 127.0.0.1:9443
+      eventually says "404 page not found" ka scale deploy/web --replicas 1 -s https://127.0.0.1:9443
+      spawn gnutls gnutls-serv --http --port 9444 --x509certfile $kind.crt --x509keyfile $kind.key --x509cafile ca.crt \
+        --require-client-cert --verify-client-cert --priority "NORMAL:-VERS-ALL:+VERS-TLS1.$version"
+      eventually says JSON ka scale deploy/web --replicas 1 -s https://127.0.0.1:9444
+      stop gnutls
+    done
+  done
+  use_config "" ""
+  sed -i s/TLS12/TLS13/g web.yaml
+  refused "client certificate" -s https://127.0.0.1:9443
+  stop go
+}
+
+@test "an API server in FIPS mode with TLS 1.3 alone is reached, by token and by certificate" {
+  GODEBUG=fips140=on API_FLAGS=--tls-min-version=VersionTLS13 apiserver_restart
+  reaches
+  use_config "" "client-certificate: admin.crt, client-key: admin.key"
+  reaches
 }

@@ -16,15 +16,10 @@ static void verify(struct str der, struct str pem, const char *name, struct erro
     struct tls_trust *trust = tls_trust_parse(pem, err);
     MUST(trust);
     struct tls_options options = {.trust = trust};
-    struct verifier verifier;
-    verifier_init(&verifier, name, &options);
-    for (int copy = 0; copy < 2; copy++) {
-        verifier.vtable->start_cert(&verifier.vtable, (uint32_t)der.len);
-        verifier.vtable->append(&verifier.vtable, (const unsigned char *)der.ptr, der.len);
-        verifier.vtable->end_cert(&verifier.vtable);
-    }
-    bool accepted = verifier.vtable->end_chain(&verifier.vtable) == 0;
-    MUST(accepted == (verifier.vtable->get_pkey(&verifier.vtable, NULL) != NULL));
+    struct verifier verifier = {.options = &options, .name = name};
+    for (int copy = 0; copy < 2; copy++) verifier_add(&verifier, der);
+    bool accepted = verifier_finish(&verifier);
+    MUST(accepted == (verifier.key != NULL));
     verifier_release(&verifier);
     tls_trust_free(trust);
 }

@@ -1,11 +1,11 @@
 /* The decoders of API objects take any JSON. */
 #include "fuzz.h"
-#include "objects/scale_policy.h"
 #include "objects/disruption_budget.h"
 #include "objects/limit_range.h"
 #include "objects/pod_resize.h"
 #include "objects/pod_scheduling.h"
 #include "objects/quota.h"
+#include "objects/scale_policy.h"
 #include "objects/storage.h"
 #include "objects/vpa.h"
 #include "usage/checkpoint_format.h"

@@ -66,3 +66,22 @@ seed_yaml_edit() {
     '\xef\xbb\xbfv: |\r\n  r:  # kubectl-autoscale: a/sts/b/c\r\n    requests: {cpu: 1}\r\nw: >-\r\n  x' \
     '{\n\t"a": [{"requests": {"cpu": 1}}, null],\n\t"b": {}\n}' 'a: {{ x }}\n? b\n: !!str ~\n'
 }
+
+seed_tls13() {
+  seed_certificate
+  python3 - <<'END'
+def vector(width, content): return len(content).to_bytes(width, "big") + content
+def message(kind, body): return bytes([kind]) + vector(3, body)
+def extension(kind, content): return kind.to_bytes(2, "big") + vector(2, content)
+hello = message(2, b"\3\3" + bytes(32) + vector(1, bytes(32)) + b"\x13\1\0"
+                + vector(2, extension(43, b"\3\4") + extension(51, b"\0\x1d" + vector(2, b"\x09" + bytes(31)))))
+seeds = [b"\0" + hello, b"\x16\3\3" + vector(2, hello) + b"\x14\3\3\0\1\1\x17\3\3" + vector(2, bytes(40)),
+         b"\6" + message(4, bytes(8) + vector(1, b"n") + vector(2, b"t") + vector(2, b"")) + message(24, b"\1")]
+for name, signature in (("ec", b"\4\3" + vector(2, b"\x30\6\2\1\1\2\1\1")), ("rs", b"\x08\4" + vector(2, bytes([1]) * 128))):
+    chain = vector(3, vector(3, open("seed-" + name, "rb").read()) + vector(2, b""))
+    seeds.append(b"\1" + message(8, vector(2, extension(0, b""))) + message(13, b"\0" + vector(2, extension(13, vector(2, b"\4\3"))))
+                 + message(11, b"\0" + chain) + message(15, signature) + message(20, bytes(32)))
+for number, seed in enumerate(seeds):
+    open(f"seed-{number}", "wb").write(seed)
+END
+}

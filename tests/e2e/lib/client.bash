@@ -54,8 +54,9 @@ sign() {
   local issuer=(-CA "$2.crt" -CAkey "$2.key")
   [[ $2 != self ]] || issuer=(-key "$1.key")
   [[ -f $1.key ]] || new_key "$1.key"
+  # shellcheck disable=SC2086 # a digest, or other options for signing
   openssl req -new -key "$1.key" -subj "$3" |
-    openssl x509 -req "${issuer[@]}" -days "${DAYS:-1}" ${DIGEST:+"-$DIGEST"} -out "$1.crt" \
+    openssl x509 -req "${issuer[@]}" -days "${DAYS:-1}" ${DIGEST:+-$DIGEST} -out "$1.crt" \
       -extfile <(printf '%s\n' subjectKeyIdentifier=hash "${@:4}") 2>/dev/null
 }
 sign_authority() { sign "$1" "$2" "/CN=$1" basicConstraints=critical,CA:TRUE"${PATH_LENGTH:+,pathlen:$PATH_LENGTH}" "${@:3}"; }
