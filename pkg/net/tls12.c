@@ -68,7 +68,8 @@ static void explain(const struct tls12 *tls, int code, struct error *err) {
     else
         error_set(err, ERROR_FAILED, "the TLS handshake failed (BearSSL error %d)", code);
     bool is_beyond_us = !tls->is_open && code == BR_ERR_RECV_FATAL_ALERT + BR_ALERT_HANDSHAKE_FAILURE;
-    if (is_beyond_us && tls->chain.verifier->options->workaround) error_hint(err, "%s", tls->chain.verifier->options->workaround);
+    if (is_beyond_us && tls->chain.verifier->options->workaround)
+        error_hint(err, "%s", tls->chain.verifier->options->workaround);
 }
 
 static enum tls_state advance(struct tls_engine *engine, struct error *err) {

@@ -94,12 +94,12 @@ static bool take_hello(struct tls13_handshake *handshake, struct message *messag
         return tls13_refuse(records, BR_ALERT_UNEXPECTED_MESSAGE, "asked for a third hello");
     if (handshake->suite && handshake->suite != hello.suite)
         return tls13_refuse(records, BR_ALERT_ILLEGAL_PARAMETER, "changed its choice of cipher");
-    /* For middleboxes, once, before our second flight (D.4). */
-    if (!handshake->suite) tls13_send(records, CONTENT_CHANGE_CIPHER_SPEC, str_of("\x01"));
     handshake->suite = hello.suite;
     if (hello.is_retry) return retry(handshake, message, &hello);
     if (!tls13_agree(&handshake->offer, &hello, &handshake->secret))
         return tls13_refuse(records, BR_ALERT_ILLEGAL_PARAMETER, "shared a key that is not valid");
+    /* For middleboxes, before our encrypted flight (D.4). Before a second hello it would upset a stateless server. */
+    tls13_send(records, CONTENT_CHANGE_CIPHER_SPEC, str_of("\x01"));
     tls13_cipher_init(&records->reading, hello.suite,
                       traffic_secret(handshake, &handshake->secret, "s hs traffic", "SERVER_HANDSHAKE_TRAFFIC_SECRET"));
     tls13_cipher_init(&records->writing, hello.suite,

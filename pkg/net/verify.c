@@ -148,7 +148,8 @@ static bool leads_to_root(struct path_search *search, const struct certificate *
     VEC_EACH (root, trusted_roots(search->verifier->options)) {
         /* A root that is the leaf itself pins it. */
         if (!intermediates && str_equal(root->der, certificate->der)) return true;
-        if (str_equal(root->subject, certificate->issuer) && has_issued(search, root, certificate, intermediates))
+        if (root->is_authority && str_equal(root->subject, certificate->issuer) &&
+            has_issued(search, root, certificate, intermediates))
             return true;
     }
     for (size_t i = 1; i < chain->len && search->signatures_left > 0; i++) {

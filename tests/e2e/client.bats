@@ -272,7 +272,7 @@ setup() {
       echo "tls_server_config: {cert_file: $kind.crt, key_file: $kind.key, client_ca_file: ca.crt, min_version: TLS1$version,
         max_version: TLS1$version, client_auth_type: RequireAndVerifyClientCert, curve_preferences: [CurveP256]}" >web.yaml
       is_running go || spawn go prometheus --config.file /dev/null --web.config.file web.yaml --web.listen-address 127.0.0.1:9443
-      eventually says "404 page not found" ka scale deploy/web --replicas 1 -s https://127.0.0.1:9443
+      eventually says "not found in namespace default" ka scale deploy/web --replicas 1 -s https://127.0.0.1:9443
       spawn gnutls gnutls-serv --http --port 9444 --x509certfile $kind.crt --x509keyfile $kind.key --x509cafile ca.crt \
         --require-client-cert --verify-client-cert --priority "NORMAL:-VERS-ALL:+VERS-TLS1.$version"
       eventually says JSON ka scale deploy/web --replicas 1 -s https://127.0.0.1:9444

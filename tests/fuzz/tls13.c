@@ -16,7 +16,8 @@ static void feed_records(const struct tls_client *client, struct str input, stru
     engine->methods->release(engine);
 }
 
-/* The first byte chooses the stage to start from. No input can sign the transcript, so none may get past the signature. */
+/* The first byte chooses the stage to start from. No input can sign the transcript, so none may get past the signature.
+ */
 static void feed_messages(const struct tls_client *client, struct str input) {
     struct tls13_records *records = HEAP_NEW(struct tls13_records);
     struct tls13_handshake handshake;

@@ -21,7 +21,7 @@ struct session {
     const char *key, *client_key, *suite, *groups; /* NULL for the usual. */
     bool is_stateless, is_old;
     int newest_version;
-    size_t piece;                       /* Bytes that arrive at a time; 0 for all. */
+    size_t piece; /* Bytes that arrive at a time; 0 for all. */
     void (*tamper)(struct flight *flight);
 
     SSL_CTX *context;
@@ -54,7 +54,8 @@ static void log_key(UNUSED const SSL *server, const char *line) {
 
 static struct str pem_of(X509 *certificate, EVP_PKEY *key) {
     BIO *out = BIO_new(BIO_s_mem());
-    assert_true(key ? PEM_write_bio_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL) : PEM_write_bio_X509(out, certificate));
+    assert_true(key ? PEM_write_bio_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL)
+                    : PEM_write_bio_X509(out, certificate));
     char *text;
     size_t len = (size_t)BIO_get_mem_data(out, &text);
     struct str pem = str_of(arena_str(&fixtures, (struct str){text, len}));
@@ -64,7 +65,8 @@ static struct str pem_of(X509 *certificate, EVP_PKEY *key) {
 
 /* A curve's name, or a number of bits for RSA. */
 static EVP_PKEY *new_key(const char *kind) {
-    return *kind == 'P' ? EVP_PKEY_Q_keygen(NULL, NULL, "EC", kind) : EVP_PKEY_Q_keygen(NULL, NULL, "RSA", (size_t)strtol(kind, NULL, 10));
+    return *kind == 'P' ? EVP_PKEY_Q_keygen(NULL, NULL, "EC", kind)
+                        : EVP_PKEY_Q_keygen(NULL, NULL, "RSA", (size_t)strtol(kind, NULL, 10));
 }
 
 static X509 *self_signed(EVP_PKEY *key) {
@@ -72,7 +74,8 @@ static X509 *self_signed(EVP_PKEY *key) {
     X509_set_version(certificate, 2);
     X509_gmtime_adj(X509_getm_notBefore(certificate), -3600);
     X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
-    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC, (const unsigned char *)"test", -1, -1, 0);
+    X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC, (const unsigned char *)"test",
+                               -1, -1, 0);
     X509_set_issuer_name(certificate, X509_get_subject_name(certificate));
     X509_set_pubkey(certificate, key);
     X509_EXTENSION *names = X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, "DNS:server.test");
@@ -140,7 +143,8 @@ static void to_server(struct session *session) {
 
 static void from_server(struct session *session) {
     char bytes[4096];
-    for (int got; (got = BIO_read(SSL_get_wbio(session->server), bytes, sizeof bytes)) > 0;) buf_add(&session->to_client, bytes, (size_t)got);
+    for (int got; (got = BIO_read(SSL_get_wbio(session->server), bytes, sizeof bytes)) > 0;)
+        buf_add(&session->to_client, bytes, (size_t)got);
 }
 
 /* Delivers all that the server has sent, and collects the plaintext if `into` is given. */
@@ -182,7 +186,8 @@ static void tamper(struct session *session) {
     session->tamper(&flight);
     for (size_t i = 0; i < flight.count; i++) {
         bool is_data = !flight.messages[i].ptr;
-        tls13_send(records, is_data ? CONTENT_DATA : CONTENT_HANDSHAKE, is_data ? str_of("HTTP/1.1 200") : flight.messages[i]);
+        tls13_send(records, is_data ? CONTENT_DATA : CONTENT_HANDSHAKE,
+                   is_data ? str_of("HTTP/1.1 200") : flight.messages[i]);
     }
     buf_add_str(&session->to_client, buf_str(&records->outgoing));
     buf_release(&records->outgoing);
@@ -209,7 +214,8 @@ static void expect_echo(struct session *session) {
     for (size_t i = 0; i < sizeof sent; i++) sent[i] = (char)(i % 251 * (i % 7));
     for (size_t at = 0; at < sizeof sent; to_server(session))
         at += session->client->methods->write(session->client, (struct str){sent + at, sizeof sent - at});
-    for (int at = 0, got; at < (int)sizeof heard; at += got) assert_true((got = SSL_read(session->server, heard + at, (int)sizeof heard - at)) > 0);
+    for (int at = 0, got; at < (int)sizeof heard; at += got)
+        assert_true((got = SSL_read(session->server, heard + at, (int)sizeof heard - at)) > 0);
     assert_int_equal(SSL_write(session->server, heard, sizeof heard), sizeof heard);
     struct buf echoed = {0};
     from_server(session);
@@ -260,7 +266,8 @@ TEST(keys_are_updated_both_ways_and_a_close_is_noticed) {
 
 static void flip_last_bit(struct str message) { ((char *)message.ptr)[message.len - 1] ^= 1; }
 static void drop(struct flight *flight, size_t index) {
-    memmove(flight->messages + index, flight->messages + index + 1, (--flight->count - index) * sizeof *flight->messages);
+    memmove(flight->messages + index, flight->messages + index + 1,
+            (--flight->count - index) * sizeof *flight->messages);
 }
 static void change_nothing(UNUSED struct flight *flight) {}
 static void spoil_signature(struct flight *flight) { flip_last_bit(flight->messages[2]); }
@@ -269,10 +276,14 @@ static void skip_extensions(struct flight *flight) { drop(flight, 0); }
 static void skip_signature(struct flight *flight) { drop(flight, 2); }
 static void skip_identity(struct flight *flight) { drop(flight, 1), drop(flight, 1); }
 static void repeat_certificate(struct flight *flight) { flight->messages[2] = flight->messages[1]; }
-static void send_no_certificate(struct flight *flight) { flight->messages[1] = (struct str){"\x0B\0\0\x04\0\0\0\0", 8}; }
+static void send_no_certificate(struct flight *flight) {
+    flight->messages[1] = (struct str){"\x0B\0\0\x04\0\0\0\0", 8};
+}
 static void send_data_early(struct flight *flight) { flight->messages[3] = (struct str){0}; }
 static void update_keys_early(struct flight *flight) { flight->messages[3] = (struct str){"\x18\0\0\x01\0", 5}; }
-static void add_extension(struct flight *flight) { flight->messages[0] = (struct str){"\x08\0\0\x06\0\x04\0\x2A\0\0", 10}; }
+static void add_extension(struct flight *flight) {
+    flight->messages[0] = (struct str){"\x08\0\0\x06\0\x04\0\x2A\0\0", 10};
+}
 static void sign_with_pkcs1(struct flight *flight) { memcpy((char *)flight->messages[2].ptr + 4, "\x04\x01", 2); }
 /* The byte after it is its record's type. */
 static void go_on_after_finished(struct flight *flight) { flight->messages[3].len++; }
