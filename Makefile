@@ -53,7 +53,7 @@ CCACHE ?= $(shell command -v ccache)
 warnings := -Werror -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
   -Wpointer-arith $(if $(findstring zig,$(CC)),,-Wno-format-truncation) -Wno-missing-field-initializers
 language := -std=c11 -D_GNU_SOURCE -ffp-contract=off -Ipkg \
-  $(addprefix -isystem vendor/src/,bearssl/inc jsmn libyaml/include)
+  $(addprefix -isystem vendor/src/,bearssl/inc jsmn libyaml/include zlib)
 version_flag := -DVERSION='"$(VERSION)"'
 sections := -ffunction-sections -fdata-sections
 compile := $(CC) $(language) $(warnings) $(sections) $(variant_cflags) $(EXTRA_CFLAGS)
@@ -69,7 +69,7 @@ cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.
 vendor_unused := server scert 1_keygen 2_keygen t_keygen encode_ oaep i15 m15 rsa_i32 pwr8 eax cbc ccm des_ aes_big aes_small aes_ct_
-vendor_sources := $(foreach file,$(sort $(wildcard vendor/src/bearssl/src/*/*.c vendor/src/libyaml/src/*.c)), \
+vendor_sources := $(foreach file,$(sort $(wildcard $(addprefix vendor/src/,bearssl/src/*/*.c libyaml/src/*.c zlib/*.c))), \
   $(if $(strip $(foreach part,$(vendor_unused),$(findstring $(part),$(file)))),,$(file)))
 vendor_objects := $(patsubst %.c,$(VENDOR_BUILD)/obj/%.o,$(vendor_sources))
 libraries := $(BUILD)/libpkg.a $(VENDOR_BUILD)/libvendor.a

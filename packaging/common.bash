@@ -38,7 +38,7 @@ darwin_binary_for() {
 add_notices() {
   local pair
   for pair in LICENSE:kubectl-autoscale vendor/src/{bearssl/LICENSE.txt:bearssl,jsmn/LICENSE:jsmn,libyaml/License:libyaml} \
-    /usr/share/doc/musl-dev/copyright:musl /usr/share/common-licenses/Apache-2.0:Apache-2.0; do
+    vendor/src/zlib/LICENSE:zlib /usr/share/doc/musl-dev/copyright:musl /usr/share/common-licenses/Apache-2.0:Apache-2.0; do
     if [[ -f ${pair%:*} ]]; then
       install -D -m 644 "${pair%:*}" "$1/${pair#*:}.txt"
     else

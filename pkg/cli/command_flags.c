@@ -81,6 +81,7 @@ static const struct flag connection_flags[] = {
      .type = FLAG_BOOL,
      AT(kube.insecure_skip_tls_verify),
      .help = "do not verify the server's certificate"},
+    {.name = "disable-compression", .type = FLAG_BOOL, AT(kube.disable_compression), .help = "do not ask for gzip"},
     {.name = "request-timeout",
      .type = FLAG_DURATION,
      AT(kube.request_timeout),

@@ -7,7 +7,7 @@
 
 /* kubectl's global flags that change nothing for us, with a value and without. */
 #define IDLE_VALUE_FLAGS "--cache-dir,--kuberc,--log-flush-frequency,--profile,--profile-output,--vmodule"
-#define IDLE_SWITCHES "--disable-compression,--match-server-version,--warnings-as-errors"
+#define IDLE_SWITCHES "--match-server-version,--warnings-as-errors"
 /* All flags of kubectl and its own autoscale that take a value and are not among our shared ones. */
 #define FOREIGN_VALUE_FLAGS                                                                                            \
     IDLE_VALUE_FLAGS ",--password,--username,-f,--filename,-k,--kustomize,--name,--template,--field-manager,"          \

@@ -13,6 +13,7 @@ void kube_close(struct kube *kube);
 const char *kube_namespace(const struct kube *kube);
 /* The server's URL, fit to show. */
 const char *kube_server(const struct kube *kube);
+bool kube_takes_gzip(const struct kube *kube);
 /* 200 a second with a burst of 400 until this is called. */
 void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst);
 /* After this clock_now() value, writes that are not `unfenced` fail with ERROR_STOPPED, and none in flight is waited
@@ -35,6 +36,7 @@ struct kube_request {
     const char *body;
     const char *content_type, *accept; /* JSON if NULL */
     int64_t timeout;                   /* for the whole call with its retries; the client's if 0 */
+    bool patient;                      /* a reply that is still arriving outlasts `timeout`, as it does the client's */
     bool urgent;                       /* bypasses the rate limit */
     bool unfenced;                     /* see kube_fence_writes */
     bool no_retry;                     /* a 429 is an answer, as for an eviction */

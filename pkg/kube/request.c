@@ -33,6 +33,8 @@ struct call {
 
 const char *kube_server(const struct kube *kube) { return http_url(kube->http); }
 
+bool kube_takes_gzip(const struct kube *kube) { return !kube->connection.disable_compression; }
+
 void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst) {
     pthread_mutex_lock(&kube->lock);
     kube->rate = per_second;
@@ -92,6 +94,14 @@ static bool check_fence(const struct call *call, struct error *err) {
            error_set(err, ERROR_STOPPED, "not writing, since this instance is no longer sure that it leads");
 }
 
+static int64_t timeout_of(const struct call *call) {
+    return call->request->timeout ? call->request->timeout : call->kube->timeout;
+}
+
+static bool is_patient(const struct call *call) {
+    return !call->writes && !call->lasting && (call->request->patient || !call->request->timeout);
+}
+
 static bool send_once(struct call *call, struct error *err) {
     struct kube *kube = call->kube;
     const struct kube_request *request = call->request;
@@ -109,6 +119,8 @@ static bool send_once(struct call *call, struct error *err) {
                                 .body = buf_str(&call->body),
                                 .deadline = deadline + call->lasting,
                                 .head_deadline = deadline,
+                                .patience = is_patient(call) ? timeout_of(call) : 0,
+                                .takes_gzip = !call->lasting && kube_takes_gzip(kube),
                                 .repeatable = !call->writes,
                                 .identity = call->credential.identity,
                                 .sink = call->sink,
@@ -203,7 +215,7 @@ static bool perform(struct call *call, struct error *err) {
     const struct kube_request *request = call->request;
     call->method = text_or(request->method, "GET");
     call->writes = !text_equal(call->method, "GET") && !request->read_only;
-    call->deadline = clock_now() + (request->timeout ? request->timeout : call->kube->timeout);
+    call->deadline = clock_now() + timeout_of(call);
     enum dry_run dry_run = call->writes ? call->kube->dry_run : DRY_RUN_NONE;
     if (dry_run == DRY_RUN_CLIENT) {
         log_info("would %s %s%s%s", call->method, request->path, request->body ? ": " : "", text_or(request->body, ""));

@@ -4,8 +4,8 @@
 
 #define SCALE_UNNAMED_MANAGER "another manager"
 
-/* When another writer resets replicas, we restore them at most three times in ten minutes. A zeroed guard knows of no reset.
- * Times are on any one clock, above 0. */
+/* When another writer resets replicas, we restore them at most three times in ten minutes. A zeroed guard knows of no
+ * reset. Times are on any one clock, above 0. */
 enum { SCALE_MAX_RESTORES = 3 };
 #define SCALE_RESTORE_PERIOD (10 * TIME_MINUTE)
 struct scale_guard {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "net/gzip.h"
 #include "net/proxy.h"
 #include "net/socket.h"
 
@@ -137,6 +138,7 @@ static void render_request(struct buf *out, const struct http_client *client, co
     buf_add_text(out, " HTTP/1.1\r\nHost: ");
     url_add_short_authority(out, url);
     buf_add_text(out, "\r\nUser-Agent: kubectl-autoscale\r\n");
+    if (request->takes_gzip) buf_add_text(out, "Accept-Encoding: gzip\r\n");
     buf_add_text(out, request->headers);
     if (*url->userinfo && !http_header(str_of(request->headers), "Authorization").len)
         http_add_basic(out, "Authorization", str_of(url->userinfo));
@@ -151,11 +153,12 @@ struct exchange {
     const struct http_request *request;
     struct http_response *response;
     struct http_parser parser;
-    int64_t head_deadline;
-    bool sent, sink_failed, cut;
+    struct gzip_reader *gzip;
+    int64_t head_deadline, deadline;
+    bool has_body, sent, sink_failed, cut;
 };
 
-static bool take_body(void *context, struct str bytes, struct error *err) {
+static bool take_inflated(void *context, struct str bytes, struct error *err) {
     struct exchange *exchange = context;
     struct buf *body = &exchange->response->body;
     if (!http_succeeded(exchange->parser.status)) {
@@ -173,6 +176,22 @@ static bool take_body(void *context, struct str bytes, struct error *err) {
     return true;
 }
 
+int64_t http_extended_deadline(const struct http_request *request, int64_t deadline, size_t bytes, int64_t now) {
+    int64_t latest = MIN(now + request->patience, request->deadline + HTTP_MAX_PATIENCES * request->patience);
+    return latest > deadline ? MIN(deadline + (int64_t)bytes, latest) : deadline;
+}
+
+static bool take_body(void *context, struct str bytes, struct error *err) {
+    struct exchange *exchange = context;
+    if (!exchange->has_body && str_is_nocase(http_header(buf_str(&exchange->parser.head), "Content-Encoding"), "gzip"))
+        exchange->gzip = gzip_open(GZIP_MAX_INFLATED_BYTES);
+    exchange->has_body = true;
+    if (exchange->request->patience)
+        exchange->deadline = http_extended_deadline(exchange->request, exchange->deadline, bytes.len, clock_now());
+    return exchange->gzip ? gzip_feed(exchange->gzip, bytes, take_inflated, exchange, err)
+                          : take_inflated(exchange, bytes, err);
+}
+
 static bool send_and_receive(const struct http_client *client, struct stream *stream, struct exchange *exchange,
                              struct error *err) {
     struct http_parser *parser = &exchange->parser;
@@ -183,8 +202,8 @@ static bool send_and_receive(const struct http_client *client, struct stream *st
     parser->no_body = text_equal(exchange->request->method, "HEAD");
     while (ok && !http_parser_done(parser) && !exchange->cut)
         ok = http_receive(stream, parser, take_body, exchange,
-                          http_parser_has_head(parser) ? exchange->request->deadline : exchange->head_deadline, err);
-    return ok;
+                          http_parser_has_head(parser) ? exchange->deadline : exchange->head_deadline, err);
+    return ok && (!exchange->gzip || exchange->cut || gzip_finish(exchange->gzip, err));
 }
 
 /* The server may have closed a kept-alive connection just as the request left. */
@@ -205,7 +224,8 @@ bool http_send(struct http_client *client, const struct http_request *request, s
     *response = (struct http_response){0};
     if (!is_sendable(request->path))
         return error_set(err, ERROR_INVALID, "a request's path has a space or a line break");
-    struct exchange exchange = {.request = request, .response = response, .head_deadline = request->deadline};
+    struct exchange exchange = {
+        .request = request, .response = response, .head_deadline = request->deadline, .deadline = request->deadline};
     if (request->head_deadline) exchange.head_deadline = MIN(request->head_deadline, request->deadline);
     struct connection connection = {0};
     bool connected = take_idle(client, request->identity, &connection);
@@ -221,6 +241,7 @@ bool http_send(struct http_client *client, const struct http_request *request, s
     response->head = exchange.parser.head;
     exchange.parser.head = (struct buf){0};
     http_parser_release(&exchange.parser);
+    gzip_close(exchange.gzip);
     if (ok || exchange.sink_failed) return ok;
     /* Whatever cut this connection off has probably cut off the idle ones too, silently. */
     if (err->kind == ERROR_TIMEOUT) close_idle_since(client, TIME_NEVER);

@@ -14,6 +14,7 @@ struct prometheus {
     const char *address, *token_file;
     struct buf headers;
     int64_t timeout;
+    bool takes_gzip;
 
     struct kube *kube; /* for a Service */
     const char *proxy_path;
@@ -156,6 +157,7 @@ struct prometheus *prometheus_open(const struct prometheus_options *options, str
     pthread_mutex_init(&prometheus->lock, NULL);
     prometheus->timeout = options->timeout ? options->timeout : 5 * TIME_MINUTE;
     bool is_proxied = names_a_service(options->address);
+    prometheus->takes_gzip = !kube || kube_takes_gzip(kube);
     prometheus->kube = is_proxied ? kube : NULL;
     if (add_extra_headers(prometheus, &options->headers, is_proxied, err) &&
         (is_proxied ? open_proxy : open_direct)(prometheus, options, err))
@@ -214,6 +216,8 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
                                    .headers = headers.ptr,
                                    .body = str_of(call->body),
                                    .deadline = clock_now() + call->timeout,
+                                   .patience = call->patient ? call->timeout : 0,
+                                   .takes_gzip = prometheus->takes_gzip,
                                    .repeatable = true,
                                    .sink = sink,
                                    .context = context};
@@ -242,6 +246,7 @@ bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct
                                 .body = body.ptr,
                                 .content_type = FORM,
                                 .timeout = timeout ? timeout : prometheus->timeout,
+                                .patient = !timeout,
                                 .urgent = true,
                                 .unfenced = true,
                                 .read_only = true};

@@ -151,6 +151,18 @@ setup() {
   refused "request to $FAULT_PROXY: timed out" -s "$FAULT_PROXY" --request-timeout 1s
 }
 
+@test "a large list comes compressed, unless that is turned off" {
+  head -c 200000 /dev/zero | tr '\0' a >padding
+  jq -n --rawfile padding padding '{metadata: {annotations: {$padding}}}' >patch.json
+  kubectl patch hpa probe --patch-file patch.json
+  use_config "server: '$GATEWAY'" "tokenFile: token"
+  gateway_issued ca /CN=x subjectAltName=DNS:localhost
+  reaches --disable-compression
+  assert_lacks "$(<"$LOGS/gateways.log")" gzip
+  reaches
+  assert_contains "$(<"$LOGS/gateways.log")" "gzip /k8s/c1/apis/autoscaling/v2"
+}
+
 @test "an overloaded server is asked again" {
   add_fault 429 match=horizontalpodautoscalers nth=1
   reaches -s "$FAULT_PROXY"
@@ -275,7 +287,7 @@ setup() {
       eventually says "not found in namespace default" ka scale deploy/web --replicas 1 -s https://127.0.0.1:9443
       spawn gnutls gnutls-serv --http --port 9444 --x509certfile $kind.crt --x509keyfile $kind.key --x509cafile ca.crt \
         --require-client-cert --verify-client-cert --priority "NORMAL:-VERS-ALL:+VERS-TLS1.$version"
-      eventually says JSON ka scale deploy/web --replicas 1 -s https://127.0.0.1:9444
+      eventually says "not valid HTTP" ka scale deploy/web --replicas 1 -s https://127.0.0.1:9444
       stop gnutls
     done
   done

@@ -37,8 +37,8 @@ does_its_job() { # COMMAND...
     headers=$(readelf --file-header --program-headers "$name/kubectl-autoscale")
     assert_contains "$headers" "${architecture#*:}"
     assert_lacks "$headers" INTERP
-    assert_between "$(wc -c <"$name/kubectl-autoscale")" 1 1048576
-    ls "$name"/licenses/{Apache-2.0,musl,bearssl,jsmn,libyaml}.txt
+    assert_between "$(wc -c <"$name/kubectl-autoscale")" 1 1572864
+    ls "$name"/licenses/{Apache-2.0,musl,bearssl,jsmn,libyaml,zlib}.txt
   done
   kubectl annotate --local -f "$DIST/autoscaler.yaml" parsed=yes -o json >manifest.json
   assert_json "$(<manifest.json)" '.metadata.name == "autoscaler" and (.spec.platforms | length) == 4'

@@ -5,6 +5,8 @@ seeds() {
   for text; do ((++count)) && printf %b "$text" >"seed-$count"; done
 }
 
+seed_gzip() { seq 1000 | gzip >numbers && head -c 70000 /dev/zero | gzip >zeros; }
+
 seed_http() {
   seeds 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\nConnection: keep-alive\r\nContent-Length: 2\r\n\r\nok' \
     'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;a=b\r\nok\r\n0\r\nA: b\r\n\r\n' \

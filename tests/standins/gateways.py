@@ -1,4 +1,5 @@
-"""What may stand between a client and the API server. Each tunnel is logged as "KIND HOST:PORT".
+"""What may stand between a client and the API server. Each tunnel is logged as "KIND HOST:PORT", and each reply of
+the gateway as "ENCODING PATH".
 
     7443   a gateway as Rancher's: TLS with whatever $LAB/gateway.crt and .key hold now, and the API under /k8s/c1
     3128   a CONNECT proxy; 3129 is the same over TLS
@@ -50,7 +51,9 @@ class Gateway(kube.Handler):
         server = http.client.HTTPSConnection("127.0.0.1", 6443, context=context)
         server.request("GET", self.path.removeprefix(PREFIX), headers=dict(self.headers))
         answer = server.getresponse()
-        self.begin(answer.status, {"Connection": "close"})
+        encoding = answer.getheader("Content-Encoding", "identity")
+        print(encoding, self.path)
+        self.begin(answer.status, {"Connection": "close", "Content-Encoding": encoding})
         shutil.copyfileobj(answer, self.wfile)
 
 

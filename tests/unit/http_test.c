@@ -129,6 +129,25 @@ TEST(a_silent_server_meets_the_deadline) {
     server_finish(&server);
 }
 
+TEST(a_body_that_keeps_arriving_moves_its_deadline_and_a_trickle_does_not) {
+    static const struct {
+        size_t bytes_a_second;
+        int64_t patience, ends_at;
+    } cases[] = {{.bytes_a_second = 0, .patience = 30000, .ends_at = 30000},
+                 {.bytes_a_second = 10, .patience = 30000, .ends_at = 30300},
+                 {.bytes_a_second = 250000, .patience = 30000, .ends_at = 630000},
+                 {.bytes_a_second = 250000, .patience = 0, .ends_at = 30000}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct http_request request = {.deadline = 30000, .patience = cases[i].patience};
+        int64_t deadline = request.deadline;
+        for (int64_t now = 1000; now <= deadline; now += 1000) {
+            deadline = http_extended_deadline(&request, deadline, cases[i].bytes_a_second, now);
+            assert_true(deadline <= MAX(request.deadline, now + request.patience));
+        }
+        assert_int_equal(deadline, cases[i].ends_at);
+    }
+}
+
 static void ask(void *client) { exchange(client, (struct http_request){.path = "/"}); }
 
 TEST(a_stop_ends_a_request) {
@@ -167,6 +186,7 @@ int main(void) {
         cmocka_unit_test(requests_share_a_connection_and_carry_the_urls_prefix_and_user),
         cmocka_unit_test(on_a_dead_connection_a_read_is_repeated_and_a_write_is_not),
         cmocka_unit_test(a_silent_server_meets_the_deadline),
+        cmocka_unit_test(a_body_that_keeps_arriving_moves_its_deadline_and_a_trickle_does_not),
         cmocka_unit_test(a_stop_ends_a_request),
         cmocka_unit_test(a_proxy_gets_plain_requests_whole_and_secure_ones_as_a_tunnel),
     };

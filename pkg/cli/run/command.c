@@ -33,6 +33,8 @@ static bool run(struct invocation *call, struct error *err) {
                                          .verbose = log_enabled(LOG_DEBUG),
                                          .dry_run = call->dry_run};
     if (text_equal(call->settings->log_format, "json")) log_configure(LOG_JSON, options.verbose ? LOG_DEBUG : LOG_INFO);
+    /* Beside the API server bytes are cheap, and inflating them costs a controller more than it saves. */
+    call->shared.kube.disable_compression |= !invocation_has(call, "disable-compression");
     struct kube *kube = invocation_kube(call, err);
     struct kube *writer = kube && own->read_only ? kube_open(&call->shared.kube, err) : NULL;
     if (!kube || (own->read_only && !writer)) return false;

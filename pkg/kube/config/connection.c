@@ -199,6 +199,8 @@ static bool choose_server(struct resolver *resolver, const struct kubeconfig *co
     bool server_given = !text_empty(options->server);
     out->server = flag_or_field(resolver, options->server, &resolver->cluster, "server");
     out->proxy = flag_or_field(resolver, NULL, &resolver->cluster, "proxy-url");
+    out->disable_compression =
+        options->disable_compression || json_bool(resolver->cluster.fields, "disable-compression");
     /* The kubeconfig's tls-server-name does not apply to a server given by flag. */
     out->tls_server_name =
         server_given ? arena_text(resolver->arena, options->tls_server_name)

@@ -6,7 +6,7 @@
 struct kube_connection {
     const char *server, *proxy, *tls_server_name, *namespace;
     struct tls_trust *trust; /* the caller frees it, after a failure too; NULL for the system's roots */
-    bool insecure;
+    bool insecure, disable_compression;
     const char *impersonation; /* header lines */
     struct credential_sources sources;
 };

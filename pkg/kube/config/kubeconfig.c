@@ -11,7 +11,7 @@ static const struct section_names {
 } sections[KUBECONFIG_SECTIONS] = {
     [KUBECONFIG_CLUSTERS] = {"clusters", "cluster",
                              "server,tls-server-name,certificate-authority,certificate-authority-data,proxy-url",
-                             "insecure-skip-tls-verify", "extensions"},
+                             "insecure-skip-tls-verify,disable-compression", "extensions"},
     [KUBECONFIG_USERS] = {"users", "user",
                           "client-certificate,client-certificate-data,client-key,client-key-data,token,tokenFile,"
                           "username,password,as,as-uid,exec.command,exec.apiVersion,exec.interactiveMode",
