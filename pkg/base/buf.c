@@ -23,21 +23,6 @@ void buf_add_char(struct buf *buf, char c) {
     buf->ptr[buf->len] = 0;
 }
 
-void buf_add_printable(struct buf *buf, struct str text) {
-    const unsigned char *bytes = (const unsigned char *)text.ptr;
-    for (size_t i = 0; i < text.len; i++) {
-        bool is_c1_control = bytes[i] == 0xC2 && i + 1 < text.len && bytes[i + 1] >= 0x80 && bytes[i + 1] < 0xA0;
-        if (is_c1_control)
-            buf_printf(buf, "\\u%04x", bytes[++i]);
-        else if (bytes[i] == '\n')
-            buf_add_text(buf, "\\n");
-        else if (bytes[i] < ' ' || bytes[i] == 0x7F)
-            buf_printf(buf, "\\x%02x", bytes[i]);
-        else
-            buf_add_char(buf, text.ptr[i]);
-    }
-}
-
 void buf_separate(struct buf *buf, const char *separator) {
     if (buf->len) buf_add_text(buf, separator);
 }

@@ -15,7 +15,7 @@ void buf_add(struct buf *buf, const void *bytes, size_t len);
 void buf_add_char(struct buf *buf, char c);
 static inline void buf_add_str(struct buf *buf, struct str s) { buf_add(buf, s.ptr, s.len); }
 static inline void buf_add_text(struct buf *buf, const char *text) { buf_add_str(buf, str_of(text)); }
-/* Adds text for a terminal or a log line: control characters become visible escapes. */
+/* Adds text for a terminal or a log line: controls, changes of direction and stray bytes become escapes. */
 void buf_add_printable(struct buf *buf, struct str text);
 /* Adds the separator unless the buffer is empty. */
 void buf_separate(struct buf *buf, const char *separator);

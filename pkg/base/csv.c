@@ -1,9 +1,11 @@
 #include "base/csv.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/csv_spelling.h"
 #include "base/file.h"
 
 struct split_row {
@@ -60,15 +62,14 @@ static const char *split(const char *at, const char *end, char separator, struct
     }
 }
 
-/* The field lies in our own buffer, so it can shrink where it is. */
-static void undouble_quotes(struct str *field) {
-    char *text = (char *)field->ptr;
-    size_t len = 0;
-    for (size_t i = 0; i < field->len; i++) {
-        text[len++] = text[i];
-        i += text[i] == '"' && i + 1 < field->len && text[i + 1] == '"';
+/* `unquoted` has room for a whole row, so the cells before this one stay where they are. */
+static struct str undouble_quotes(struct buf *unquoted, struct str field) {
+    size_t start = unquoted->len;
+    for (size_t i = 0; i < field.len; i++) {
+        buf_add_char(unquoted, field.ptr[i]);
+        i += field.ptr[i] == '"' && i + 1 < field.len && field.ptr[i + 1] == '"';
     }
-    field->len = len;
+    return (struct str){.ptr = unquoted->ptr + start, .len = unquoted->len - start};
 }
 
 static size_t count_named(const struct split_row *row, struct str name, size_t *field) {
@@ -124,6 +125,7 @@ static bool try_header(struct csv *csv, const struct split_row *row, char separa
     if (repeated)
         return error_set(err, ERROR_INVALID, "line %zu: two columns are named \"%s\"; remove one", csv->line, repeated);
     csv->separator = separator;
+    csv->doubts = &csv->own_doubts;
     csv->header_fields = row->count;
     return true;
 }
@@ -166,23 +168,61 @@ static bool repeats_header(const struct csv *csv) {
     return is_name_of(&csv->columns[0], cell);
 }
 
+static bool has_digit(struct str cell) {
+    for (size_t i = 0; i < cell.len; i++)
+        if (isdigit((unsigned char)cell.ptr[i])) return true;
+    return false;
+}
+
+static struct short_text lower_word(struct str cell) {
+    str_take_all_of(&cell, "([");
+    while (str_strip_suffix(&cell, ")") || str_strip_suffix(&cell, "]") || str_strip_suffix(&cell, ":")) continue;
+    struct short_text word = short_printf("%.*s", STR_ARG(cell));
+    for (char *c = word.text; *c; c++) *c = (char)tolower((unsigned char)*c);
+    return word;
+}
+
+/* The first column is a time or has a digit in every real row, so a workload named "total" is safe. */
+static bool is_totals(const struct csv *csv, const struct split_row *row) {
+    if (csv->field_of[0] < row->count && has_digit(row->fields[csv->field_of[0]])) return false;
+    const struct str *label = row->fields;
+    while (!label->len) label++;
+    return list_contains(
+        "total,totals,subtotal,grand total,sum,average,mean,max,maximum,min,minimum,gesamt,summe,somme,totaal,totale",
+        lower_word(*label).text);
+}
+
+static bool take_units(struct csv *csv) {
+    if (csv->is_past_units) return false;
+    csv->is_past_units = true;
+    for (size_t i = 0; i < csv->column_count; i++)
+        if (has_digit(csv->cells[i])) return false;
+    for (size_t i = 0; i < csv->column_count; i++)
+        if (!csv_is_missing(csv, i)) csv->units[i] = lower_word(csv->cells[i]);
+    return true;
+}
+
 static bool take_row(struct csv *csv, struct split_row *row, struct error *err) {
     size_t filled = row->count;
     while (filled && !row->fields[filled - 1].len) filled--;
-    if (!filled) return true;
+    if (!filled || is_totals(csv, row)) return true;
+    if (row->has_doubled_quote) {
+        buf_truncate(&csv->unquoted, 0);
+        buf_reserve(&csv->unquoted, CSV_MAX_ROW_BYTES + 1);
+    }
     if (row->problem) return error_set(err, ERROR_INVALID, "%s", row->problem);
     bool fits = filled <= csv->header_fields;
     for (size_t i = 0; i < csv->column_count && fits; i++) {
         fits = !csv->present[i] || csv->field_of[i] < row->count;
         csv->cells[i] = csv->present[i] && fits ? row->fields[csv->field_of[i]] : (struct str){"", 0};
-        if (row->has_doubled_quote) undouble_quotes(&csv->cells[i]);
+        if (row->has_doubled_quote) csv->cells[i] = undouble_quotes(&csv->unquoted, csv->cells[i]);
     }
     if (!fits)
         return error_set(err, ERROR_INVALID, "the row has %zu field%s and the header %zu; %s", row->count,
                          plural((int64_t)row->count), csv->header_fields,
                          filled > csv->header_fields ? "put quotes around a value that holds the separator"
                                                      : "complete the row or remove it");
-    return repeats_header(csv) || csv->visit(csv->context, csv, err);
+    return repeats_header(csv) || take_units(csv) || csv->visit(csv->context, csv, err);
 }
 
 static bool too_long(const struct csv *csv, struct error *err) {
@@ -199,6 +239,29 @@ static bool is_comment(const char *line) {
     return true;
 }
 
+/* Reads ahead of the row in doubt for what the columns show. False while more bytes are needed. */
+static bool survey_ahead(struct csv *csv, const char *start, const char *end) {
+    struct csv_doubts *doubts = csv->doubts;
+    struct csv_survey *survey = &doubts->survey;
+    struct split_row row;
+    while (!(doubts->shown[survey->column] & survey->pair) && survey->done < survey->reach) {
+        const char *at = start + survey->done, *stop = at;
+        bool is_row = !is_comment(at);
+        if (is_row) stop = split(at, end, csv->separator, &row);
+        while (!is_line_end(*stop)) stop++;
+        if (stop - at > CSV_MAX_ROW_BYTES || (stop == end && csv->is_at_end)) break;
+        if (stop == end) return false;
+        for (size_t i = 0; is_row && i < csv->column_count; i++)
+            if (csv->present[i] && csv->field_of[i] < row.count)
+                doubts->shown[i] |=
+                    csv_number_spelling(row.fields[csv->field_of[i]]) | csv_date_spelling(row.fields[csv->field_of[i]]);
+        survey->done = (size_t)(stop + 1 - start);
+    }
+    doubts->surveyed[survey->column] = survey->reach;
+    doubts->is_surveying = false;
+    return true;
+}
+
 /* Takes the row at *next and moves past it, if it is complete. */
 static bool take_line(struct csv *csv, const char **next, const char *end, struct error *err) {
     struct split_row row;
@@ -212,9 +275,13 @@ static bool take_line(struct csv *csv, const char **next, const char *end, struc
         for (stop = at; !is_line_end(*stop);) stop++;
     if (stop - at > CSV_MAX_ROW_BYTES) return too_long(csv, err);
     if (stop == end || (*stop == '\r' && stop + 1 == end)) return true;
+    for (bool is_taken = !is_row; !is_taken;) {
+        if (csv->doubts->is_surveying && !survey_ahead(csv, at, end)) return true;
+        is_taken = take_row(csv, &row, err);
+        if (!is_taken && !csv->doubts->is_surveying) return error_wrap(err, "line %zu", csv->line);
+    }
     *next = stop + 1 + (stop[0] == '\r' && stop[1] == '\n');
     csv->lines_done += 1 + (is_row ? row.inner_lines : 0);
-    if (is_row) return take_row(csv, &row, err) || error_wrap(err, "line %zu", csv->line);
     if (csv->separator) return true;
     at += *at == '#'; /* some tools write the header as a comment */
     return look_for_header(csv, (struct str){at, (size_t)(stop - at)}, &row, err);
@@ -239,12 +306,16 @@ bool csv_feed(struct csv *csv, struct str bytes, struct error *err) {
 
 bool csv_finish(struct csv *csv, struct error *err) {
     if (!csv->lines_done && !csv->pending.len) return error_set(err, ERROR_INVALID, "the file is empty");
+    csv->is_at_end = true;
     if (!csv_feed(csv, str_of("\n"), err)) return false;
     if (csv->pending.len) return error_set(err, ERROR_INVALID, "line %zu: a quote is never closed", csv->line);
     return csv->separator || no_header(csv, err);
 }
 
-void csv_release(struct csv *csv) { buf_release(&csv->pending); }
+void csv_release(struct csv *csv) {
+    buf_release(&csv->pending);
+    buf_release(&csv->unquoted);
+}
 
 static bool read_rows(struct csv *csv, int fd, struct error *err) {
     for (;;) {

@@ -46,10 +46,16 @@ bool str_next(struct str *rest, char separator, struct str *field) {
     return true;
 }
 
+struct str str_take_all_of(struct str *rest, const char *characters) {
+    struct str run = {.ptr = rest->ptr};
+    while (run.len < rest->len && run.ptr[run.len] && strchr(characters, run.ptr[run.len])) run.len++;
+    if (run.len) *rest = (struct str){.ptr = rest->ptr + run.len, .len = rest->len - run.len};
+    return run;
+}
+
 bool str_consists_of(struct str s, const char *characters) {
-    for (size_t i = 0; i < s.len; i++)
-        if (!s.ptr[i] || !strchr(characters, s.ptr[i])) return false;
-    return true;
+    str_take_all_of(&s, characters);
+    return !s.len;
 }
 
 bool str_to_int(struct str s, int64_t *value) {

@@ -33,6 +33,8 @@ bool str_next(struct str *rest, char separator, struct str *field);
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define LETTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DNS_LABEL_CHARACTERS LOWER_CASE DIGITS "-"
+/* Takes the longest run of these characters off the front of *rest. */
+struct str str_take_all_of(struct str *rest, const char *characters);
 /* True for an empty slice too. */
 bool str_consists_of(struct str s, const char *characters);
 

@@ -31,10 +31,32 @@ size_t utf8_encode(uint32_t code_point, char *out) {
     return len;
 }
 
+/* These reorder the text around them, so that a name could pass for another or garble its line. */
+static bool changes_direction(uint32_t c) {
+    return c == 0x061C || c == 0x200E || c == 0x200F || (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
 /* Controls, and what YAML takes for a line break or refuses: server-side apply reads JSON as YAML. */
 static bool needs_escape(uint32_t c) {
     return c < ' ' || (c >= 0x7F && c < 0xA0) || c == 0x2028 || c == 0x2029 || c == 0xFEFF || c == 0xFFFE ||
-           c == 0xFFFF;
+           c == 0xFFFF || changes_direction(c);
+}
+
+void buf_add_printable(struct buf *buf, struct str text) {
+    while (text.len) {
+        uint32_t c;
+        size_t len = decode(text, &c);
+        if (*text.ptr == '\n')
+            buf_add_text(buf, "\\n");
+        else if (!len || (len == 1 && needs_escape(c)))
+            buf_printf(buf, "\\x%02x", (unsigned char)*text.ptr);
+        else if (needs_escape(c))
+            buf_printf(buf, "\\u%04x", c);
+        else
+            for (size_t i = 0; i < len; i++) buf_add_char(buf, text.ptr[i]);
+        len += !len;
+        text = (struct str){text.ptr + len, text.len - len};
+    }
 }
 
 void buf_add_quoted(struct buf *buf, struct str text) {

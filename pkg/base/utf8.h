@@ -1,4 +1,4 @@
-/* UTF-8, as far as JSON needs it. */
+/* UTF-8, as far as JSON and terminals need it. */
 #pragma once
 #include "base/str.h"
 

@@ -7,9 +7,9 @@ enum { TIME, VALUE, SIZE };
 static bool note_row(void *rows, const struct csv *row, struct error *err) {
     int64_t time = 0, size = 0;
     double value = 0;
-    csv_time(row, TIME, &time, err);
-    csv_number(row, VALUE, &value, err);
-    if (!csv_is_missing(row, SIZE)) csv_amount(row, SIZE, RESOURCE_MEMORY, &size, err);
+    bool ok = csv_time(row, TIME, &time, err) && csv_number(row, VALUE, &value, err) &&
+              (csv_is_missing(row, SIZE) || csv_amount(row, SIZE, RESOURCE_MEMORY, &size, err));
+    if (!ok && row->doubts->is_surveying) return false;
     buf_printf(rows, "%zu %ld %g %ld ", row->line, time, value, size);
     csv_add_cell(rows, row->cells[VALUE]);
     return true;

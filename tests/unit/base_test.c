@@ -46,8 +46,8 @@ TEST(the_nearest_word_is_suggested) {
 
 TEST(text_is_escaped_for_terminals_and_json) {
     struct buf out = {0};
-    buf_add_printable(&out, str_of("a\n\x1b[2J\xc2\x9b\xc3\xa9"));
-    assert_string_equal(out.ptr, "a\\n\\x1b[2J\\u009b\xc3\xa9");
+    buf_add_printable(&out, str_of("a\n\x1b[2J\xc2\x9b\xc3\xa9\x9b\xe2\x80\xae\xe2\x80\xac"));
+    assert_string_equal(out.ptr, "a\\n\\x1b[2J\\u009b\xc3\xa9\\x9b\\u202e\\u202c");
     buf_truncate(&out, 0);
     buf_add_quoted(&out, str_of("\"\\\t\xff\xe2\x80\xa8\xf0\x9f\x99\x82"));
     assert_string_equal(out.ptr, "\"\\\"\\\\\\u0009\\ufffd\\u2028\xf0\x9f\x99\x82\"");

@@ -45,6 +45,10 @@ TEST(test_files_as_people_save_them) {
         "cpu\textra\tname\tsecond\n250 m\t\ta\t1767323040000\n",
         "# time | name | cpu\n# remark\n2026/01/02 03:04:00 UTC | a | 2.5e-1\n",
         "\"time\",\"name\",\"cpu\",\n\"2026-01-02T04:04:00+01:00\", \"a\" ,\"250m\",\ntime,name,cpu\n",
+        "time,name,cpu\n2 Jan 2026 03:04,a,\"0,25\"\nTotal,,0.25\n",
+        "time,name,cpu\n\"January 2, 2026 3:04:00 AM\",a,0.25\n",
+        "time;name;cpu\r(UTC);;[millicores]\r02.01.2026 03:04:00;a;250\rSumme:\r",
+        "time,name,cpu\n,-,cores\n02-Jan-26 4:04 +01:00,a,0.25\n",
     };
     for (size_t i = 0; i < COUNT(files); i++) expect(files[i], "1767323040000 a 250;", true);
 }
@@ -52,6 +56,27 @@ TEST(test_files_as_people_save_them) {
 TEST(test_quotes_gaps_and_absent_columns) {
     expect("time,name,cpu\n1,\"a,\"\"b\"\"\nc\",1\n2,d,NaN\n3,e,\n", "1000 a,\"b\"\nc 1000;2000 d -1;3000 e -1;", true);
     expect("time,cpu\n1,1\n", "1000  1000;", true);
+}
+
+TEST(test_a_column_settles_what_its_cells_leave_open) {
+    static const char *const files[][2] = {
+        {"time,cpu\n02/01/2026,1\n13/01/2026,2\n", "1767312000000  1000;1768262400000  2000;"},
+        {"time,cpu\n1/2/2026,1\n# remark\n1/13/2026,2", "1767312000000  1000;1768262400000  2000;"},
+        {"time,cpu\n1/13/2026,2\n1/2/2026,1\n", "1768262400000  2000;1767312000000  1000;"},
+        {"time,cpu\n01/01/2026,1\n", "1767225600000  1000;"},
+        {"time;name;cpu\n1;\"a\"\"\"\"\";1,250\n2;b;0,5\n", "1000 a\"\" 1250;2000 b 500;"},
+        {"time;cpu\n1;1,250\n2;0.5\n", "1000  1250000;2000  500;"},
+        {"time;cpu\n1;1.250\n2;0,5\n", "1000  1250000;2000  500;"},
+        {"time;cpu\n1;1.250\n2;3\n", "1000  1250;2000  3000;"},
+        {"time;cpu\n0,5;1,250\n", "500  1250;"},
+        {"time,cpu\n1,\"1,250m\"\n2,\"2,000,000m\"\n", "1000  1250;2000  2000000;"},
+        {"time;cpu\n1;1\xC2\xA0"
+         "250,5 m\n2;1'250m\n",
+         "1000  1251;2000  1250;"},
+        {"time,cpu\nms,m\n1500,250\n2000,1\n", "1500  250;2000  1;"},
+        {"name,time,cpu\ntotal,1,1\nTotal,,1\n", "1000 total 1000;"},
+    };
+    for (size_t i = 0; i < COUNT(files); i++) expect(files[i][0], files[i][1], true);
 }
 
 TEST(test_faults_name_the_line_and_the_cause) {
@@ -65,7 +90,14 @@ TEST(test_faults_name_the_line_and_the_cause) {
         {"time,name,cpu\n1,\"a\nb\",1\n2,a\n", "line 4: the row has 2 fields and the header 3"},
         {"time,cpu\n1,0,25\n", "put quotes around"},
         {"time;cpu\n1;1,250\n", "no thousands separators"},
-        {"time,cpu\n01/02/2026,1\n", "begins with its year"},
+        {"time,cpu\n01/02/2026,1\n02/02/2026,1\n", "line 2: time \"01/02/2026\" may begin with its day or its month"},
+        {"time,cpu\n01/02/2026,1\n13/02/2026,1\n02/14/2026,1\n", "line 4: time \"02/14/2026\" is spelt otherwise"},
+        {"time;cpu\n1;1,250\n2;0,5\n3;0.5\n", "line 4: cpu \"0.5\" is spelt otherwise"},
+        {"time,cpu\n13/01/26,1\n", "all four digits of its year"},
+        {"time,cpu\n31.02.2026,1\n", "is neither"},
+        {"time,cpu\n1,\"1,25,000\"\n", "is not a quantity"},
+        {"time,cpu\ns,%\n1,50\n", "gives cpu the unit \"%\"; use cores or millicores"},
+        {"time,cpu\nCET,cores\n2026-01-02,1\n", "gives time the unit \"cet\""},
         {"time,cpu\n1.76732E+09,1\n", "rounded by a spreadsheet"},
         {"time,cpu\n1,\"1\n", "line 2: a quote is never closed"},
     };
@@ -96,6 +128,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_files_as_people_save_them),
         cmocka_unit_test(test_quotes_gaps_and_absent_columns),
+        cmocka_unit_test(test_a_column_settles_what_its_cells_leave_open),
         cmocka_unit_test(test_faults_name_the_line_and_the_cause),
         cmocka_unit_test(test_an_endless_row_is_refused),
         cmocka_unit_test(test_written_cells_stay_text),
