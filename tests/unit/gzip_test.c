@@ -1,4 +1,6 @@
 // needs: gzip
+#include <stdio.h>
+
 #include "fixtures.h"
 #include "net/gzip.h"
 
