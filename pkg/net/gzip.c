@@ -1,5 +1,7 @@
 #include "net/gzip.h"
 
+#include <stdlib.h>
+
 #define ZLIB_CONST
 #include <zlib.h>
 
