@@ -54,6 +54,20 @@ measure_steady() {
   kill_controller
 }
 
+# With no history, at the default pace: the three passes after the first 90 s, when every bound still moves.
+measure_young() {
+  local cpu
+  start_controller
+  sleep 90
+  forget_requests
+  cpu=$(cpu_ms controller)
+  sleep 180
+  prints 3 vertical_passes
+  figure "10,000 pods, first minutes: processor a pass" "($(cpu_ms controller) - $cpu) / 1000 / 3" s at-most 0.33
+  figure "10,000 pods, first minutes: writes a pass" "$(writes | wc -l) / 3" writes
+  kill_controller
+}
+
 cluster_up metrics
 ka install --crds-only >/dev/null
 seed_fleet --workloads 200 --vpas
@@ -69,6 +83,7 @@ cold_start 2000
 figure "10,000 pods, 2,000 VPAs: all recommended" "$took" s at-most 30
 figure "10,000 pods, 2,000 VPAs: peak RSS" "$peak" MiB at-most 26
 figure "From 1,000 to 10,000 pods: processor" "$cpu / $small_cpu" x at-most 11
+measure_young
 
 for namespace in $(field $CHECKPOINTS '[.items[].metadata.namespace] | unique[]'); do NS=$namespace delete checkpoint; done
 seed_fleet history --workloads 2000

@@ -87,19 +87,22 @@ TEST(only_a_notable_change_is_worth_a_write) {
         enum estimate estimate;
         int64_t amount;
         enum status_change change;
+        bool only_narrows;
     } cases[] = {
-        {"nothing moved", ESTIMATE_TARGET, 1000, STATUS_SAME},
+        {"nothing moved", ESTIMATE_TARGET, 1000, STATUS_SAME, true},
         {"any move of the target", ESTIMATE_TARGET, 1001, STATUS_CHANGED},
         {"or of the uncapped one", ESTIMATE_UNCAPPED_TARGET, 999, STATUS_CHANGED},
-        {"a bound just under 5%", ESTIMATE_UPPER_BOUND, 951, STATUS_DRIFTED},
-        {"a bound by 5%", ESTIMATE_LOWER_BOUND, 1050, STATUS_CHANGED},
+        {"a bound just under 5%", ESTIMATE_UPPER_BOUND, 951, STATUS_DRIFTED, true},
+        {"a bound by 5%", ESTIMATE_LOWER_BOUND, 1050, STATUS_CHANGED, true},
+        {"or outwards", ESTIMATE_UPPER_BOUND, 1050, STATUS_CHANGED},
         {"a resource dropped", ESTIMATE_LOWER_BOUND, AMOUNT_UNSET, STATUS_CHANGED},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct recommendation before = {"app", {{1000, 1}, {1000, 1}, {1000, 1}, {1000, 1}}}, after = before;
         after.amounts[cases[i].estimate][RESOURCE_CPU] = cases[i].amount;
-        expect_row(cases[i].row, vpa_status_compare(&(struct vpa_status){{&before, 1}},
-                                                    &(struct vpa_status){{&after, 1}}) == cases[i].change);
+        struct vpa_status stored = {{&before, 1}}, wanted = {{&after, 1}};
+        expect_row(cases[i].row, vpa_status_compare(&stored, &wanted) == cases[i].change);
+        expect_row(cases[i].row, vpa_status_only_narrows(&stored, &wanted) == cases[i].only_narrows);
     }
     assert_int_equal(vpa_status_compare(&(struct vpa_status){0}, &(struct vpa_status){.observed_generation = 1}),
                      STATUS_CHANGED);

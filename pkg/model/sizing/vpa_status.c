@@ -51,7 +51,13 @@ static enum status_change compare_amounts(enum estimate estimate, int64_t stored
     return is_bound && slight ? STATUS_DRIFTED : STATUS_CHANGED;
 }
 
-enum status_change vpa_status_compare(const struct vpa_status *stored, const struct vpa_status *wanted) {
+static bool narrows(enum estimate estimate, int64_t stored, int64_t wanted) {
+    if (stored == AMOUNT_UNSET || wanted == AMOUNT_UNSET) return false;
+    return estimate == ESTIMATE_LOWER_BOUND ? wanted > stored : estimate == ESTIMATE_UPPER_BOUND && wanted < stored;
+}
+
+static enum status_change compare(const struct vpa_status *stored, const struct vpa_status *wanted,
+                                  bool counts_narrowing) {
     if (stored->observed_generation != wanted->observed_generation ||
         stored->containers.len != wanted->containers.len || !conditions_equal(&stored->conditions, &wanted->conditions))
         return STATUS_CHANGED;
@@ -61,9 +67,18 @@ enum status_change vpa_status_compare(const struct vpa_status *stored, const str
         if (!before) return STATUS_CHANGED;
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++)
             RESOURCE_EACH (r) {
+                if (!counts_narrowing && narrows(e, before->amounts[e][r], after->amounts[e][r])) continue;
                 enum status_change change = compare_amounts(e, before->amounts[e][r], after->amounts[e][r]);
                 worst = MAX(worst, change);
             }
     }
     return worst;
+}
+
+enum status_change vpa_status_compare(const struct vpa_status *stored, const struct vpa_status *wanted) {
+    return compare(stored, wanted, true);
+}
+
+bool vpa_status_only_narrows(const struct vpa_status *stored, const struct vpa_status *wanted) {
+    return compare(stored, wanted, false) != STATUS_CHANGED;
 }

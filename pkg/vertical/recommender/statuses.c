@@ -7,11 +7,16 @@
 #include "json/writer.h"
 
 #define STATUS_LIFETIME TIME_HOUR
+/* A pass writes this many of the statuses that can wait, or one in so many of all, whichever is more. */
+enum { LEAST_UNHURRIED_WRITES = 100, UNHURRIED_PASSES = 20 };
+
+enum urgency { NOT_DUE, CAN_WAIT, DUE_NOW };
+typedef VEC(const struct served_vpa *) served_list;
 
 struct due_statuses {
     const struct vpa_pass *pass;
     struct cache *vpas;
-    VEC(const struct served_vpa *) served;
+    served_list served;
 };
 
 static struct vpa_status decide(struct arena *arena, const struct vpa_pass *pass, const struct served_vpa *served) {
@@ -26,14 +31,23 @@ static bool can_answer(const struct served_vpa *served) {
     return (served->usage.workload || served->unsupported) && (served->stored->loaded || served->stored->started_blank);
 }
 
-static bool is_due(struct arena *scratch, const struct vpa_pass *pass, const struct served_vpa *served, bool exact) {
+static enum urgency urgency_of(struct arena *scratch, const struct vpa_pass *pass, const struct served_vpa *served,
+                               bool exact) {
     const struct vpa_history *history = served->stored;
-    if (history->held_back || !can_answer(served)) return false;
-    struct vpa_status wanted = decide(scratch, pass, served);
-    enum status_change change = vpa_status_compare(&served->usage.vpa->status, &wanted);
-    arena_reset(scratch);
+    if (history->held_back || !can_answer(served)) return NOT_DUE;
+    const struct vpa_status *stored = &served->usage.vpa->status, wanted = decide(scratch, pass, served);
+    enum status_change change = vpa_status_compare(stored, &wanted);
+    if (change == STATUS_SAME) return NOT_DUE;
+    if (exact) return DUE_NOW;
     bool is_old = !history->status_written_at || pass->now - history->status_written_at >= STATUS_LIFETIME;
-    return change == STATUS_CHANGED || (change == STATUS_DRIFTED && (exact || is_old));
+    if (change == STATUS_DRIFTED && !is_old) return NOT_DUE;
+    return vpa_status_only_narrows(stored, &wanted) && !pass->env->once ? CAN_WAIT : DUE_NOW;
+}
+
+static int stalest_first(const void *a, const void *b) {
+    int64_t first = (*(const struct served_vpa *const *)a)->stored->status_written_at;
+    int64_t second = (*(const struct served_vpa *const *)b)->stored->status_written_at;
+    return (first > second) - (first < second);
 }
 
 static void add_target_move(struct buf *out, const struct recommendation *before, const struct recommendation *after,
@@ -89,9 +103,17 @@ static bool write_status(void *context, size_t index, struct arena *arena, struc
 void statuses_write(struct vpa_pass *pass, struct cache *vpas, bool exact) {
     struct due_statuses due = {.pass = pass, .vpas = vpas};
     struct arena scratch = {0};
-    VEC_EACH (served, &pass->served)
-        if (is_due(&scratch, pass, served, exact)) *VEC_PUSH(&pass->arena, &due.served) = served;
+    served_list unhurried = {0};
+    VEC_EACH (served, &pass->served) {
+        enum urgency urgency = urgency_of(&scratch, pass, served, exact);
+        served_list *list = urgency == DUE_NOW ? &due.served : &unhurried;
+        if (urgency != NOT_DUE) *VEC_PUSH(&pass->arena, list) = served;
+        arena_reset(&scratch);
+    }
     arena_release(&scratch);
+    VEC_SORT(&unhurried, stalest_first);
+    unhurried.len = MIN(unhurried.len, MAX((size_t)LEAST_UNHURRIED_WRITES, pass->served.len / UNHURRIED_PASSES));
+    VEC_EACH (served, &unhurried) *VEC_PUSH(&pass->arena, &due.served) = *served;
     vpa_pass_write_all(pass, due.served.len, TIME_NEVER, write_status, &due);
 }
 
