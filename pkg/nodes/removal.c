@@ -34,7 +34,6 @@ static const struct node_group *group_of(const struct removal_step *step) {
 static const char *reason_to_stop(const struct removal_step *step) {
     const struct node_group *group = group_of(step);
     if (step->plan->halted) return step->plan->halted;
-    if (step->plan->frozen) return step->plan->frozen;
     if (!group || group->skipped) return "its group is no longer managed";
     if (!*step->removal->node) return NULL;
     if (!step->settings->scale_down) return "scale-down-enabled is false";

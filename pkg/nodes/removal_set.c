@@ -91,6 +91,7 @@ int64_t removal_set_advance(struct removal_set *removals, const struct settings 
     MAP_EACH (entry, &removals->by_machine) {
         struct node_removal *removal = entry->value;
         if (!plan && removal->stage < REMOVAL_CONCLUDING) removal_give_up(removal, "the cluster is out of view");
+        if (plan && plan->frozen && removal->stage < REMOVAL_CONCLUDING) removal_give_up(removal, plan->frozen);
         if (is_active(removal) && removal->due <= clock_now() && !task_stopping()) {
             removal_take_step(&(struct removal_step){.removals = removals,
                                                      .removal = removal,
