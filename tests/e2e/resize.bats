@@ -367,7 +367,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   delete checkpoint/web-app
   add_checkpoint web app 48
   advise web 300 200
-  eventually prints "1 300m/- 615Mi/615Mi" sizes_of web
+  eventually prints "1 300m/- 615Mi/2Gi" sizes_of web
 }
 
 @test "a pod that the server refuses holds up no other, and the VPA updater is yielded to" {
