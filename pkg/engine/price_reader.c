@@ -3,6 +3,7 @@
 #include "base/csv.h"
 #include "base/file.h"
 #include "prometheus/query.h"
+#include "settings/label_matchers.h"
 
 enum { PRICE_TYPE, PRICE_HOURLY, PRICE_CAPACITY_TYPE, PRICE_ZONE, PRICE_CPU, PRICE_MEMORY, PRICE_COLUMNS };
 static const struct csv_column columns[PRICE_COLUMNS] = {
@@ -98,10 +99,23 @@ static bool take_series(void *context, const struct prometheus_series *series, U
     return true;
 }
 
-bool prices_read_opencost(struct arena *arena, struct prometheus *prometheus, const struct node *const *nodes,
-                          size_t count, struct price_list *list, struct error *err) {
+static const char *opencost_query(struct arena *arena, const label_matchers *matchers) {
+    struct buf text = {0};
+    buf_add_text(&text, "max by(node)(last_over_time(node_total_hourly_cost{node!=\"\"");
+    VEC_EACH (matcher, matchers) {
+        buf_printf(&text, ",%s%s", matcher->label, matcher->relation);
+        promql_add_string(&text, str_of(matcher->value));
+    }
+    buf_add_text(&text, "}[1h]))");
+    return arena_take(arena, &text);
+}
+
+bool prices_read_opencost(struct arena *arena, struct prometheus *prometheus, const char *selector,
+                          const struct node *const *nodes, size_t count, struct price_list *list, struct error *err) {
     struct price_import import = {.arena = arena, .list = list};
-    struct prometheus_query query = {.text = "max by(node)(last_over_time(node_total_hourly_cost[1h]))",
+    label_matchers matchers = {0};
+    if (!label_matchers_parse(arena, selector, &matchers, err)) return false;
+    struct prometheus_query query = {.text = opencost_query(arena, &matchers),
                                      .timeout = OPENCOST_TIMEOUT,
                                      .visit = take_series,
                                      .context = &import};

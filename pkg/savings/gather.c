@@ -67,8 +67,8 @@ static void read_from_prometheus(struct savings *savings) {
     struct prometheus *prometheus = open_prometheus(savings);
     struct error err;
     if (prometheus && needs_prices &&
-        !prices_read_opencost(&report->arena, prometheus, savings->snapshot.nodes.items, savings->snapshot.nodes.len,
-                              &savings->prices, &err))
+        !prices_read_opencost(&report->arena, prometheus, report->query.settings->prometheus_selector,
+                              savings->snapshot.nodes.items, savings->snapshot.nodes.len, &savings->prices, &err))
         usage_warn(&report->query, "OpenCost's prices could not be read: %s", err.message);
     scalers_read_loads(&savings->scalers, prometheus, savings->logs.period);
     prometheus_close(prometheus);

@@ -58,8 +58,8 @@ TEST(clusters_pack_as_expected) {
          "node n {count: 5}\npod p {count: 3, node: n1, " APART(NODE_HOSTNAME_LABEL) "}",
          {"[3 nodes]"}},
         {"a spread keeps its zones",
-         "node a {count: 2, labels: {zone: a}}\nnode b {count: 2, labels: {zone: b}}\npod p {count: 2, node: a1, " SPREAD(
-             "zone") "}",
+         "node a {count: 2, labels: {zone: a}}\nnode b {count: 2, labels: {zone: b}}\npod p {node: a1, " SPREAD(
+             "zone") "}\npod q {node: b1, " SPREAD("zone") "}",
          {"[2 nodes]", "<a", "<b"}},
         {"a bare pod stays",
          "node n {count: 3}\npod b {node: n3, owner: none}\npod p {node: n1}",

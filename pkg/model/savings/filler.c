@@ -55,7 +55,7 @@ bool footprint_covers(const struct resource_list *amounts) {
 
 /* In cores, at about the ratios in which clouds sell them. */
 double footprint_bulk(const struct footprint *footprint) {
-    enum { GIB_PER_CORE = 4, CORES_PER_GPU = 32 };
+    enum { GIB_PER_CORE = 8, CORES_PER_GPU = 32 };
     return footprint->of[DIMENSION_CPU] / MILLICORES + footprint->of[DIMENSION_MEMORY] / (double)(GIB_PER_CORE * GIB) +
            footprint->of[DIMENSION_GPUS] * CORES_PER_GPU;
 }
@@ -202,12 +202,15 @@ static struct filling filling_of(const struct filler *filler, const struct footp
         filling.scale.of[d] = room->of[d] > 0 ? 1 / room->of[d] : 0;
         most = MAX(most, filler->demand.of[d] * filling.scale.of[d]);
     }
-    DIMENSION_EACH (d) {
-        double ideal = filling.ideal.of[d] = MAX(filler->demand.of[d], 0) * filling.scale.of[d] / most;
-        /* Among nodes of several shapes, it can pay for each to take more of what it is rich in. */
-        filling.aim.of[d] = filler->variation / 2 % 2 && d != DIMENSION_PODS ? sqrt(sqrt(ideal)) : ideal;
-    }
+    DIMENSION_EACH (d) filling.ideal.of[d] = MAX(filler->demand.of[d], 0) * filling.scale.of[d] / most;
     return filling;
+}
+
+/* Among nodes of several shapes, it can pay for each to take more of what it is rich in. */
+static void take_aim(struct filling *filling, bool fills_all) {
+    filling->aim = filling->ideal;
+    if (fills_all)
+        RESOURCE_EACH (r) filling->aim.of[r] = sqrt(sqrt(sqrt(filling->ideal.of[r])));
 }
 
 /* The cosine between the pod and what is yet to fill, with a mild liking for large pods. */
@@ -289,7 +292,9 @@ double filler_plan(struct filler *filler, const struct footprint *room) {
     filler->dice = id_mix(filler->variation, (uint64_t)filler->demand.of[DIMENSION_PODS]);
     double best = -1, enough = first->worth > 0 ? INFINITY : good_enough;
     for (size_t trials = 0, steps = 0; trials < MOST_TRIALS && steps < STEPS_PER_NODE && best < enough; trials++) {
-        filling.noise = trials ? noise : 0;
+        size_t aims = first->worth > 0 ? 2 : 1;
+        take_aim(&filling, (aims > 1 ? trials : filler->variation) % 2);
+        filling.noise = trials < aims ? 0 : noise;
         double quality = run_trial(filler, &filling, first);
         steps += filler->trial.len;
         if (quality <= best) continue;

@@ -6,7 +6,14 @@
 #include "model/savings/pack_by_pod.h"
 
 /* Attempts go on until a fixed effort is spent, so a small cluster, of which one node is a larger share, gets more. */
-enum { PLAIN_VARIATIONS = 4, MOST_VARIATIONS = 64, EFFORT_TO_SPEND = 300000, EFFORT_FOR_A_POD = 10, MOST_RESTARTS = 3 };
+enum {
+    PLAIN_VARIATIONS = 2,
+    MOST_VARIATIONS = 64,
+    EFFORT_TO_SPEND = 400000,
+    EFFORT_FOR_A_POD = 12,
+    RESTARTS_TO_HOLD_ALL = 3,
+    MOST_RESTARTS = 8
+};
 
 static struct pack_attempt *draft(struct arena *arena, const struct pack_problem *problem, uint64_t variation,
                                   const double *worths) {
@@ -163,8 +170,9 @@ static bool is_wanted_beside(const struct pack_pod *pod, const struct pack_pod *
     return false;
 }
 
-/* A running pod that found no place stays where it is, with the pods that it must be near. */
-static bool hold_unplaced(const struct pack_attempt *attempt, const char **stays) {
+/* A running pod that found no place stays where it is, with the pods that it must be near. That can take
+ * another's place in turn, so with `holds_all` every pod stays whose fit depends on others. */
+static bool hold_unplaced(const struct pack_attempt *attempt, const char **stays, bool holds_all) {
     bool holds_any = false;
     const struct topology_peers *last = NULL;
     VEC_EACH (each, &attempt->unplaced) {
@@ -178,6 +186,9 @@ static bool hold_unplaced(const struct pack_attempt *attempt, const char **stays
             if (other->tier && other->source->node && !stays[other->index] && is_wanted_beside(pod, other))
                 stays[other->index] = "is needed where it is by another pod's affinity";
     }
+    VEC_EACH (pod, &attempt->problem->pods)
+        if (holds_any && holds_all && pod->is_particular && pod->source->node && !stays[pod->index])
+            stays[pod->index] = "has constraints that no packing met together with those of other pods";
     return holds_any;
 }
 
@@ -223,7 +234,7 @@ struct layout repack(struct arena *arena, const struct pack_request *request) {
         struct arena scratch = {0};
         struct contest contest = {0};
         run_contest(&contest, pack_problem_make(&scratch, request, stays));
-        is_done = restarts == MOST_RESTARTS || !hold_unplaced(contest.best, stays);
+        is_done = restarts == MOST_RESTARTS || !hold_unplaced(contest.best, stays, restarts >= RESTARTS_TO_HOLD_ALL);
         if (is_done) layout = layout_of_attempt(arena, contest.best);
         arena_release(&contest.arena);
         arena_release(&contest.best_arena);
