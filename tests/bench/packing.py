@@ -2,8 +2,8 @@
 
 Prints a line for each family of clusters: its name, the mean and the worst excess cost in percent, and the number of
 clusters whose excess is both over 3% and over one node. Where pods come in few sizes, CBC finds the optimum over all
-ways to fill a node. Elsewhere it finds a lower bound: the cheapest whole nodes that hold the pods if those of
-one type pool their room, also when that is counted in whole multiples of a common size.
+ways to fill a node. Elsewhere it finds a lower bound: the cheapest whole nodes whose sums hold the pods' sums,
+also when counted in whole multiples of any pod's size.
 """
 import collections
 import csv
@@ -29,15 +29,10 @@ def room(node: Size) -> list[float]:
     return [node[0] * SHARE, node[1] * SHARE, node[2], node[3]]
 
 
-def fits(pod: Size, node: Size) -> bool:
-    return all(amount <= free for amount, free in zip(pod, room(node)))
-
-
 def solve(costs: list[float], rows: list[tuple[list[float], str, float]]) -> float:
-    """The least cost of whole numbers that meet the rows or, if that is not soon proved, of fractions. Unknowns
-    past those with a cost may always be fractions."""
+    """The least cost of whole numbers that meet the rows or, if that is not soon proved, of fractions."""
     def total(factors: list[float]) -> str:
-        return "\n ".join(f"{factor:+} x{i}" for i, factor in enumerate(factors) if factor)
+        return "\n + ".join(f"{factor} x{i}" for i, factor in enumerate(factors) if factor)
 
     lines = ["Minimize", "cost: " + total(costs), "Subject To"]
     lines += [f"r{i}: {total(factors)} {sign} {bound}" for i, (factors, sign, bound) in enumerate(rows) if any(factors)]
@@ -45,7 +40,7 @@ def solve(costs: list[float], rows: list[tuple[list[float], str, float]]) -> flo
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.lp").write_text("\n".join(lines) + "\n")
         for method in "solve", "initialSolve":
-            subprocess.run(["cbc", "in.lp", "maxNodes", "300", "seconds", "2", method, "solution", "out"], cwd=folder,
+            subprocess.run(["cbc", "in.lp", "maxNodes", "300", "seconds", "1", method, "solution", "out"], cwd=folder,
                            check=True, stdout=subprocess.DEVNULL)
             verdict = Path(folder, "out").read_text().splitlines()[0]
             if verdict.startswith("Optimal"):
@@ -54,18 +49,11 @@ def solve(costs: list[float], rows: list[tuple[list[float], str, float]]) -> flo
 
 
 def lower_bound(nodes: list[Size], pods: list[Size]) -> float:
-    """The unknowns are the nodes of each type, and then the pods of each size on each type that can hold one."""
-    stock, wanted = collections.Counter(nodes), collections.Counter(pods)
-    pairs = [(node, pod) for node in stock for pod in wanted if fits(pod, node)]
-    no_nodes = [0.0] * len(stock)
-    rows = [(no_nodes + [float(pod == other) for _, other in pairs], ">=", count) for pod, count in wanted.items()]
-    for node, count in stock.items():
-        own = [float(node == other) for other in stock]
-        rows.append((own, "<=", count))
-        for d in range(4):
-            units = {1} | {pod[d] for pod, _ in wanted.most_common(12) if pod[d]}
-            rows += [([room(node)[d] // unit * one for one in own]
-                      + [-(pod[d] // unit) * (node == other) for other, pod in pairs], ">=", 0) for unit in sorted(units)]
+    stock = collections.Counter(nodes)
+    rows = [([room(node)[d] for node in stock], ">=", sum(pod[d] for pod in pods)) for d in range(4)]
+    rows += [([room(node)[d] // size for node in stock], ">=", sum(pod[d] // size for pod in pods))
+             for d in range(3) for size in sorted({pod[d] for pod in pods} - {0})[-30:]]
+    rows += [([float(node == other) for other in stock], "<=", count) for node, count in stock.items()]
     return solve([price(node) for node in stock], rows)
 
 
@@ -124,8 +112,8 @@ def openb(folder: Path) -> Iterator[Cluster]:
     trace = rows("openb_pod_list_default.csv.gz")
     for part in [row for row in trace if row["pod_phase"] == "Running"], trace[::2], trace[1::2], trace[::4], trace[:1000]:
         pods = [(int(row["cpu_milli"]), int(row["memory_mib"]), int(row["num_gpu"]), 1) for row in part]
-        types = set(nodes)
-        yield nodes, [pod for pod in pods if any(fits(pod, node) for node in types)]
+        rooms = [room(node) for node in set(nodes)]
+        yield nodes, [pod for pod in pods if any(all(a <= b for a, b in zip(pod, free)) for free in rooms)]
 
 
 def compare(name: str, clusters: Iterator[Cluster], best: Callable[[list[Size], list[Size]], float]) -> None:

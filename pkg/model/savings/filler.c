@@ -176,6 +176,12 @@ void *filler_take(struct filler *filler) {
     return take_from(filler, filler->plan.items[filler->planned_taken++]);
 }
 
+struct footprint filler_planned(const struct filler *filler) {
+    struct footprint sum = {0};
+    VEC_EACH (class, &filler->plan) footprint_shift(&sum, &(*class)->size, 1);
+    return sum;
+}
+
 bool filler_repeat(struct filler *filler) {
     size_t held = 0;
     while (held < filler->plan.len && filler->plan.items[held]->left) change_left(filler->plan.items[held++], -1);

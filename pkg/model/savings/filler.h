@@ -42,6 +42,7 @@ void *filler_take_largest(struct filler *filler);
  * the mix of the remaining pods allows: 1 at best, and 0 if nothing fits. Where pods have a worth, it
  * seeks and returns the highest sum of that instead. */
 double filler_plan(struct filler *filler, const struct footprint *room);
+struct footprint filler_planned(const struct filler *filler);
 /* Makes the last plan stand again, if enough such pods are left. */
 bool filler_repeat(struct filler *filler);
 /* How many choices it has weighed, as a measure of work that is the same on every machine. */

@@ -92,10 +92,38 @@ static const struct pack_node *choose_node(const struct pack_attempt *attempt, c
     return NULL;
 }
 
+/* The pods of the tiers to come, which will fill what this one leaves free. */
+struct later_pods {
+    struct footprint mean;
+    double count;
+};
+
+static struct later_pods pods_after(const struct pack_attempt *attempt, const struct pack_tier *tier) {
+    struct later_pods later = {0};
+    struct footprint sum = {0};
+    const struct pack_problem *problem = attempt->problem;
+    for (size_t i = problem->tiers.len - 1; problem->tiers.items[i] != tier; i--)
+        footprint_shift(&sum, &problem->tiers.items[i]->demand, 1);
+    later.count = sum.of[DIMENSION_PODS];
+    if (later.count > 0) footprint_shift(&later.mean, &sum, 1 / later.count);
+    return later;
+}
+
+/* How many of them the node would hold beside the filler's plan. */
+static double room_for_later(const struct later_pods *later, const struct pack_node *node,
+                             const struct filler *filler) {
+    struct footprint planned = filler_planned(filler);
+    double count = later->count;
+    DIMENSION_EACH (d)
+        if (later->mean.of[d] > 0) count = MIN(count, (node->room.of[d] - planned.of[d]) / later->mean.of[d]);
+    return count >= 1 ? count - 0.5 : 0;
+}
+
 /* Where pods have a worth, the node is the one that holds most worth for its price. Such worths do not change as pods
  * are taken, so the last choice stays the best for as long as it can be repeated. */
 static const struct pack_node *choose_by_worth(const struct pack_attempt *attempt, const stock_list *stocks,
-                                               struct filler *filler, struct node_stock **last) {
+                                               struct filler *filler, const struct later_pods *later,
+                                               struct node_stock **last) {
     const struct pack_node *node = *last ? next_of(attempt, *last) : NULL;
     if (node && filler_repeat(filler)) return node;
     const struct node_stock *usual = best_stock(attempt, stocks, filler);
@@ -106,7 +134,10 @@ static const struct pack_node *choose_by_worth(const struct pack_attempt *attemp
         if (!node || node->is_new != usual->nodes.items[0]->is_new ||
             !footprint_fits(filler_largest(filler), &node->room))
             continue;
-        double value = filler_plan(filler, &node->room) / node->source->weight;
+        double worth = filler_plan(filler, &node->room);
+        double shared =
+            room_for_later(later, node, filler) * footprint_bulk(&later->mean) / MAX(footprint_bulk(&node->room), 1e-9);
+        double value = worth / (node->source->weight * MAX(1 - shared, 0.1));
         if (value <= best) continue;
         best = value;
         *last = *stock;
@@ -139,9 +170,12 @@ void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
         carry_out(attempt, filler, bin);
     }
     stock_list stocks = *pods_left > 0 ? stocks_for(attempt, tier) : (stock_list){0};
+    struct later_pods later =
+        attempt->worths && attempt->variation % 2 == 0 ? pods_after(attempt, tier) : (struct later_pods){0};
     for (struct node_stock *last = NULL; *pods_left > 0;) {
-        const struct pack_node *node =
-            attempt->worths ? choose_by_worth(attempt, &stocks, filler, &last) : choose_node(attempt, &stocks, filler);
+        const struct pack_node *node = attempt->worths ? choose_by_worth(attempt, &stocks, filler, &later, &last)
+                                                       : choose_node(attempt, &stocks, filler);
+        if (node) later.count -= room_for_later(&later, node, filler);
         if (node)
             carry_out(attempt, filler, pack_open(attempt, node));
         else

@@ -143,6 +143,7 @@ static void sort_into_tiers(struct arena *arena, struct pack_problem *problem) {
                              topology_concerns(problem->sim->topology, simulated->peers);
         problem->has_particular |= pod->is_particular;
         *VEC_PUSH(arena, &pod->tier->pods) = pod;
+        footprint_shift(&pod->tier->demand, &pod->size, 1);
     }
     VEC_SORT(&problem->tiers, compare_tiers);
 }

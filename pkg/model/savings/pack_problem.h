@@ -38,6 +38,7 @@ struct pack_tier {
     size_t allowed_count, order;
     size_t roomy;       /* The node that last proved large enough for one of them. */
     pack_pod_list pods; /* Those that move. */
+    struct footprint demand;
 };
 static inline bool pack_tier_allows(const struct pack_tier *tier, const struct pack_node *node) {
     return tier->allowed[node->index / 64] >> node->index % 64 & 1;
