@@ -8,12 +8,13 @@
 /* Pending pods wait while the query runs. */
 #define QUERY_TIMEOUT (5 * TIME_SECOND)
 
-static bool read_opencost(struct arena *arena, struct kube *kube, struct prometheus_options options,
+static bool read_opencost(struct arena *arena, struct kube *kube, const struct settings *settings,
                           const struct cluster_snapshot *snapshot, struct price_list *list, struct error *err) {
+    struct prometheus_options options = prometheus_options_of(settings);
     options.timeout = QUERY_TIMEOUT;
     struct prometheus *prometheus = prometheus_open(&options, kube, err);
-    bool ok =
-        prometheus && prices_read_opencost(arena, prometheus, snapshot->nodes.items, snapshot->nodes.len, list, err);
+    bool ok = prometheus && prices_read_opencost(arena, prometheus, settings->prometheus_selector,
+                                                 snapshot->nodes.items, snapshot->nodes.len, list, err);
     prometheus_close(prometheus);
     return ok;
 }
@@ -29,7 +30,7 @@ static void refresh(struct node_prices *prices, struct kube *kube, const struct 
     else if (!text_empty(settings->prices_file))
         ok = prices_read_file(&arena, settings->prices_file, &list, &prices->failure);
     else if (!text_empty(options.address))
-        ok = read_opencost(&arena, kube, options, snapshot, &list, &prices->failure);
+        ok = read_opencost(&arena, kube, settings, snapshot, &list, &prices->failure);
     prices->expires = clock_now() + (ok ? PRICES_LIFE : RETRY_PERIOD);
     arena_release(ok ? &prices->arena : &arena);
     if (!ok) return;

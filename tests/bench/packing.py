@@ -18,7 +18,8 @@ from pathlib import Path
 Size = tuple[int, int, int, int]  # Millicores, MiB, GPUs and pods.
 Cluster = tuple[list[Size], list[Size]]  # Nodes and pods.
 SHARE, SEEDS = 0.85, 8
-GENERAL, COMPUTE, MEMORY, SMALL = (16000, 65536, 0, 110), (16000, 32768, 0, 110), (8000, 65536, 0, 58), (4000, 16384, 0, 29)
+GENERAL, COMPUTE = (16000, 65536, 0, 110), (16000, 32768, 0, 110)
+MEMORY, SMALL = (8000, 65536, 0, 58), (4000, 16384, 0, 29)
 
 
 def price(node: Size) -> float:
@@ -86,6 +87,7 @@ def few_sizes(dice: random.Random) -> list[Size]:
 
 
 USUAL = [50, 100, 100, 250, 250, 500, 1000, 2000], [64, 128, 256, 512, 1024, 2048, 4096, 8192]
+TINY = [10, 10, 20, 50, 100, 500], [64, 128, 256, 1024]
 FAMILIES: dict[str, tuple[Callable[[random.Random], Cluster], Callable[[list[Size], list[Size]], float]]] = {
     "one type of node, 2,000 pods, over the lower bound":
         (lambda dice: ([GENERAL] * 300, services(dice, 200, *USUAL)), lower_bound),
@@ -94,7 +96,7 @@ FAMILIES: dict[str, tuple[Callable[[random.Random], Cluster], Callable[[list[Siz
     "four types of node, 3,000 pods, over the lower bound":
         (lambda dice: ([GENERAL, COMPUTE, MEMORY, SMALL] * 80, services(dice, 300, *USUAL)), lower_bound),
     "nodes that run out of pod slots, 2,000 pods, over the lower bound":
-        (lambda dice: ([SMALL] * 300, services(dice, 200, [10, 10, 20, 50, 100, 500], [64, 128, 256, 1024])), lower_bound),
+        (lambda dice: ([SMALL] * 300, services(dice, 200, *TINY)), lower_bound),
     "large pods in six sizes, over the optimum": (lambda dice: ([GENERAL] * 400, few_sizes(dice)), optimum),
     "large pods in six sizes on three types of node, over the optimum":
         (lambda dice: ([GENERAL, COMPUTE, MEMORY] * 200, few_sizes(dice)), optimum),
@@ -110,7 +112,8 @@ def openb(folder: Path) -> Iterator[Cluster]:
     nodes = [(int(row["cpu_milli"]), int(row["memory_mib"]), int(row["gpu"]), 110)
              for row in rows("openb_node_list_all_node.csv.gz")]
     trace = rows("openb_pod_list_default.csv.gz")
-    for part in [row for row in trace if row["pod_phase"] == "Running"], trace[::2], trace[1::2], trace[::4], trace[:1000]:
+    running = [row for row in trace if row["pod_phase"] == "Running"]
+    for part in running, trace[::2], trace[1::2], trace[::4], trace[:1000]:
         pods = [(int(row["cpu_milli"]), int(row["memory_mib"]), int(row["num_gpu"]), 1) for row in part]
         rooms = [room(node) for node in set(nodes)]
         yield nodes, [pod for pod in pods if any(all(a <= b for a, b in zip(pod, free)) for free in rooms)]

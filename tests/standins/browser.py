@@ -44,12 +44,13 @@ def visit(browser, options):
     browser.session = browser.call("Target.attachToTarget", targetId=target, flatten=True)
     for domain in "Page", "Network", "Runtime", "Log":
         browser.call(domain + ".enable")
-    browser.call("Emulation.setDeviceMetricsOverride", width=options.width, height=800, deviceScaleFactor=1, mobile=False)
+    browser.call("Emulation.setDeviceMetricsOverride", width=options.width, height=800, deviceScaleFactor=1,
+                 mobile=False)
     browser.call("Emulation.setEmulatedMedia", media=options.media,
                  features=[{"name": "prefers-color-scheme", "value": options.scheme}])
     loader = browser.call("Page.navigate", url=options.file.resolve().as_uri())["loaderId"]
     browser.call("Page.setLifecycleEventsEnabled", enabled=True)
-    while not any((event["loaderId"], event["name"]) == (loader, "load") for event in browser.seen("Page.lifecycleEvent")):
+    while (loader, "load") not in ((each["loaderId"], each["name"]) for each in browser.seen("Page.lifecycleEvent")):
         browser.receive()
     value = browser.call("Runtime.evaluate", expression=options.expression, returnByValue=True)["result"]
     if options.screenshot:

@@ -26,7 +26,8 @@ def add_workload(kind, name, pod):
     pod["metadata"]["labels"] = labels
     made = api.call("POST", f"/apis/apps/v1/namespaces/{namespace}/{kind.lower()}s", {
         "metadata": {"name": name},
-        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod["spec"]}}})
+        "spec": {"selector": {"matchLabels": labels},
+                 "template": {"metadata": {"labels": labels}, "spec": pod["spec"]}}})
     return {"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": made["metadata"]["uid"], "controller": True}
 
 

@@ -10,7 +10,11 @@ import kube
 DAYS, STEP, ZONES = 8, 1800, ["eu-west-1a", "eu-west-1b", "eu-west-1c"]
 # Group, instance type, nodes, cores and GiB.
 GROUPS = [("general", "m6i.2xlarge", 15, 8, 32), ("data", "r6i.2xlarge", 6, 8, 64)]
-PRICES = "instance-type,hourly,cpu,memory\nm6i.2xlarge,0.428,8,32Gi\nr6i.2xlarge,0.564,8,64Gi\nc6i.2xlarge,0.365,8,16Gi\n"
+PRICES = """instance-type,hourly,cpu,memory
+m6i.2xlarge,0.428,8,32Gi
+r6i.2xlarge,0.564,8,64Gi
+c6i.2xlarge,0.365,8,16Gi
+"""
 # Namespace, name, group, replicas, requests in millicores and MiB, the most that a pod uses, and an HPA's bounds.
 WORKLOADS = [
     ("shop", "web", "general", 12, 2000, 4096, 620, 1100, None),
@@ -30,7 +34,8 @@ free, rows = {}, []
 def add(kind, namespace, name, spec, owner=None, labels=None):
     """Returns a reference to it as an owner."""
     version = {"Pod": "v1", "HorizontalPodAutoscaler": "autoscaling/v2"}.get(kind, "apps/v1")
-    made = api.call("POST", f"/{'api' if version == 'v1' else 'apis'}/{version}/namespaces/{namespace}/{kind.lower()}s", {
+    root = "api" if version == "v1" else "apis"
+    made = api.call("POST", f"/{root}/{version}/namespaces/{namespace}/{kind.lower()}s", {
         "metadata": {"name": name, "labels": labels, "ownerReferences": [owner] if owner else []}, "spec": spec})
     return {"apiVersion": version, "kind": kind, "name": name, "uid": made["metadata"]["uid"], "controller": True}
 

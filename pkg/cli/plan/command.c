@@ -86,8 +86,18 @@ static bool advise(struct selection *selection, struct error *err) {
     return true;
 }
 
+/* The list that the controller chooses nodes by serves where no file is given. */
+static bool adopt_prices(struct invocation *call, struct savings *savings, struct error *err) {
+    const char *list = call->settings->price_list;
+    return savings->prices.source == PRICES_FILE || text_empty(list) ||
+           prices_read_text(&call->arena, str_of(list), &savings->prices, err) ||
+           error_wrap(err, "the controller's list of prices");
+}
+
 static bool gather(struct selection *selection, struct savings *savings, struct error *err) {
-    if (!selection_open(selection, true, err) || !read_workloads(selection, err)) return false;
+    if (!selection_open(selection, true, err) || !adopt_prices(selection->call, savings, err) ||
+        !read_workloads(selection, err))
+        return false;
     savings->prometheus_address = selection->prometheus;
     savings_begin(savings);
     return advise(selection, err) && savings_finish(savings, err);

@@ -127,7 +127,7 @@ static void say_basis(struct plan_view *view) {
             settings->core_price, settings->gib_price, settings->gpu_price);
     else
         SAY(view, basis, "Prices are %s.",
-            view->savings->prices.source == PRICES_FILE ? "those of the file" : "OpenCost's");
+            view->savings->prices.source == PRICES_FILE ? "from your list" : "OpenCost's");
 }
 
 static void note_gaps(struct plan_view *view) {
@@ -149,6 +149,15 @@ static void note_gaps(struct plan_view *view) {
     if (count && estimate->replay.trials)
         SAY(view, notes, "the replay leaves out %zu workload%s with no history: %s%s", count, plural((int64_t)count),
             text_list_join(view->arena, &named, ", "), count > MOST_NAMED ? " and others" : "");
+    size_t thin = 0;
+    VEC_EACH (workload, &view->savings->report->workloads) {
+        bool is_thin = false;
+        VEC_EACH (container, &(*workload)->containers) is_thin |= container->advice.thin;
+        thin += is_thin;
+    }
+    if (thin)
+        SAY(view, notes, "nothing is shrunk in %zu workload%s whose history is under min-history (%s)", thin,
+            plural((int64_t)thin), duration_text(view->call->settings->min_history).text);
     size_t unplaced = estimate->layouts[STAGE_AFTER].unplaced.len;
     if (unplaced)
         SAY(view, notes, "the count of nodes leaves out %zu pod%s that no node can hold", unplaced,
