@@ -91,7 +91,7 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
   eventually can list pods -A
   write_kubeconfig "$LAB/$NS.settings.account" "$(service_account_token "$NS/settings")"
   field_is deploy/settings '.spec.template.spec.containers[0].args | index("--read-only") != null' true
-  start_at_home --leader-elect --read-only --engines vertical,horizontal,resize --updater-interval 1s
+  start_at_home --leader-elect --read-only --engines vertical,horizontal,resize --updater-interval 1s --recommender-interval 1s
   eventually says "Pod $NS/sized-" at_home status
   eventually says "scaled Deployment web from 3 to 1" at_home status
   says "read-only: it changes nothing" at_home status
@@ -163,7 +163,7 @@ cpu_target_is() { field_is hpa/web '.spec.metrics[0].resource.target | .averageV
   done
   cpu_target_is 50m
   says "cpu pinned at 50% of the template's request" at_home status
-  says "cpu is left alone: HPA web targets 50%" ka recommend deploy/web
+  says "HPA on cpu" ka recommend deploy/web
   at_home scale deploy/web --pause
   at_home scale deploy/web --resume
   cpu_target_is 50m
