@@ -81,7 +81,7 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   at_home install --image x --engines vertical --replicas 1
   eventually can "$account" list pods -A
   for forbidden in "patch deployments --subresource scale" "create horizontalpodautoscalers" "patch nodes" "get secrets" \
-    "patch configmaps/settings" "create pods --subresource eviction" "patch verticalpodautoscalers"; do
+    "patch configmaps/settings" "create pods --subresource eviction" "patch pods --subresource resize"; do
     read -r -a words <<<"$forbidden"
     not can "$account" "${words[@]}"
   done

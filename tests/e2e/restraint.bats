@@ -92,7 +92,7 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
   write_kubeconfig "$LAB/$NS.settings.account" "$(service_account_token "$NS/settings")"
   field_is deploy/settings '.spec.template.spec.containers[0].args | index("--read-only") != null' true
   start_at_home --leader-elect --read-only --engines vertical,horizontal,resize --updater-interval 1s --recommender-interval 1s
-  eventually says "Pod $NS/sized-" at_home status
+  eventually says "the dry run would resize 2 pods" at_home status
   eventually says "scaled Deployment web from 3 to 1" at_home status
   says "read-only: it changes nothing" at_home status
   stop_controller
@@ -168,9 +168,10 @@ cpu_target_is() { field_is hpa/web '.spec.metrics[0].resource.target | .averageV
   at_home scale deploy/web --resume
   cpu_target_is 50m
 
-  # New pods start at the template's 100m, among pods of other sizes.
+  # New pods start at the template's 100m, among pods of other sizes. The load is just under a whole number of pods,
+  # since readings are rounded up.
   for step in 8:70 2:150; do
-    set_usage web "total-cpu=$((${step%:*} * 50))m"
+    set_usage web "total-cpu=$((${step%:*} * 50 - 5))m"
     advise_cpu "${step#*:}"
     eventually settled_at "${step%:*}" "${step#*:}"
     consistently settled_at "${step%:*}" "${step#*:}" until elapsed 3
