@@ -7,8 +7,6 @@
 #include "json/grammar.h"
 #include "json/yaml_source.h"
 
-#define NO_BREAK_SPACE "\xC2\xA0"
-
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event;

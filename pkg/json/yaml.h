@@ -2,6 +2,8 @@
 #pragma once
 #include "json/json.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 /* Values are counted with aliases expanded. */
 enum { YAML_MAX_BYTES = 16 << 20, YAML_MAX_DEPTH = 64, YAML_MAX_VALUES = 500000 };
 

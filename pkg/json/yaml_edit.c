@@ -363,7 +363,9 @@ bool yaml_edit_finish(struct yaml_editor *editor, struct error *err) {
     buf_release(&splicer.out);
     apply_splices(editor);
 
-    struct read_back check = {.editor = editor, .line = 1};
+    /* Most files are read back with no call for memory, which counts when there are thousands. */
+    _Alignas(8) char memory[32 * KIB];
+    struct read_back check = {.editor = editor, .line = 1, .arena = arena_over(memory, sizeof memory)};
     bool ok = yaml_source_parse(&check.arena, editor->text, &check.result, err);
     ok = ok && (check.result.documents.len == source->documents.len ||
                 error_set(err, ERROR_INVALID, "line 1: the edit would split a document"));

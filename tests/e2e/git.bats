@@ -22,7 +22,8 @@ writes_the_advice() {
   commit_all
   "$1" | kubectl apply -f -
   rest=$(kubectl get deploy,cronjob -o json | jq -S '[.items[].spec | del(.. | .resources?)]')
-  advice=$(advise -o json | jq -S "$sizes")
+  run -3 --separate-stderr advise --check -o json
+  advice=$(jq -S "$sizes" <<<"$output")
   run -3 advise "${@:2}" --check
   advise "${@:2}" -o diff >../change.diff
   assert_eq "$(changed_files)" ''
@@ -161,6 +162,7 @@ END
   { usage_rows web app 200m 300Mi && usage_rows api app 200m 2Gi; } | write_usage
   advise --manifests . --write
   says '{requests: {cpu: 900m, memory: 363Mi}}' cat web.yaml
-  limit=$(advise deploy/api -o json | jq -r '.items[0].containerRecommendations[0].proposed.limits.memory')
+  run -3 --separate-stderr advise deploy/api --check -o json
+  limit=$(jq -r '.items[0].containerRecommendations[0].proposed.limits.memory' <<<"$output")
   assert_matches "$(tr -d ' \n' <release.yaml)" "limits:.*memory:$limit"
 }

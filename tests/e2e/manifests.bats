@@ -75,6 +75,10 @@ chart() {
   left 'web.yaml:[0-9]+: .*it is a template, so give its chart with --chart'
   { deployment_yaml web && echo 'sops: {mac: "ENC[AES256_GCM,data:AA==]"}'; } >web.yaml
   left 'web.yaml:13: .* encrypted with SOPS'
+  deployment_yaml web | sed 's/Deployment/Deploymnet/' >web.yaml
+  left 'web.yaml:1: apps/v1 has no kind "Deploymnet"'
+  deployment_yaml web | sed 's/^kind: /kind:\xC2\xA0/; s/^apiVersion: .*/apiVersion:\xC2\xA0v1/; 3,$s/^/#/' >web.yaml
+  left 'web.yaml: .*line 1 has a no-break space'
   deployment_yaml web | iconv -t UTF-16 >web.yaml
   left 'web.yaml:13: .* save it as UTF-8'
   deployment_yaml web | tee copy.yaml >web.yaml

@@ -184,6 +184,8 @@ static bool conclude(struct git_run *run, struct error *err) {
 static bool report_nothing(const struct git_run *run, struct error *err) {
     VEC_EACH (problem, &run->manifests.problems) log_error("%s", *problem);
     const struct targets *targets = &run->selection->targets;
+    if (run->manifests.problems.len) run->call->status = EXIT_FAILED;
+    if (run->manifests.problems.len) return true;
     if (targets->given && !targets->list.len) return true;
     return error_set(
         err, ERROR_FAILED, "%s",

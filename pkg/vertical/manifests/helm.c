@@ -38,7 +38,10 @@ static bool add_values(struct manifests *manifests, struct helm_inputs *inputs, 
     if (!file) return error_set(err, ERROR_NOT_FOUND, "there is no file of values at %s; give one with --values", path);
     if (is_last) manifest_files_allow(files, path);
     const struct yaml_value *root = manifest_file_parse(files, file);
-    if (!root) return error_set(err, ERROR_INVALID, "%s: %s", path, file->syntax_error);
+    if (!root) {
+        error_fill(err, ERROR_INVALID, "%s: %s", path, file->syntax_error);
+        return yaml_hint_at_slip(file->source.text, err);
+    }
     if (!yaml_is(root, JSON_OBJECT) && !yaml_is(root, JSON_NULL))
         return error_set(err, ERROR_INVALID,
                          "%s: line %u: values must be a mapping of keys; if the file is encrypted, decrypt it first",

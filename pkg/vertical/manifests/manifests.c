@@ -78,6 +78,11 @@ struct manifest_workload *manifests_add(struct manifests *manifests, const struc
             manifests,
             "%s: the workload's name or namespace is a template expression; render it into --manifests -, or add a marker",
             position);
+    } else if (!is_builtin && list_contains("apps/v1,batch/v1", json_text(object, "apiVersion"))) {
+        manifests_add_problem(manifests, "%s: %s has no kind \"%s\"; correct it", position,
+                              json_text(object, "apiVersion"), workload.kind);
+    } else if (!*workload.name && !json_at(object, "metadata.generateName") && is_builtin && !origin->renderer) {
+        manifests_add_problem(manifests, "%s: the %s has no metadata.name; add it", position, workload.kind);
     } else {
         return manifests_add_workload(manifests, &workload);
     }

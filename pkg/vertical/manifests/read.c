@@ -22,18 +22,32 @@ static void add_object(void *context, const struct yaml_value *object) {
         manifests_add(reader->manifests, yaml_tree(&reader->manifests->arena, object), &origin);
 }
 
-/* A file that does not parse is passed over, unless it looks as if it bears on sizes. */
+/* Most files of a repository are told apart by this, and never parsed. */
+static bool may_bear_on_sizes(const struct manifest_file *file) {
+    static const char *const signs[] = {"containers", "PodAutoscaler", "ScaledObject", "LimitRange", "ResourceQuota"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (mentions(file, signs[i])) return mentions(file, "apiVersion");
+    return false;
+}
+
 static void report_syntax_error(struct manifests *manifests, const struct manifest_file *file) {
-    static const char *const signs[] = {"containers", "HorizontalPodAutoscaler", "LimitRange", "ResourceQuota"};
-    bool matters = mentions(file, MARKER_WORD) || !*file->real_path;
-    for (size_t i = 0; i < COUNT(signs); i++) matters |= mentions(file, "apiVersion") && mentions(file, signs[i]);
-    if (!matters) return;
+    if (!mentions(file, MARKER_WORD) && !may_bear_on_sizes(file)) return;
     struct str message = str_of(file->syntax_error);
     bool has_line = str_strip_prefix(&message, "line ");
     manifests_add_problem(manifests, "%s:%s%s; %s", file->path, has_line ? "" : " ", message.ptr,
                           mentions(file, "{{") || mentions(file, "{%")
                               ? "it is a template, so give its chart with --chart, or render it into --manifests -"
                               : "correct the YAML");
+}
+
+/* Some typing mistakes are valid YAML, in which a workload is no longer to be seen. */
+static void report_slip(struct manifests *manifests, const struct manifest_file *file) {
+    struct error err = {0};
+    if (!mentions(file, "containers") || !mentions(file, NO_BREAK_SPACE)) return;
+    error_fill(&err, ERROR_INVALID, "no workload can be read");
+    size_t length = strlen(err.message);
+    yaml_hint_at_slip(file->source.text, &err);
+    if (err.message[length]) manifests_add_problem(manifests, "%s: %s", file->path, err.message);
 }
 
 static bool read_file(struct manifests *manifests, struct manifest_file *file, bool is_built, struct error *err) {
@@ -44,11 +58,13 @@ static bool read_file(struct manifests *manifests, struct manifest_file *file, b
         return true;
     }
     bool is_utf16 = memchr(file->source.text.ptr, 0, MIN(file->source.text.len, (size_t)4)) != NULL;
-    if (!mentions(file, MARKER_WORD) && (is_built || !(is_utf16 || mentions(file, "kind")))) return true;
+    if (!mentions(file, MARKER_WORD) && (is_built || !(is_utf16 || may_bear_on_sizes(file)))) return true;
     if (!manifest_file_parse(&manifests->files, file)) report_syntax_error(manifests, file);
-    if (!is_built)
-        VEC_EACH (document, &file->source.documents)
-            manifests_unpack(*document, add_object, &(struct file_reader){.manifests = manifests, .file = file});
+    if (is_built || file->syntax_error) return true;
+    size_t workloads = manifests->workloads.len;
+    VEC_EACH (document, &file->source.documents)
+        manifests_unpack(*document, add_object, &(struct file_reader){.manifests = manifests, .file = file});
+    if (manifests->workloads.len == workloads) report_slip(manifests, file);
     return true;
 }
 

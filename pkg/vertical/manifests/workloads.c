@@ -9,6 +9,7 @@
 struct filler {
     struct manifests *manifests;
     struct report *report;
+    struct arena scratch;
     struct id_map live;   /* Objects in the cluster, by identity. */
     struct id_map listed; /* Kinds in namespaces. */
 };
@@ -83,11 +84,10 @@ static bool add_workload(struct filler *filler, struct manifest_workload *worklo
     api->resource = (struct kube_resource){.api_version = json_copy(&report->arena, workload->object, "apiVersion"),
                                            .plural = "",
                                            .kind = json_copy(&report->arena, workload->object, "kind")};
-    struct arena scratch = {0};
     size_t count = report->workloads.len;
-    bool ok = report_add_object(report, api, as_deployed(&scratch, workload, live), is_named, err);
+    bool ok = report_add_object(report, api, as_deployed(&filler->scratch, workload, live), is_named, err);
     if (report->workloads.len > count) workload->report = report->workloads.items[count];
-    arena_release(&scratch);
+    arena_reset(&filler->scratch);
     return ok;
 }
 
@@ -102,6 +102,7 @@ static bool is_lasting_job(const struct manifest_workload *workload) {
 bool manifests_fill_report(struct manifests *manifests, const struct manifest_choice *choice, struct report *report,
                            struct error *err) {
     struct filler filler = {.manifests = manifests, .report = report};
+    bool ok = true;
     report->keeps_manifests = true;
     VEC_EACH (each, &manifests->workloads) {
         struct manifest_workload *workload = *each;
@@ -113,8 +114,9 @@ bool manifests_fill_report(struct manifests *manifests, const struct manifest_ch
                 &manifests->arena,
                 "job/%s is passed over, since a deploy cannot change a Job that exists; name it to include it.",
                 workload->name);
-        else if (!add_workload(&filler, workload, choice->has_names, err))
-            return false;
+        else if (!(ok = add_workload(&filler, workload, choice->has_names, err)))
+            break;
     }
-    return (!report->query.kube || report_read_pods_and_vpas(report, err)) && guards_add(manifests, report, err);
+    arena_release(&filler.scratch);
+    return ok && (!report->query.kube || report_read_pods_and_vpas(report, err)) && guards_add(manifests, report, err);
 }
