@@ -26,7 +26,7 @@ struct versions {
     bool is_workload;
 };
 
-static bool differs(struct prover *prover, struct versions versions);
+static bool differs(struct prover *prover, struct versions of);
 
 static bool member_differs(struct prover *prover, struct versions of, const char *key) {
     size_t length = prover->path.len;
@@ -76,7 +76,7 @@ static bool check_the_rest(struct prover *prover, const json_list *objects, stru
         workloads += versions.is_workload;
         buf_truncate(&prover->path, 0);
         if (differs(prover, versions))
-            return error_set(err, ERROR_CONFLICT, "it would also change %s of %s %s", buf_text(&prover->path),
+            return error_set(err, ERROR_FAILED, "it would also change %s of %s %s", buf_text(&prover->path),
                              json_text(versions.old, "kind"), json_text(versions.old, "metadata.name"));
     }
     return true;
