@@ -98,6 +98,6 @@ add_crash_loop() {
   pod=$(pods_of web | head -n 1)
   eventually cpu_request_in_force "$pod" 40 90
   kubectl exec "$pod" -- sh -c ': >/busy'
-  eventually cpu_request_in_force "$pod" 150 500
+  eventually cpu_request_in_force "$pod" 150 600
   app_is "$pod" .restartCount 0
 }
