@@ -30,8 +30,7 @@ series() { echo "$1{namespace=\"$NS\",container=\"app\",pod=~\"${2:-}.*\"}"; } #
 apply_to() {
   local former
   former=$(pods_of "$1")
-  ka recommend "deploy/$1" --prometheus "$PROMETHEUS_URL" --min-history 1m --history-length 10m --history-resolution 15s \
-    --apply --yes
+  ka recommend "deploy/$1" --prometheus "$PROMETHEUS_URL" --min-history 0 --apply --yes
   field_is "deploy/$1" .metadata.generation 2
   eventually is_gone "pod/$former"
 }
