@@ -19,7 +19,7 @@ struct savings {
     const char *prometheus_shown; /* The address that was given, without credentials; or NULL. */
 
     struct usage_logs logs;
-    struct scalers scalers;
+    struct scaler_index scalers;
     struct engine_env env;
     struct node_watches *watches;
     struct cluster_snapshot snapshot;

@@ -34,7 +34,7 @@ static bool decode_budget(struct arena *arena, const struct json *object, void *
     return true;
 }
 
-static bool read_all(struct scalers *scalers, struct cache_source source, struct snapshot *records,
+static bool read_all(struct scaler_index *scalers, struct cache_source source, struct snapshot *records,
                      const char *consequence) {
     struct report *report = scalers->report;
     struct cache *cache = caches_acquire(report->cluster.caches, &source);
@@ -48,8 +48,8 @@ static bool read_all(struct scalers *scalers, struct cache_source source, struct
     return ok;
 }
 
-static struct scaler *add_scaler(struct scalers *scalers, const struct record *meta, const struct target_ref *target,
-                                 struct scaler scaler) {
+static struct scaler *add_scaler(struct scaler_index *scalers, const struct record *meta,
+                                 const struct target_ref *target, struct scaler scaler) {
     struct arena *arena = &scalers->report->arena;
     const struct workload_report *workload = report_find(scalers->report, meta->namespace, target->kind, target->name);
     if (!workload) return NULL;
@@ -60,7 +60,7 @@ static struct scaler *add_scaler(struct scalers *scalers, const struct record *m
 }
 
 /* An HPA that another object controls is changed through that one. */
-static void add_hpa(struct scalers *scalers, const struct hpa *hpa) {
+static void add_hpa(struct scaler_index *scalers, const struct hpa *hpa) {
     const struct owner *owner = &hpa->meta.owner;
     add_scaler(scalers, &hpa->meta, &hpa->target,
                (struct scaler){.kind = text_or(owner->kind, kube_hpas.kind),
@@ -70,7 +70,7 @@ static void add_hpa(struct scalers *scalers, const struct hpa *hpa) {
                                .hpa = hpa});
 }
 
-static void add_policy(struct scalers *scalers, const struct scale_policy *policy) {
+static void add_policy(struct scaler_index *scalers, const struct scale_policy *policy) {
     struct report *report = scalers->report;
     struct load_rules rules;
     struct error err;
@@ -89,7 +89,7 @@ static void add_policy(struct scalers *scalers, const struct scale_policy *polic
             (struct load_query){.policy = policy, .scaler = scaler, .goal = rules_goal(&rules)};
 }
 
-void scalers_read(struct scalers *scalers) {
+void scalers_read(struct scaler_index *scalers) {
     if (!scalers->report->workloads.len) return;
     const char *namespace = scalers->report->cluster.namespace;
     read_all(scalers, hpa_source(namespace), &scalers->hpas, "HPAs are not replayed");
@@ -132,7 +132,7 @@ static bool read_load(struct load_query *query, struct prometheus *prometheus, s
            (query->scaler->demand || error_set(err, ERROR_NOT_FOUND, "its query gives nothing for that time"));
 }
 
-void scalers_read_loads(struct scalers *scalers, struct prometheus *prometheus, struct period period) {
+void scalers_read_loads(struct scaler_index *scalers, struct prometheus *prometheus, struct period period) {
     struct report *report = scalers->report;
     if (period.end <= period.start) return;
     VEC_EACH (query, &scalers->queries) {
@@ -148,17 +148,18 @@ void scalers_read_loads(struct scalers *scalers, struct prometheus *prometheus, 
     }
 }
 
-void scalers_release(struct scalers *scalers) {
+void scalers_release(struct scaler_index *scalers) {
     snapshot_release(&scalers->hpas);
     snapshot_release(&scalers->policies);
     snapshot_release(&scalers->budgets);
 }
 
-const struct scaler *scalers_find(const struct scalers *scalers, const struct workload_report *workload) {
+const struct scaler *scalers_find(const struct scaler_index *scalers, const struct workload_report *workload) {
     return id_map_get(&scalers->by_workload, id_mix(0, (uintptr_t)workload)).value;
 }
 
-int64_t scalers_budget_floor(const struct scalers *scalers, const char *namespace, const struct labels *pod_labels) {
+int64_t scalers_budget_floor(const struct scaler_index *scalers, const char *namespace,
+                             const struct labels *pod_labels) {
     if (!scalers->knows_budgets || !pod_labels) return INT32_MAX;
     struct snapshot budgets = snapshot_namespace(&scalers->budgets, namespace);
     int64_t floor = 0;

@@ -6,7 +6,7 @@
 #include "vertical/report/report.h"
 
 /* Set the report, and the rest to zero. What cannot be read becomes a warning of the report. */
-struct scalers {
+struct scaler_index {
     struct report *report;
 
     struct snapshot hpas, policies, budgets;
@@ -15,12 +15,13 @@ struct scalers {
     VEC(struct load_query) queries;
 };
 
-void scalers_read(struct scalers *scalers);
+void scalers_read(struct scaler_index *scalers);
 /* Asks for the past load of each load policy that has a query. `prometheus` may be NULL. */
-void scalers_read_loads(struct scalers *scalers, struct prometheus *prometheus, struct period period);
-void scalers_release(struct scalers *scalers);
+void scalers_read_loads(struct scaler_index *scalers, struct prometheus *prometheus, struct period period);
+void scalers_release(struct scaler_index *scalers);
 
 /* NULL if there is none. */
-const struct scaler *scalers_find(const struct scalers *scalers, const struct workload_report *workload);
+const struct scaler *scalers_find(const struct scaler_index *scalers, const struct workload_report *workload);
 /* The fewest replicas with which pods with these labels can still be evicted; INT32_MAX if that is unknown. */
-int64_t scalers_budget_floor(const struct scalers *scalers, const char *namespace, const struct labels *pod_labels);
+int64_t scalers_budget_floor(const struct scaler_index *scalers, const char *namespace,
+                             const struct labels *pod_labels);

@@ -91,7 +91,7 @@ static bool adopt_prices(struct invocation *call, struct savings *savings, struc
     const char *list = call->settings->price_list;
     return savings->prices.source == PRICES_FILE || text_empty(list) ||
            prices_read_text(&call->arena, str_of(list), &savings->prices, err) ||
-           error_wrap(err, "the controller's list of prices");
+           error_wrap(err, "the controller's setting price-list");
 }
 
 static bool gather(struct selection *selection, struct savings *savings, struct error *err) {

@@ -29,7 +29,7 @@ struct shelf {
     struct footprint *least;
 };
 
-struct filler {
+struct node_filler {
     struct arena *arena;
     uint64_t variation, dice;
     struct id_map by_size;
@@ -60,9 +60,9 @@ double footprint_bulk(const struct footprint *footprint) {
            footprint->of[DIMENSION_GPUS] * CORES_PER_GPU;
 }
 
-struct filler *filler_new(struct arena *arena, uint64_t variation) {
-    struct filler *filler = ARENA_NEW(arena, struct filler);
-    *filler = (struct filler){.arena = arena, .variation = variation, .dice = variation};
+struct node_filler *filler_new(struct arena *arena, uint64_t variation) {
+    struct node_filler *filler = ARENA_NEW(arena, struct node_filler);
+    *filler = (struct node_filler){.arena = arena, .variation = variation, .dice = variation};
     return filler;
 }
 
@@ -75,7 +75,7 @@ static int64_t shape_of(const struct footprint *size) {
     return (int64_t)(shape >> 1);
 }
 
-void filler_add(struct filler *filler, const struct footprint *size, double worth, void *pod) {
+void filler_add(struct node_filler *filler, const struct footprint *size, double worth, void *pod) {
     uint64_t id = 0;
     DIMENSION_EACH (d) id = id_mix(id, (uint64_t)size->of[d]);
     struct id_slot *slot = id_map_at(filler->arena, &filler->by_size, id);
@@ -108,7 +108,7 @@ static void refresh_leaf(const struct size_class *class) {
         DIMENSION_EACH (d) least[at].of[d] = MIN(least[2 * at].of[d], least[2 * at + 1].of[d]);
 }
 
-static void add_shelf(struct filler *filler, struct size_class **classes, size_t count) {
+static void add_shelf(struct node_filler *filler, struct size_class **classes, size_t count) {
     struct shelf *shelf = *VEC_PUSH(filler->arena, &filler->shelves) = ARENA_NEW(filler->arena, struct shelf);
     *shelf = (struct shelf){.classes = classes, .leaves = 1};
     while (shelf->leaves < count) shelf->leaves *= 2;
@@ -121,7 +121,7 @@ static void add_shelf(struct filler *filler, struct size_class **classes, size_t
     }
 }
 
-void filler_start(struct filler *filler) {
+void filler_start(struct node_filler *filler) {
     class_list *classes = &filler->classes;
     VEC_SORT(classes, compare_classes);
     for (size_t first = 0, end = 0; first < classes->len; first = end) {
@@ -145,7 +145,7 @@ static struct size_class *find_fitting(const struct shelf *shelf, size_t at, con
     return found ? found : find_fitting(shelf, 2 * at + !smallest, room, smallest);
 }
 
-static struct size_class *bulkiest_fitting(const struct filler *filler, const struct footprint *room) {
+static struct size_class *bulkiest_fitting(const struct node_filler *filler, const struct footprint *room) {
     struct size_class *best = NULL;
     VEC_EACH (shelf, &filler->shelves) {
         struct size_class *class = find_fitting(*shelf, 1, room, false);
@@ -156,33 +156,35 @@ static struct size_class *bulkiest_fitting(const struct filler *filler, const st
 
 static const struct footprint boundless = {{1e30, 1e30, 1e30, 1e30, 1e30}};
 
-const struct footprint *filler_demand(const struct filler *filler) { return &filler->demand; }
+const struct footprint *filler_demand(const struct node_filler *filler) { return &filler->demand; }
 
-const struct footprint *filler_largest(const struct filler *filler) {
+const struct footprint *filler_largest(const struct node_filler *filler) {
     const struct size_class *class = bulkiest_fitting(filler, &boundless);
     return class ? &class->size : NULL;
 }
 
-static void *take_from(struct filler *filler, struct size_class *class) {
+static void *take_from(struct node_filler *filler, struct size_class *class) {
     change_left(class, -1);
     footprint_shift(&filler->demand, &class->size, -1);
     return class->pods.items[class->taken++];
 }
 
-void *filler_take_largest(struct filler *filler) { return take_from(filler, bulkiest_fitting(filler, &boundless)); }
+void *filler_take_largest(struct node_filler *filler) {
+    return take_from(filler, bulkiest_fitting(filler, &boundless));
+}
 
-void *filler_take(struct filler *filler) {
+void *filler_take(struct node_filler *filler) {
     if (filler->planned_taken == filler->plan.len) return NULL;
     return take_from(filler, filler->plan.items[filler->planned_taken++]);
 }
 
-struct footprint filler_planned(const struct filler *filler) {
+struct footprint filler_planned(const struct node_filler *filler) {
     struct footprint sum = {0};
     VEC_EACH (class, &filler->plan) footprint_shift(&sum, &(*class)->size, 1);
     return sum;
 }
 
-bool filler_repeat(struct filler *filler) {
+bool filler_repeat(struct node_filler *filler) {
     size_t held = 0;
     while (held < filler->plan.len && filler->plan.items[held]->left) change_left(filler->plan.items[held++], -1);
     for (size_t i = 0; i < held; i++) change_left(filler->plan.items[i], 1);
@@ -190,7 +192,7 @@ bool filler_repeat(struct filler *filler) {
     return held && held == filler->plan.len;
 }
 
-size_t filler_effort(const struct filler *filler) { return filler->effort; }
+size_t filler_effort(const struct node_filler *filler) { return filler->effort; }
 
 /* The filling of one room. Apart from `room` and `free`, amounts are shares of the room. */
 struct filling {
@@ -201,7 +203,7 @@ struct filling {
     double noise;
 };
 
-static struct filling filling_of(const struct filler *filler, const struct footprint *room) {
+static struct filling filling_of(const struct node_filler *filler, const struct footprint *room) {
     struct filling filling = {.room = *room};
     double most = 1;
     DIMENSION_EACH (d) {
@@ -220,7 +222,7 @@ static void take_aim(struct filling *filling, bool fills_all) {
 }
 
 /* The cosine between the pod and what is yet to fill, with a mild liking for large pods. */
-static double appeal_of(struct filler *filler, const struct filling *filling, const struct footprint *wanted,
+static double appeal_of(struct node_filler *filler, const struct filling *filling, const struct footprint *wanted,
                         const struct size_class *class) {
     double along = 0, square = 0;
     DIMENSION_EACH (d) {
@@ -234,7 +236,7 @@ static double appeal_of(struct filler *filler, const struct filling *filling, co
     return appeal * (1 + filling->noise * (double)(filler->dice % PERCENT) / PERCENT);
 }
 
-static struct size_class *choose_next(struct filler *filler, const struct filling *filling) {
+static struct size_class *choose_next(struct node_filler *filler, const struct filling *filling) {
     static const double crowded = 0.7, slight = 0.01;
     struct footprint wanted, room = filling->free;
     DIMENSION_EACH (d) {
@@ -271,7 +273,7 @@ static double quality_of(const struct filling *filling) {
     return reached / possible;
 }
 
-static double run_trial(struct filler *filler, struct filling *filling, struct size_class *first) {
+static double run_trial(struct node_filler *filler, struct filling *filling, struct size_class *first) {
     filler->trial.len = 0;
     filling->free = filling->room;
     for (struct size_class *class = first; class; class = choose_next(filler, filling)) {
@@ -288,7 +290,7 @@ static double run_trial(struct filler *filler, struct filling *filling, struct s
     return worth > 0 ? worth : quality_of(filling);
 }
 
-double filler_plan(struct filler *filler, const struct footprint *room) {
+double filler_plan(struct node_filler *filler, const struct footprint *room) {
     static const double noise = 0.3;
     filler->plan.len = filler->planned_taken = 0;
     struct size_class *first = bulkiest_fitting(filler, room);

@@ -24,28 +24,28 @@ static inline bool footprint_fits(const struct footprint *size, const struct foo
     return true;
 }
 
-struct filler;
+struct node_filler;
 /* Each `variation` leads to other choices, and always to the same ones. */
-struct filler *filler_new(struct arena *arena, uint64_t variation);
+struct node_filler *filler_new(struct arena *arena, uint64_t variation);
 /* Add every pod, and then call filler_start. Pods of one size are taken in the order in which they came. Either all
  * have a worth above 0, or none has. */
-void filler_add(struct filler *filler, const struct footprint *size, double worth, void *pod);
-void filler_start(struct filler *filler);
+void filler_add(struct node_filler *filler, const struct footprint *size, double worth, void *pod);
+void filler_start(struct node_filler *filler);
 
 /* The sum of the pods that are left. */
-const struct footprint *filler_demand(const struct filler *filler);
+const struct footprint *filler_demand(const struct node_filler *filler);
 /* The size of the bulkiest pod that is left, or NULL if none is. */
-const struct footprint *filler_largest(const struct filler *filler);
-void *filler_take_largest(struct filler *filler);
+const struct footprint *filler_largest(const struct node_filler *filler);
+void *filler_take_largest(struct node_filler *filler);
 
 /* Plans a set for this room, which begins with the bulkiest pod that fits. Returns how near it comes to the best that
  * the mix of the remaining pods allows: 1 at best, and 0 if nothing fits. Where pods have a worth, it
  * seeks and returns the highest sum of that instead. */
-double filler_plan(struct filler *filler, const struct footprint *room);
-struct footprint filler_planned(const struct filler *filler);
+double filler_plan(struct node_filler *filler, const struct footprint *room);
+struct footprint filler_planned(const struct node_filler *filler);
 /* Makes the last plan stand again, if enough such pods are left. */
-bool filler_repeat(struct filler *filler);
+bool filler_repeat(struct node_filler *filler);
 /* How many choices it has weighed, as a measure of work that is the same on every machine. */
-size_t filler_effort(const struct filler *filler);
+size_t filler_effort(const struct node_filler *filler);
 /* Takes the next pod of the last plan, or gives NULL. */
-void *filler_take(struct filler *filler);
+void *filler_take(struct node_filler *filler);

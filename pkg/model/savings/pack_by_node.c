@@ -57,7 +57,7 @@ static double share_held(const struct pack_node *node, const struct footprint *d
 
 /* Among those that hold the largest pod. A node that exists comes before any new one. */
 static struct node_stock *best_stock(const struct pack_attempt *attempt, const stock_list *stocks,
-                                     const struct filler *filler) {
+                                     const struct node_filler *filler) {
     const struct footprint *largest = filler_largest(filler);
     struct node_stock *best = NULL;
     double best_value = 0;
@@ -76,7 +76,7 @@ static struct node_stock *best_stock(const struct pack_attempt *attempt, const s
 
 /* Leaves the filler with a plan for the node. The choice is made again while trying a stock changes its rank. */
 static const struct pack_node *choose_node(const struct pack_attempt *attempt, const stock_list *stocks,
-                                           struct filler *filler) {
+                                           struct node_filler *filler) {
     enum { MOST_STOCKS_TRIED = 6 };
     struct node_stock *stock = best_stock(attempt, stocks, filler);
     for (int tried = 1; stock; tried++) {
@@ -111,7 +111,7 @@ static struct later_pods pods_after(const struct pack_attempt *attempt, const st
 
 /* How many of them the node would hold beside the filler's plan. */
 static double room_for_later(const struct later_pods *later, const struct pack_node *node,
-                             const struct filler *filler) {
+                             const struct node_filler *filler) {
     struct footprint planned = filler_planned(filler);
     double count = later->count;
     DIMENSION_EACH (d)
@@ -122,7 +122,7 @@ static double room_for_later(const struct later_pods *later, const struct pack_n
 /* Where pods have a worth, the node is the one that holds most worth for its price. Such worths do not change as pods
  * are taken, so the last choice stays the best for as long as it can be repeated. */
 static const struct pack_node *choose_by_worth(const struct pack_attempt *attempt, const stock_list *stocks,
-                                               struct filler *filler, const struct later_pods *later,
+                                               struct node_filler *filler, const struct later_pods *later,
                                                struct node_stock **last) {
     const struct pack_node *node = *last ? next_of(attempt, *last) : NULL;
     if (node && filler_repeat(filler)) return node;
@@ -147,7 +147,7 @@ static const struct pack_node *choose_by_worth(const struct pack_attempt *attemp
     return node;
 }
 
-static void carry_out(struct pack_attempt *attempt, struct filler *filler, size_t bin) {
+static void carry_out(struct pack_attempt *attempt, struct node_filler *filler, size_t bin) {
     for (struct pack_pod *pod; (pod = filler_take(filler));) {
         if (pack_fits(attempt, pod, bin))
             pack_place(attempt, pod, bin);
@@ -158,7 +158,7 @@ static void carry_out(struct pack_attempt *attempt, struct filler *filler, size_
 
 void pack_by_node(struct pack_attempt *attempt, const struct pack_tier *tier) {
     struct arena scratch = {0};
-    struct filler *filler = filler_new(&scratch, attempt->variation);
+    struct node_filler *filler = filler_new(&scratch, attempt->variation);
     VEC_EACH (pod, &tier->pods)
         if (!attempt->pod_is_placed[(*pod)->index] && !(attempt->is_checked && (*pod)->is_particular))
             filler_add(filler, &(*pod)->size, attempt->worths ? attempt->worths[(*pod)->index] : 0, *pod);

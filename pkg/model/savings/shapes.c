@@ -105,7 +105,7 @@ static offer_list offers_for(const struct shape_search *search, const struct gro
 
 static int64_t nodes_needed(const struct group_load *load, const struct footprint *room) {
     struct arena scratch = {0};
-    struct filler *filler = filler_new(&scratch, 0);
+    struct node_filler *filler = filler_new(&scratch, 0);
     VEC_EACH (size, &load->pods) filler_add(filler, size, 0, size);
     filler_start(filler);
     int64_t nodes = 0;
