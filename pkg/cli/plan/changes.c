@@ -2,7 +2,7 @@
 
 #include "base/program.h"
 
-const char *plan_change_name(enum change_kind kind) {
+const char *plan_change_name(enum saving_kind kind) {
     static const char *const names[] = {
         [CHANGE_RESIZE] = "resize", [CHANGE_REPLICAS] = "replicas", [CHANGE_SLEEP] = "sleep"};
     return names[kind];

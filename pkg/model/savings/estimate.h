@@ -26,9 +26,9 @@ struct staying_pod {
     double cost; /* Of its own requests; NaN on a node without a price. */
 };
 
-enum change_kind { CHANGE_RESIZE, CHANGE_REPLICAS, CHANGE_SLEEP };
+enum saving_kind { CHANGE_RESIZE, CHANGE_REPLICAS, CHANGE_SLEEP };
 struct worthy_change {
-    enum change_kind kind;
+    enum saving_kind kind;
     const struct planned_workload *workload;
     double worth;
 };
