@@ -114,7 +114,8 @@ def carry_out(seed, plan, pods, tally):
         if (placed, words) != (True, placement["node"]):
             sys.exit(f"seed {seed}: the plan has {placement}; the scheduler says {words}\n{json.dumps(pod)}")
         tally["accepted"] += 1
-    lost = {name for name in pods if not name.startswith("agent")} - {each["pod"] for each in plan["unplaced"]}
+    outgrown = {each["pod"] for each in plan["unplaced"] if "no room for its new size" in each["reason"]}
+    lost = {name for name in pods if not name.startswith("agent")} - outgrown
     if lost:
         sys.exit(f"seed {seed}: the plan has lost {lost}")
 
