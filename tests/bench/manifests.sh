@@ -35,6 +35,7 @@ for tree in mixed workloads; do
   ((files == 1250 || files == 5000)) || fail "the diff has $files files"
   PREPARE="cp -rT $LAB/$tree $LAB/copy/$tree" race 3 1 "$command $LAB/copy/$tree -o diff" "$command $LAB/copy/$tree --write"
   figure "--manifests -o diff, 5,000 files of which $files change" "$(raced 0 wall)" s at-most 1
+  figure "--manifests -o diff, the same, CPU time" "$(raced 0 cpu)" s
   figure "--manifests --write, 5,000 files of which $files change" "$(raced 1 wall)" s at-most 1
   figure "--manifests --write, the same, CPU time" "$(raced 1 cpu)" s
 done

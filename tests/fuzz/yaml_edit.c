@@ -15,17 +15,11 @@ static void edit_some(struct yaml_editor *editor, struct yaml_value *value, size
         if (!member->is_borrowed) edit_some(editor, member->value, countdown);
 }
 
-static void fuzz(struct arena *arena, struct str input, struct error *err) {
-    struct manifest_file file = {.path = "input"};
-    if (!yaml_source_parse(arena, (struct str){arena_str(arena, input), input.len}, &file.source, err)) return;
-    struct manifests manifests = {0};
-    markers_read(&manifests, &file);
-    VEC_EACH (workload, &manifests.workloads) MUST(markers_object(arena, *workload, NULL));
-    manifests_release(&manifests);
-
-    struct yaml_editor editor = {.arena = arena, .source = &file.source};
+static void edit(struct arena *arena, struct yaml_source *source, struct error *err) {
+    struct str input = source->text;
+    struct yaml_editor editor = {.arena = arena, .source = source};
     size_t countdown = input.len, done = 0, written = 0;
-    VEC_EACH (document, &file.source.documents) edit_some(&editor, *document, &countdown);
+    VEC_EACH (document, &source->documents) edit_some(&editor, *document, &countdown);
     if (!yaml_edit_finish(&editor, err)) return;
     VEC_EACH (splice, &editor.splices) {
         MUST(done <= splice->start && splice->start <= splice->end && splice->end <= input.len);
@@ -37,4 +31,14 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
     struct buf hunks = {0};
     diff_add_hunks(&hunks, &editor);
     buf_release(&hunks);
+}
+
+static void fuzz(struct arena *arena, struct str input, struct error *err) {
+    struct manifest_file file = {.path = "input"};
+    if (!yaml_source_parse(arena, (struct str){arena_str(arena, input), input.len}, &file.source, err)) return;
+    struct manifests manifests = {0};
+    markers_read(&manifests, &file);
+    VEC_EACH (workload, &manifests.workloads) MUST(markers_object(arena, *workload, NULL));
+    edit(arena, &file.source, err);
+    manifests_release(&manifests);
 }
