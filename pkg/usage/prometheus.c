@@ -192,7 +192,8 @@ static struct read_outcome read_from(struct usage_query *query, struct prometheu
     return outcome;
 }
 
-/* A read that gave some workloads their history has succeeded, with a warning about the rest. */
+/* Of a server that we found ourselves, a read that gave some workloads their history has succeeded, with a warning
+ * about the rest. */
 static bool accept_outcome(struct usage_query *query, struct read_outcome outcome, const struct error *err) {
     if (!outcome.lost) return true;
     bool has_any = false;
@@ -233,7 +234,8 @@ bool prometheus_read_usage(struct usage_query *query, struct error *err) {
     if (!query->prometheus) return read_discovered(query, err);
     struct read_outcome outcome = read_from(query, query->prometheus, false, err);
     if (outcome.is_empty) usage_warn(query, "%s", err->message);
-    return accept_outcome(query, outcome, err);
+    /* Whoever names a server relies on it, so a poorer source must not quietly stand in for a part. */
+    return !outcome.lost;
 }
 
 struct each_query {
