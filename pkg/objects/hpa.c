@@ -30,6 +30,8 @@ static struct hpa_metric decode_metric(struct arena *arena, const struct json *i
         if (text_equal(json_text(details, "name"), resource_name(r))) metric.resource = r;
     JSON_EACH (reading, readings) {
         const struct json *read = details_of(reading);
+        /* A percentage in the reading of an absolute target is from before the target changed. */
+        if (!metric.percent && json_at(read, "current.averageUtilization")) continue;
         if (text_equal(name_of(read), metric.name) && text_equal(json_text(read, "container"), metric.container))
             metric.current =
                 json_copy(arena, json_get(read, "current"), metric.percent ? "averageUtilization" : absolute);

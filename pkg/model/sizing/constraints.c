@@ -47,11 +47,19 @@ static const char *hold(const struct hpa *hpa, const struct hpa_metric *target, 
                         absolute ? amount_text(r, absolute).text : "");
 }
 
+/* Until the HPA controller reports a reading by the pinned target, it may still be going by the percentage. */
+static bool awaits_pinned_reading(const struct hpa *hpa, const struct hpa_metric *metric) {
+    return metric->resource < RESOURCE_COUNT && hpa->pinned_percent[metric->resource] > 0 &&
+           text_empty(metric->current);
+}
+
 text_list constraints_hold_for_hpas(const hpa_list *hpas, const struct containers *containers, struct size_goal *goals,
                                     struct arena *arena) {
     text_list advice = {0};
     VEC_EACH (hpa, hpas) {
         VEC_EACH (metric, &(*hpa)->metrics) {
+            for (size_t i = 0; awaits_pinned_reading(*hpa, metric) && i < containers->len; i++)
+                goals[i].held_by_hpa[metric->resource] = true;
             if (!hpa_metric_is_utilization(metric)) continue;
             const char *line = hold(*hpa, metric, containers, goals, arena);
             *VEC_PUSH(arena, &advice) = line;
