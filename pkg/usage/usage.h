@@ -43,3 +43,44 @@ struct usage_query {
     /* Results. */
     const char *origin; /* "Prometheus at ..." */
     text_list warnings;
+    VEC(struct unreadable_checkpoint) unreadable;
+
+    /* Set by the source that is reading. */
+    const struct usage_source *source;
+    int64_t timeline_start, timeline_end;
+};
+
+struct usage_source {
+    const char *name;
+    bool (*read)(struct usage_query *query, struct error *err);
+};
+/* Asks one source about all the query's workloads. */
+bool usage_read(const struct usage_source *source, struct usage_query *query, struct error *err);
+
+/* Adds the OOM kills that the workload and its pods tell of. */
+void usage_add_reported_kills(const struct workload_usage *usage, const struct settings *settings);
+
+/* The facts from which its advice follows. */
+struct advice_facts usage_facts(const struct workload_usage *usage, const struct settings *settings, int64_t now);
+
+/* The rest is for the sources. */
+
+/* The one namespace that holds all the workloads, or NULL. */
+const char *usage_namespace(const struct usage_query *query);
+void usage_warn(struct usage_query *query, const char *format, ...) PRINTF(2, 3);
+void usage_progress(const struct usage_query *query, const char *activity, int64_t done, int64_t total);
+/* Adds a series to `history`, which is the workload's or a stand-in for it. Returns the container if anything was new.
+ */
+struct container_history *usage_take(const struct usage_query *query, const struct workload_usage *usage,
+                                     struct workload_history *history, const struct series *series);
+/* Notes the source, if a container that the workload still has is among those with usage. */
+void usage_note_source(const struct usage_query *query, struct workload_usage *usage);
+
+/* The workloads that a pod counts toward. There are two when two VPAs name one target. */
+struct usage_claim {
+    size_t index; /* In the query's workloads. */
+    struct usage_claim *next;
+};
+void usage_claim(struct arena *arena, struct map *claims, const char *key, size_t index);
+/* By the keys of the workloads' pods. The caller releases the map. */
+struct map usage_claim_pods(const struct usage_query *query, struct arena *arena);

@@ -38,10 +38,10 @@ tags_are_unique() {
       { home[$3] = $1 } END { exit failed }'
 }
 
-# files_call_one_way FOLDER: the folder has an object file for each source file.
+# files_call_one_way FOLDER: the folder has an object file for each source file that Linux uses.
 files_call_one_way() {
   local symbols
-  symbols=$(own_sources '*.c' | sed 's/c$/o/' | (cd "$1" && xargs nm -APg)) || return
+  symbols=$(own_sources '*.c' | grep -vE '^pkg/os/(darwin|posix_)' | sed 's/c$/o/' | (cd "$1" && xargs nm -APg)) || return
   awk '{ sub(/o:$/, "c", $1) } $3 == "U" { uses[$1 " " $2] } $3 != "U" { home[$2] = $1 }
     END { for (use in uses) if (split(use, part, " ") && part[2] in home) print part[1], home[part[2]] }' <<<"$symbols" |
     refuse_cycles "these files call one another"

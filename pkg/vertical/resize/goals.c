@@ -56,9 +56,9 @@ struct size_goal *goals_for_pod(const struct resize_snapshot *snapshot, const st
     return goals;
 }
 
-struct scalers goals_find_scalers(struct resize_snapshot *snapshot, const struct workload *workload,
-                                  struct arena *arena) {
-    struct scalers scalers = {.hpas = constraint_reader_hpas(&snapshot->reader->constraints, workload, arena)};
+struct replica_scalers goals_find_scalers(struct resize_snapshot *snapshot, const struct workload *workload,
+                                          struct arena *arena) {
+    struct replica_scalers scalers = {.hpas = constraint_reader_hpas(&snapshot->reader->constraints, workload, arena)};
     struct snapshot policies = snapshot_namespace(&snapshot->policies, workload->meta.namespace);
     struct target_ref target = target_ref_of(workload);
     SNAPSHOT_EACH (struct scale_policy, policy, &policies)
@@ -80,7 +80,7 @@ static bool targets_utilization(const struct scale_policy *policy, enum resource
 }
 
 /* A policy has no HPA while it is paused, or until its HPA has been made. */
-text_list goals_hold_for_scalers(const struct scalers *scalers, const struct pod *pod, struct size_goal *goals,
+text_list goals_hold_for_scalers(const struct replica_scalers *scalers, const struct pod *pod, struct size_goal *goals,
                                  struct arena *arena) {
     text_list advice = constraints_hold_for_hpas(&scalers->hpas, &pod->containers, goals, arena);
     RESOURCE_EACH (r) {

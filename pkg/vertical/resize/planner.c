@@ -33,8 +33,8 @@ static void gather_pods(struct resize_snapshot *snapshot, struct arena *arena, c
 
 static void rank_pods(struct resize_snapshot *snapshot, struct arena *arena, const struct workload *workload,
                       struct resize_plan *plan) {
-    struct scalers scalers =
-        plan->workload.returns ? (struct scalers){0} : goals_find_scalers(snapshot, workload, arena);
+    struct replica_scalers scalers =
+        plan->workload.returns ? (struct replica_scalers){0} : goals_find_scalers(snapshot, workload, arena);
     /* Until our recommender's first pass, the status may be an old one that it is about to replace. */
     bool awaits_advice = !snapshot->advice && resize_snapshot_is_advised(snapshot, plan->vpa);
     VEC_EACH (item, &plan->pods) {
