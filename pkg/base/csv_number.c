@@ -17,12 +17,12 @@ static bool take_gap(struct str *text) {
 /* The cell without thousands marks or a space before its unit, and with a decimal point. It is empty if the cell cannot
  * be read with this decimal mark. */
 static struct short_text respell(struct str cell, unsigned mark) {
-    struct short_text plain = {""}, none = {""};
+    struct short_text none = {""};
     const char *decimal = mark == CSV_DECIMAL_POINT ? "." : ",", *thousands = mark == CSV_DECIMAL_POINT ? "," : ".";
-    if (cell.len >= sizeof plain.text) return none;
+    if (cell.len >= sizeof none.text) return none;
     struct str digits = str_take_all_of(&cell, DIGITS);
     bool may_group = digits.len && digits.len <= GROUP_DIGITS && *digits.ptr != '0';
-    plain = short_printf("%.*s", STR_ARG(digits));
+    struct short_text plain = short_printf("%.*s", STR_ARG(digits));
     for (struct str rest = cell; may_group && (str_strip_prefix(&rest, thousands) || take_gap(&rest)); cell = rest) {
         if ((digits = str_take_all_of(&rest, DIGITS)).len != GROUP_DIGITS) break;
         plain = short_printf("%s%.*s", plain.text, STR_ARG(digits));

@@ -12,7 +12,7 @@ static bool is_name(struct str text, const char *characters) {
 }
 
 static bool parse_reference(struct arena *arena, struct str text, const char *usual_key,
-                            struct credential *credential) {
+                            struct secret_credential *credential) {
     struct str secret, key;
     if (!str_cut(text, '/', &secret, &key)) {
         secret = text;
@@ -23,16 +23,18 @@ static bool parse_reference(struct arena *arena, struct str text, const char *us
     return is_name(secret, DNS_LABEL_CHARACTERS ".") && is_name(key, WORD_CHARACTERS);
 }
 
-bool credential_parse_token(struct arena *arena, const char *text, struct credential *credential, struct error *err) {
-    *credential = (struct credential){.file_flag = "prometheus-bearer-token-file"};
+bool credential_parse_token(struct arena *arena, const char *text, struct secret_credential *credential,
+                            struct error *err) {
+    *credential = (struct secret_credential){.file_flag = "prometheus-bearer-token-file"};
     return parse_reference(arena, str_of(text), "token", credential) ||
            error_set(err, ERROR_USAGE,
                      "--prometheus-token-secret takes SECRET or SECRET/KEY, of a Secret in the controller's namespace");
 }
 
-bool credential_parse_header(struct arena *arena, const char *text, struct credential *credential, struct error *err) {
+bool credential_parse_header(struct arena *arena, const char *text, struct secret_credential *credential,
+                             struct error *err) {
     struct str header, reference;
-    *credential = (struct credential){0};
+    *credential = (struct secret_credential){0};
     if (!str_cut(str_of(text), '=', &header, &reference) || !is_name(header, WORD_CHARACTERS) ||
         !parse_reference(arena, reference, "", credential))
         return error_set(
@@ -69,7 +71,7 @@ bool credential_check_kubeconfig(struct arena *arena, struct str text, struct er
                          "exec,auth-provider,tokenFile,client-certificate,client-key", err);
 }
 
-static struct short_text variable_of(const credentials *list, const struct credential *credential) {
+static struct short_text variable_of(const credentials *list, const struct secret_credential *credential) {
     return short_printf("PROMETHEUS_HEADER_%td", credential - list->items);
 }
 

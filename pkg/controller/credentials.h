@@ -6,18 +6,20 @@
 #define CLOUD_CONFIG_KEY "kubeconfig"
 
 /* One key of a Secret in the controller's namespace. */
-struct credential {
+struct secret_credential {
     const char *secret, *key;
     /* One of the two is set. */
     const char *file_flag; /* it is mounted, and this flag of `run` gets its path */
     const char *header;    /* it is the value of this header, for Prometheus */
 };
-typedef VEC(struct credential) credentials;
+typedef VEC(struct secret_credential) credentials;
 
 /* From SECRET[/KEY] and from HEADER=SECRET/KEY. They fail with ERROR_USAGE, and never repeat the text, which may be
  * the credential itself. */
-bool credential_parse_token(struct arena *arena, const char *text, struct credential *credential, struct error *err);
-bool credential_parse_header(struct arena *arena, const char *text, struct credential *credential, struct error *err);
+bool credential_parse_token(struct arena *arena, const char *text, struct secret_credential *credential,
+                            struct error *err);
+bool credential_parse_header(struct arena *arena, const char *text, struct secret_credential *credential,
+                             struct error *err);
 /* Whether a header, as 'Name: value', only names a tenant, which is no secret. */
 bool credential_is_tenant_header(const char *line);
 /* Fails with ERROR_INVALID unless the kubeconfig works by itself, in a container that holds nothing else. */

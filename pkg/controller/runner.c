@@ -17,7 +17,8 @@
 static const struct metric failures = {
     .name = "errors_total", .help = "Passes that ended in an error.", .type = METRIC_COUNTER, .labels = {"engine"}};
 
-/* When each engine of the table began its present pass or last advanced in it, or 0. Probes read this without touching a runner. */
+/* When each engine of the table began its present pass or last advanced in it, or 0. Probes read this without
+ * touching a runner. */
 static _Atomic int64_t busy_since[MAX_ENGINES];
 
 struct runner {

@@ -27,5 +27,6 @@ struct engine_state runner_report(struct runner *runner, struct arena *arena);
 /* Whether the last pass failed for any reason but an API that the cluster lacks. */
 bool runner_failed(struct runner *runner);
 
-/* The longest that a pass under way has gone without a heartbeat, with its engine's name; 0 if none. From any thread. */
+/* The longest that a pass under way has gone without a heartbeat, with its engine's name; 0 if none. Any thread may
+ * call it. */
 int64_t runners_longest_pass(const char **engine_name);

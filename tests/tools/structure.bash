@@ -2,6 +2,7 @@
 # C_FLAGS holds the compiler's flags.
 
 own_sources() { find pkg cmd -name "$1" | sort; }
+linux_sources() { own_sources "$1" | grep -vE '^pkg/os/(darwin|posix_)'; }
 
 includes_point_down() { own_sources '*.[ch]' | xargs awk -f "$ROOT/tests/tools/includes.awk"; }
 
@@ -33,7 +34,7 @@ headers_compile_together() {
 }
 
 tags_are_unique() {
-  own_sources '*.[ch]' | xargs grep -oHE '\b(struct|union|enum) \w+ \{' |
+  linux_sources '*.[ch]' | xargs grep -oHE '\b(struct|union|enum) \w+ \{' |
     awk -F '[: ]' '$3 in home { print $2 " " $3 " is defined in " home[$3] " and in " $1; failed = 1 }
       { home[$3] = $1 } END { exit failed }'
 }
@@ -41,7 +42,7 @@ tags_are_unique() {
 # files_call_one_way FOLDER: the folder has an object file for each source file that Linux uses.
 files_call_one_way() {
   local symbols
-  symbols=$(own_sources '*.c' | grep -vE '^pkg/os/(darwin|posix_)' | sed 's/c$/o/' | (cd "$1" && xargs nm -APg)) || return
+  symbols=$(linux_sources '*.c' | sed 's/c$/o/' | (cd "$1" && xargs nm -APg)) || return
   awk '{ sub(/o:$/, "c", $1) } $3 == "U" { uses[$1 " " $2] } $3 != "U" { home[$2] = $1 }
     END { for (use in uses) if (split(use, part, " ") && part[2] in home) print part[1], home[part[2]] }' <<<"$symbols" |
     refuse_cycles "these files call one another"

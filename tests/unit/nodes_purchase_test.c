@@ -20,7 +20,7 @@
 #define ZONES(cpu, memory) ZONE("a", cpu, memory) ZONE("b", cpu, memory) ZONE("c", cpu, memory)
 #define SMALL_AND_LARGE                                                                                                \
     AGENT                                                                                                              \
-        "group small {max: 50, cpu: 2, memory: 8Gi}\n group large {cpu: 16, memory: 64Gi}\n pod p {count: 28, cpu: 900m, memory: 3686Mi}"
+    "group small {max: 50, cpu: 2, memory: 8Gi}\n group large {cpu: 16, memory: 64Gi}\n pod p {count: 28, cpu: 900m, memory: 3686Mi}"
 #define MIXED_IN_ZONES                                                                                                 \
     ZONES("16", "64Gi")                                                                                                \
     "pod big {count: 10, cpu: 14400m}\n pod s {count: 30, cpu: 1400m, " SPREADS(                                       \

@@ -92,7 +92,7 @@ static bool take_cloud_config(struct invocation *call, struct installation *inst
     assignments_put(arena, &call->setting_flags, "cloud-config", NULL);
     const char *secret = manifests_cloud_config(arena, installation).name;
     *VEC_PUSH(arena, &installation->credentials) =
-        (struct credential){.secret = secret, .key = CLOUD_CONFIG_KEY, .file_flag = "cloud-config"};
+        (struct secret_credential){.secret = secret, .key = CLOUD_CONFIG_KEY, .file_flag = "cloud-config"};
     return true;
 }
 
