@@ -105,13 +105,13 @@ static bool is_retry_request(struct str random) {
 }
 
 static bool read_choices(struct tls13_records *records, struct str list, struct tls13_server_hello *hello) {
-    enum { VERSION, SHARE, COOKIE, MAX_COOKIE_BYTES = 32 << 10 };
+    enum { SUPPORTED_VERSION, SHARE, COOKIE, MAX_COOKIE_BYTES = 32 << 10 };
     static const enum tls13_extension wanted[] = {
-        [VERSION] = EXTENSION_VERSIONS, [SHARE] = EXTENSION_KEY_SHARE, [COOKIE] = EXTENSION_COOKIE};
+        [SUPPORTED_VERSION] = EXTENSION_VERSIONS, [SHARE] = EXTENSION_KEY_SHARE, [COOKIE] = EXTENSION_COOKIE};
     struct str found[COUNT(wanted)] = {0};
     if (!tls13_read_extensions(records, list, wanted, hello->is_retry ? COUNT(wanted) : COOKIE, false, found))
         return false;
-    struct wire_reader version = {.rest = found[VERSION]}, share = {.rest = found[SHARE]},
+    struct wire_reader version = {.rest = found[SUPPORTED_VERSION]}, share = {.rest = found[SHARE]},
                        cookie = {.rest = found[COOKIE]};
     if (wire_number(&version, 2) != VERSION_1_3 || !wire_is_done(&version))
         return tls13_refuse(records, BR_ALERT_PROTOCOL_VERSION, "chose another version");

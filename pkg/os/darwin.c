@@ -8,7 +8,8 @@
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): from mach-o/dyld.h, which lint lacks. */
 int _NSGetExecutablePath(char *path, uint32_t *size);
-void arc4random_buf(void *bytes, size_t size); // NOLINT(readability-redundant-declaration): not in every libc.
+/* NOLINTNEXTLINE(readability-*-declaration*): not every libc that lint runs on declares it. */
+void arc4random_buf(void *, size_t);
 
 enum { DARWIN_OPEN_MAX = 10240 };
 
