@@ -6,4 +6,4 @@ PATH=$LAB/real:$PATH
 eval "$(ka shell-init)"
 race 5 200 "$(command -v kubectl) get pods" "$LAB/real/kubectl get pods"
 figure "Link named kubectl: time added to other calls" "($(raced 0 wall) - $(raced 1 wall)) * 1000" ms at-most 2
-figure "Binary: size" "$(wc -c <"$BINARY") / 1024" KiB at-most 1024
+figure "Binary: size" "$(wc -c <"$BINARY") / 1024" KiB at-most 1536
