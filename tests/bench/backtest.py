@@ -36,10 +36,12 @@ def main(binary, folder, strategy, hours):
     for period, rows in itertools.groupby(read_traces(folder), lambda row: row[0] // (int(hours) * 3600)):
         advice = advise(binary, strategy, lines) if period * int(hours) >= 3 * 24 else None
         for time, name, row in rows:
-            lines.append(f"{MONDAY + time},{name},{row['cpu'] and row['cpu'] + 'm'},{row['memory'] and row['memory'] + 'Mi'}\n")
+            cpu, memory = row["cpu"] and row["cpu"] + "m", row["memory"] and row["memory"] + "Mi"
+            lines.append(f"{MONDAY + time},{name},{cpu},{memory}\n")
             for resource, (column, unit) in TARGETS.items():
                 if advice and row[resource]:
-                    judged[resource].append(((name, time // DAY), float(row[resource]), int(advice[name][column]) / unit))
+                    request = int(advice[name][column]) / unit
+                    judged[resource].append(((name, time // DAY), float(row[resource]), request))
     slack = {resource: 100 * (1 - sum(each[1] for each in samples) / sum(each[2] for each in samples))
              for resource, samples in judged.items()}
     over = {resource: [day for day, use, request in samples if use > request] for resource, samples in judged.items()}

@@ -4,8 +4,8 @@ A set that has too many Machines sheds those that are being deleted, then the an
 then the oldest. Unlike the real one it does not drain, so that a wrong choice shows: each deleted Machine is logged to
 $LAB/removed-machines as "NAME drained", or as "NAME LOST POD..." if its node still had pods or was not tainted.
 
-The objects of a paused Cluster, and those annotated as paused, get the condition Paused and are left alone. A failure is
-reported where the served version has it.
+The objects of a paused Cluster, and those annotated as paused, get the condition Paused and are left alone. A failure
+is reported where the served version has it.
 
 Nodes follow a group's capacity annotations, or its infrastructure template's status. More annotations steer it:
 
@@ -97,7 +97,8 @@ class Provider:
         deployments, sets, pools = map(self.list, ("machinedeployments", "machinesets", "machinepools"))
         machines = self.list("machines")
         paused_clusters = {kube.key_of(cluster) for cluster in self.list("clusters") if cluster["spec"].get("paused")}
-        self.paused = {item["metadata"]["uid"] for item in deployments + sets + pools + machines if PAUSED in notes(item)
+        self.paused = {item["metadata"]["uid"] for item in deployments + sets + pools + machines
+                       if PAUSED in notes(item)
                        or (item["metadata"]["namespace"], item["spec"].get("clusterName")) in paused_clusters}
         for item in filter(self.is_paused, deployments + sets + pools):
             self.report(item, item.get("status", {}))

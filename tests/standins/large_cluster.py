@@ -104,7 +104,8 @@ class Cluster:
         key = self.pod_names[number] = namespace, f"{first[:-5]}{serial % 16**5:05x}"
         node = number % (self.workloads * PODS_PER_WORKLOAD // PODS_PER_NODE)
         text = text.replace(first, key[1]).replace('"node-0"', f'"node-{node}"')
-        self.kinds["pods"].put(key, text.replace(self.templates["pods"]["metadata"]["uid"][:24], f"{serial:024}"), event)
+        text = text.replace(self.templates["pods"]["metadata"]["uid"][:24], f"{serial:024}")
+        self.kinds["pods"].put(key, text, event)
         meta = {"namespace": namespace, "name": key[1], "labels": {"app": key[1][:len("app-00000")]}}
         self.readings[number] = compact({"metadata": meta, "timestamp": "@NOW@", "window": "15s", "containers": [
             {"name": name, "usage": metrics_server.default_usage(meta, name)} for name in ("app", "sidecar-1")]})
@@ -116,13 +117,15 @@ class Cluster:
         self.kinds[plural].put((namespace, name), compact({"metadata": meta, **fields}), None)
 
     def add_node(self, number):
-        name, group, room = f"node-{number}", f"set-{number // NODES_PER_SET}", {"cpu": "8", "memory": "32Gi", "pods": "110"}
+        name, group = f"node-{number}", f"set-{number // NODES_PER_SET}"
+        room = {"cpu": "8", "memory": "32Gi", "pods": "110"}
         labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": f"zone-{number % 3}", "pool": group}
         self.add("nodes", "", name, {"labels": labels}, spec={"providerID": f"test://{name}"},
                  status={"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]})
         self.add("machines", "large-nodes", name, {"ownerReferences": [{"kind": "MachineSet", "name": group}]},
                  spec={"clusterName": "test", "providerID": f"test://{name}"}, status={"nodeRef": {"name": name}})
-        bounds = {f"{CAPI}/cluster-api-autoscaler-node-group-{end}-size": size for end, size in (("min", "1"), ("max", "200"))}
+        bounds = {f"{CAPI}/cluster-api-autoscaler-node-group-{end}-size": size
+                  for end, size in (("min", "1"), ("max", "200"))}
         self.add("machinesets", "large-nodes", group, {"annotations": bounds},
                  spec={"clusterName": "test", "replicas": number % NODES_PER_SET + 1})
 

@@ -1,4 +1,4 @@
-"""random_vpas.py SEED COUNT: prints a List of Deployments, each with an in-place VPA and a checkpoint, made at random."""
+"""random_vpas.py SEED COUNT: prints a List of random Deployments, each with an in-place VPA and a checkpoint."""
 import json
 import random
 import sys
@@ -21,9 +21,11 @@ def workload(rng, name, now):
     """Requests are so small that every resource has to move."""
     labels = {"app": name}
     names = ["app", "proxy"][:rng.randint(1, 2)]
-    containers = [{"name": each, "image": "i", "resources": {"requests": {"cpu": "1m", "memory": "1Mi"}}} for each in names]
+    containers = [{"name": each, "image": "i", "resources": {"requests": {"cpu": "1m", "memory": "1Mi"}}}
+                  for each in names]
     yield {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": {
-        "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {"containers": containers}}}}
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": containers}}}}
     policy = rng.choice([{}, {"minAllowed": {"cpu": "700m"}}, {"maxAllowed": {"cpu": "300m"}}, {"oomBumpUpRatio": "3"}])
     whole_cores = {"vpa-post-processor.kubernetes.io/app_integerCPU": rng.choice(["true", "false"])}
     yield {"apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscaler",
@@ -33,9 +35,11 @@ def workload(rng, name, now):
                "resourcePolicy": {"containerPolicies": [{"containerName": "*", **policy}]}}}
     for each in names:
         yield {"apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscalerCheckpoint",
-               "metadata": {"name": f"{name}-{each}"}, "spec": {"vpaObjectName": name, "containerName": each}, "status": {
+               "metadata": {"name": f"{name}-{each}"},
+               "spec": {"vpaObjectName": name, "containerName": each}, "status": {
                    "version": "v3", "firstSampleStart": stamp(now - 7 * DAY), "lastSampleStart": stamp(now),
-                   "totalSamplesCount": 10000, "cpuHistogram": histogram(rng, now), "memoryHistogram": histogram(rng, now)}}
+                   "totalSamplesCount": 10000,
+                   "cpuHistogram": histogram(rng, now), "memoryHistogram": histogram(rng, now)}}
 
 
 if __name__ == "__main__":
