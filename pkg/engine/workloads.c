@@ -19,7 +19,8 @@ struct workloads {
     enum workloads_mode mode;
     struct listeners listeners;
     pod_detail_decoder *_Atomic daemon_set_detail;
-    pthread_mutex_t lock; /* guards the list and its maps */
+    pthread_mutex_t lock;        /* guards the list */
+    pthread_mutex_t scales_lock; /* guards each kind's scales, which a listener changes */
     struct kind_cache *kinds;
 };
 
@@ -29,7 +30,8 @@ struct workloads *workloads_open(struct kube *kube, const char *namespace, enum 
                                     .namespace = heap_copy(text_or(namespace, "")),
                                     .mode = mode,
                                     .listeners = LISTENERS_INIT,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER};
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .scales_lock = PTHREAD_MUTEX_INITIALIZER};
     return workloads;
 }
 
@@ -82,10 +84,10 @@ static struct cache_source source_of(struct kind_cache *kind, const char *namesp
 
 /* Replaces what is remembered under the key; NULL forgets it. */
 static void remember_scale(struct kind_cache *kind, const char *key, const struct workload *workload) {
-    pthread_mutex_lock(&kind->workloads->lock);
+    pthread_mutex_lock(&kind->workloads->scales_lock);
     record_release(map_remove(&kind->scales, key));
     if (workload) map_put(&kind->scales, workload->meta.key, (void *)record_retain(workload));
-    pthread_mutex_unlock(&kind->workloads->lock);
+    pthread_mutex_unlock(&kind->workloads->scales_lock);
 }
 
 static void on_change(void *context, const void *before, const void *after) {
@@ -214,10 +216,10 @@ static const struct workload *find_custom(struct workloads *workloads, const cha
         err->kind = ERROR_NOT_FOUND;
         return NULL;
     }
-    pthread_mutex_lock(&workloads->lock);
+    pthread_mutex_lock(&workloads->scales_lock);
     const struct workload *workload = map_get(&kind->scales, present->key);
     workload = workload && text_equal(workload->meta.version, present->version) ? record_retain(workload) : NULL;
-    pthread_mutex_unlock(&workloads->lock);
+    pthread_mutex_unlock(&workloads->scales_lock);
     if (!workload) {
         workload = fetch_custom(workloads->kube, &api->resource, namespace, target->name, err);
         remember_scale(kind, present->key, workload);
