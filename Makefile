@@ -38,7 +38,8 @@ else
 endif
 system_ldflags := -Wl,--gc-sections -Wl,-z,noexecstack
 ifeq ($(SYSTEM),darwin)
-  vendor_cflags :=
+  # Without this, zlib takes the system for the Mac OS of the 1990s, and defines fdopen away.
+  vendor_cflags := -Dfdopen=fdopen
   # There int64_t is a long long, of the same size as the long that our formats name. Linux builds check the formats.
   variant_cflags := -O2 -fstack-protector-strong -Wno-format
   variant_ldflags := -s

@@ -52,7 +52,7 @@ static const char *variable(const char *name) { return text_or(getenv(name), "")
 
 static struct engine_env describe_environment(struct controller *controller, struct kube *kube) {
     const struct controller_options *options = controller->options;
-    char host[HOST_NAME_MAX + 1] = "";
+    char host[_POSIX_HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     const char *identity =
         arena_printf(&controller->arena, "%s_%06lx", text_or(variable("POD_NAME"), host), random_below(1 << 24));

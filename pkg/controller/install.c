@@ -75,7 +75,7 @@ static bool apply_one(const struct installer *installer, const struct manifest *
 static bool await_established(const struct installer *installer, const struct manifest *crd, struct error *err) {
     struct kube_query query = {.resource = &kube_crds,
                                .field_selector = arena_printf(installer->arena, "metadata.name=%s", crd->name)};
-    struct wait wait = {.kube = installer->kube, .query = query, .deadline = clock_now() + ESTABLISH_TIMEOUT};
+    struct cache_wait wait = {.kube = installer->kube, .query = query, .deadline = clock_now() + ESTABLISH_TIMEOUT};
     const struct json *object;
     bool read, established;
     do {
@@ -127,9 +127,9 @@ static bool await_pods_gone(const struct installer *installer, const struct cont
                             struct error *err) {
     const char *ours = arena_printf(
         installer->arena, "app.kubernetes.io/name=kubectl-autoscale,app.kubernetes.io/instance=%s", home->name);
-    struct wait wait = {.kube = installer->kube,
-                        .query = {.resource = &kube_pods, .namespace = home->namespace, .label_selector = ours},
-                        .deadline = clock_now() + timeout};
+    struct cache_wait wait = {.kube = installer->kube,
+                              .query = {.resource = &kube_pods, .namespace = home->namespace, .label_selector = ours},
+                              .deadline = clock_now() + timeout};
     size_t running;
     bool listed;
     do {

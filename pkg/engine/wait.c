@@ -4,7 +4,7 @@
 #include "base/task.h"
 #include "engine/caches.h"
 
-bool wait_for_change(struct wait *wait) {
+bool wait_for_change(struct cache_wait *wait) {
     if (clock_now() >= wait->deadline) return false;
     if (wait->watch) return task_idle(MIN(wait->deadline, clock_now() + TIME_SECOND));
     /* The caller reads again, since its last reading is older than the watch. */
@@ -12,4 +12,4 @@ bool wait_for_change(struct wait *wait) {
     return true;
 }
 
-void wait_finish(struct wait *wait) { cache_close(wait->watch); }
+void wait_finish(struct cache_wait *wait) { cache_close(wait->watch); }

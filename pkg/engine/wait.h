@@ -2,7 +2,7 @@
 #pragma once
 #include "kube/cache.h"
 
-struct wait {
+struct cache_wait {
     struct kube *kube;
     struct kube_query query;
     int64_t deadline;    /* a clock_now() value */
@@ -11,5 +11,5 @@ struct wait {
 
 /* Returns when the objects may have changed, or after a second, since the user may not be allowed to watch them.
  * Returns false once the deadline has passed. Use it as: do read(); while (!done && wait_for_change(&wait)). */
-bool wait_for_change(struct wait *wait);
-void wait_finish(struct wait *wait);
+bool wait_for_change(struct cache_wait *wait);
+void wait_finish(struct cache_wait *wait);

@@ -62,7 +62,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
 /* Without the variables that `install` sets, a pod is still known by its host name. */
 static const char *own_node(struct arena *arena, const struct engine_env *env) {
     if (*env->node_name) return env->node_name;
-    char host[HOST_NAME_MAX + 1] = "";
+    char host[_POSIX_HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     const struct pod *pod =
         cache_get(env->pods, text_or(env->pod_namespace, kube_namespace(env->kube)), text_or(env->pod_name, host));

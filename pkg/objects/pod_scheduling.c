@@ -131,10 +131,10 @@ static const struct pod_rules *rules_decode(struct arena *arena, const struct js
 
 static void identify(struct pod_scheduling *facts, const struct json *pod, const char *namespace) {
     static const char *const targets[] = {"spec.tolerations", "spec.nodeSelector",
-                                          "spec.affinity.nodeAffinity." REQUIRED};
+                                          ("spec.affinity.nodeAffinity." REQUIRED)};
     static const char *const peers[] = {"metadata.labels", "metadata.deletionTimestamp",
-                                        "spec.topologySpreadConstraints", "spec.affinity.podAffinity." REQUIRED,
-                                        "spec.affinity.podAntiAffinity." REQUIRED};
+                                        "spec.topologySpreadConstraints", ("spec.affinity.podAffinity." REQUIRED),
+                                        ("spec.affinity.podAntiAffinity." REQUIRED)};
     for (size_t i = 0; i < COUNT(targets); i++)
         facts->placement_id = id_mix_json(facts->placement_id, json_at(pod, targets[i]));
     facts->peers_id = id_mix_text(0, namespace);

@@ -180,7 +180,8 @@ bool configuration_await(const struct configuration *configuration, int64_t time
     struct invocation *call = configuration->call;
     const struct controller_home *home = &configuration->home;
     int64_t began = clock_now();
-    struct wait wait = {.kube = call->kube, .query = controller_home_query(&call->arena, home, home->status_name)};
+    struct cache_wait wait = {.kube = call->kube,
+                              .query = controller_home_query(&call->arena, home, home->status_name)};
     struct controller_state controller = {0};
     bool accepted;
     do {

@@ -210,7 +210,7 @@ void rollout_watch_close(struct rollout_watch *watch) {
 /* A pod that was deleted any sooner would come back as it was. */
 static void await_controller(struct kube *kube, const struct workload *workload, int64_t generation) {
     struct arena arena = {0};
-    struct wait wait = {
+    struct cache_wait wait = {
         .kube = kube, .query = own_query(&arena, workload), .deadline = clock_now() + CONTROLLER_RESPONSE_TIME};
     const char *path = kube_path(&arena, workload->resource, workload->meta.namespace, workload->meta.name, NULL);
     struct error unknown;
