@@ -2,6 +2,7 @@
 
 #include "base/base64.h"
 #include "controller/engines.h"
+#include "controller/query_admission.h"
 #include "controller/rbac.h"
 #include "json/writer.h"
 
@@ -76,11 +77,25 @@ static void add_bound_role(struct manifest_builder *builder, const char *namespa
                              RBAC_GROUP, kind, name, home->namespace, home->name));
 }
 
-static void add_aggregated_role(struct manifest_builder *builder, const char *into, const char *verbs) {
+/* These stay as long as the CRD and the role that lets editors write it. */
+static void add_query_admission(struct manifest_builder *builder) {
+    struct arena *arena = builder->arena;
+    if (builder->installation->lacks_admission) return;
+    manifest_add(builder, &kube_admission_policies, NULL, QUERY_ADMISSION_NAME, "", query_admission_policy(arena))
+        ->outlives_removal = true;
+    manifest_add(builder, &kube_admission_bindings, NULL, QUERY_ADMISSION_NAME, "", query_admission_binding(arena))
+        ->outlives_removal = true;
+    add_role(builder, NULL, QUERY_ROLE_NAME, "", query_admission_role_rules(arena))->outlives_removal = true;
+}
+
+/* The CRD named `except` is left out. */
+static void add_aggregated_role(struct manifest_builder *builder, const char *into, const char *verbs,
+                                const char *except) {
     struct arena *arena = builder->arena;
     text_list crds = {0};
     VEC_EACH (manifest, &builder->list)
-        if (manifest->resource == &kube_crds) *VEC_PUSH(arena, &crds) = manifest->name;
+        if (manifest->resource == &kube_crds && !text_equal(manifest->name, except))
+            *VEC_PUSH(arena, &crds) = manifest->name;
     const char *label = json_format(arena, "%s:'true'", arena_printf(arena, RBAC_GROUP "/aggregate-to-%s", into));
     add_role(builder, NULL, arena_printf(arena, "kubectl-autoscale:%s", into), label,
              rbac_crd_rules(arena, &crds, verbs))
@@ -188,8 +203,10 @@ struct manifest manifests_cloud_config(struct arena *arena, const struct install
 manifests manifests_build(struct arena *arena, const struct installation *installation) {
     struct manifest_builder builder = {.arena = arena, .installation = installation};
     add_crds(&builder);
-    add_aggregated_role(&builder, "view", "get,list,watch");
-    add_aggregated_role(&builder, "edit", "create,update,patch,delete,deletecollection");
+    add_query_admission(&builder);
+    add_aggregated_role(&builder, "view", "get,list,watch", "");
+    add_aggregated_role(&builder, "edit", "create,update,patch,delete,deletecollection",
+                        installation->lacks_admission ? "scalepolicies.kubectl-autoscale.dev" : "");
     if (!installation->image) return builder.list;
 
     const struct controller_home *home = &installation->home;

@@ -8,6 +8,7 @@ struct installation {
     const char *image; /* NULL for the CRDs and their roles alone */
     int64_t replicas;
     bool read_only;
+    bool lacks_admission; /* The server cannot check who writes a query, so `edit` may not write ScalePolicies. */
     credentials credentials;
     struct str cloud_config;         /* the kubeconfig to keep in a Secret of ours; empty for none */
     const assignments *flags;        /* for `run` */

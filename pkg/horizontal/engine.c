@@ -297,6 +297,8 @@ static const struct permission permissions[] = {
     {"apps", "deployments,replicasets,statefulsets", "get"},
     {"", "replicationcontrollers", "get"},
     {"", "services", "list,watch"},
+    /* To keep awake what a NetworkPolicy isolates, or a load balancer reaches directly. */
+    {"networking.k8s.io", "networkpolicies,ingresses", "list,watch"},
     /* Our own, for its address of the other family. */
     {"", "pods", "get"},
     {"discovery.k8s.io", "endpointslices", "list,watch,create,patch,delete"},

@@ -80,12 +80,23 @@ static enum pod_phase phase_of(const char *text) {
     return phase;
 }
 
+static bool has_balancer_gate(const struct json *spec) {
+    JSON_EACH (gate, json_get(spec, "readinessGates")) {
+        const char *type = json_text(gate, "conditionType");
+        /* AWS begins the names of its gates so, under several domains. */
+        if (text_starts(type, "target-health.") || text_equal(type, "cloud.google.com/load-balancer-neg-ready"))
+            return true;
+    }
+    return false;
+}
+
 bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context) {
     struct pod *pod = record;
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
     pod->phase = phase_of(json_text(status, "phase"));
     pod->ready =
         pod->phase == POD_RUNNING && !pod->meta.deleted && condition_of(object, "Ready").status == CONDITION_TRUE;
+    pod->has_balancer_gate = has_balancer_gate(spec);
     pod->started = json_time(status, "startTime");
     pod->node = json_copy(arena, spec, "nodeName");
     const struct json *first_ip = json_first(json_get(status, "podIPs"));

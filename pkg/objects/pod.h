@@ -54,8 +54,9 @@ struct pod_decoders {
 struct pod {
     struct record meta;
     enum pod_phase phase;
-    bool ready;      /* Running, Ready and not being deleted */
-    int64_t started; /* status.startTime, or 0 */
+    bool ready;             /* Running, Ready and not being deleted */
+    bool has_balancer_gate; /* A readiness gate shows that a cloud load balancer sends to this pod itself. */
+    int64_t started;        /* status.startTime, or 0 */
     const char *node;
     const char *ips[2]; /* the primary address, then the other family's */
     struct containers containers;

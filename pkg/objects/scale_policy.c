@@ -41,6 +41,7 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     }
     policy->fallback = json_int(load, "fallbackReplicas", 0);
     policy->wake_service = json_copy(arena, spec, "wakeService");
+    policy->wake_bypasses_network_policy = json_bool(spec, "wakeBypassesNetworkPolicy");
     struct label *tuning = ARENA_ARRAY(arena, struct label, json_count(load));
     policy->tuning.items = tuning;
     JSON_EACH (field, load)

@@ -41,6 +41,7 @@ struct scale_policy {
     VEC(struct load_spec) loads;
     int64_t fallback;
     const char *wake_service;
+    bool wake_bypasses_network_policy;
     struct labels tuning; /* the other fields of spec.load, which override settings */
 
     struct policy_status status;

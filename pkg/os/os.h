@@ -38,6 +38,12 @@ void os_keep_alive(int fd, int idle_seconds, int interval_seconds, int probes);
 /* A poller watches thousands of descriptors. Interests and events are those of poll(2). With no interest, POLLERR and
  * POLLHUP are still reported, but only once. */
 struct os_poller;
+/* The interest in, and the event of, a peer that sends no more, even while its bytes are unread. */
+#ifdef POLLRDHUP
+#define OS_POLL_PEER_CLOSED POLLRDHUP
+#else
+#define OS_POLL_PEER_CLOSED POLLHUP
+#endif
 enum { OS_POLLER_SPARE = 2 };
 
 struct os_poller *os_poller_open(void);

@@ -1,4 +1,5 @@
 # Policies that scale on load. Every stable window here is the shortest there can be, 6 s, and each pod carries 10.
+# shellcheck disable=SC2154 # bats' `run` sets stderr
 load lib/all
 load lib/horizontal
 
@@ -188,4 +189,48 @@ hold_rollout() {
   eventually condition_is scalepolicy/last Active False
   merge configmap/settings '{"data": {"engines": "vertical"}}'
   eventually replicas_are last 1
+}
+
+@test "with only edit or admin, nobody reads another namespace's series under the default install" {
+  local user patch secret='sum(payroll{namespace="finance"})'
+  set_series 'payroll{namespace="finance"}' 4217
+  set_load old 20
+  add_queried old 1
+  add_deployment web 1
+  ka install --image x --configmap "$NS/settings"
+  for user in edit admin; do
+    kubectl create rolebinding "$user" --clusterrole "$user" --user "$user"
+    eventually kubectl auth can-i --quiet create scalepolicies --as "$user"
+  done
+  start_engine
+  local spy=(scale deploy/web --min 1 --max 2 --target 10 --query "$secret")
+  eventually not ka "${spy[@]}" --as edit --dry-run=server
+  run -1 --separate-stderr ka "${spy[@]}" --as admin
+  run -1 --separate-stderr ka "${spy[@]}" --as edit
+  assert_contains "$stderr" "a query can read the series of any namespace"
+  local grant=${stderr##*ask an administrator to run: }
+  is_gone scalepolicy/web
+
+  # These two patches write to every place where the CRD has a query.
+  assert_json "$(<"$ROOT/pkg/horizontal/crd.json")" '[paths | select(last == "query")] | length == 2'
+  ka scale deploy/web --min 1 --max 2 --target 10 --scrape http --metric busy --as edit
+  for patch in '{query: $query, scrape: null}' '{additional: [{target: 1, query: $query}]}'; do
+    for name in web old; do
+      run -1 kubectl patch scalepolicy "$name" --as edit --type merge \
+        -p "$(jq -n --arg query "$secret" "{spec: {load: $patch}}")"
+      assert_contains "$output" "needs the verb query"
+    done
+  done
+
+  # A policy from before the install goes on, and an editor can still change the rest of it.
+  eventually replicas_are old 2
+  ka scale deploy/old --target 5 --as edit
+  eventually replicas_are old 4
+  assert_lacks "$(kubectl get scalepolicies,events -o json --as edit)" payroll
+
+  # shellcheck disable=SC2086 # The refusal ends with a command.
+  kubectl ${grant#kubectl }
+  eventually ka "${spy[@]}" --as edit
+  eventually says 4217 ka status deploy/web --as edit
+  run -1 ka scale deploy/web --query 'vector(1)' --as admin
 }

@@ -63,7 +63,8 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
 @test "install prints everything with no cluster, and refuses what it should" {
   run -0 --separate-stderr env KUBECONFIG=/dev/null "$BINARY" install --image x --dry-run=client -o json
   assert_json "$output" '[.items[].kind] | unique == ["ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition",
-    "Deployment", "Namespace", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount"]'
+    "Deployment", "Namespace", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount",
+    "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]'
   run -2 ka install
   assert_contains "$output" "give one of --image IMAGE, --crds-only or --remove"
   run -2 ka install --image x --password hunter2

@@ -5,6 +5,7 @@
 #include "base/program.h"
 #include "cli/targets.h"
 #include "controller/install.h"
+#include "controller/query_admission.h"
 #include "json/writer.h"
 
 struct install_options {
@@ -177,6 +178,11 @@ static bool carry_out(struct invocation *call, const struct installer *installer
         return install_remove(installer, installation, options->timeout, err);
     }
     if (options->image && !install_change_mode(installer, installation, options->timeout, err)) return false;
+    installation->lacks_admission =
+        installer->kube && query_admission_is_unavailable(installer->kube, &call->arena, INSTALL_GLANCE_TIMEOUT);
+    if (installation->lacks_admission)
+        log_warning("this cluster cannot check who writes a Prometheus query, so the roles edit and admin may not "
+                    "write ScalePolicies; run this again on Kubernetes 1.30 or later");
     manifests list = manifests_build(&call->arena, installation);
     if (call->dry_run != DRY_RUN_CLIENT && !install_apply(installer, &list, err)) return false;
     if (call->dry_run == DRY_RUN_CLIENT || call->output != OUTPUT_TABLE) print_manifests(call, installer, &list);
