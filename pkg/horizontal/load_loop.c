@@ -36,7 +36,8 @@ static struct load_observation observe(const struct policy_state *state, int64_t
     const struct wake_state *wake = &load->wake;
     return (struct load_observation){.current = state->result.counts.replicas,
                                      .ready = state->result.counts.ready,
-                                     .connected = wake->held || wake->relayed || wake->accepted > load->accepted_seen,
+                                     .connected = wake->held || wake->relayed || wake->half_closed ||
+                                                  wake->accepted > load->accepted_seen,
                                      .route_age = load->route_since ? now - load->route_since : -1,
                                      .route_broken = *wake->problem && !wake->published,
                                      .frozen = state->engine->frozen};

@@ -11,11 +11,19 @@ static int64_t usable_descriptors(const struct connection_limits *limits) {
     return limits->descriptors - MIN(limits->descriptors / 2, MOST_SPARED_DESCRIPTORS);
 }
 
+static int64_t usable_total(const struct connection_limits *limits, const struct occupancy *now) {
+    return MIN(limits->total, (usable_descriptors(limits) - now->listeners) / DESCRIPTORS_PER_CONNECTION);
+}
+
+bool has_equal_share(const struct connection_limits *limits, const struct occupancy *now) {
+    return now->service * now->services >= usable_total(limits, now);
+}
+
 enum admission admit_connection(const struct connection_limits *limits, const struct occupancy *now) {
-    int64_t total = MIN(limits->total, (usable_descriptors(limits) - now->listeners) / DESCRIPTORS_PER_CONNECTION);
     if (now->service >= limits->per_service) return SERVICE_IS_FULL;
-    bool crowded = now->total >= total * CROWDED_PERCENT / 100, has_its_share = now->service * now->services >= total;
-    return now->total >= total || (crowded && has_its_share) ? CONTROLLER_IS_FULL : ADMITTED;
+    int64_t total = usable_total(limits, now);
+    bool crowded = now->total >= total * CROWDED_PERCENT / 100;
+    return now->total >= total || (crowded && has_equal_share(limits, now)) ? CONTROLLER_IS_FULL : ADMITTED;
 }
 
 bool admit_listener(const struct connection_limits *limits, int64_t listeners) {

@@ -14,6 +14,8 @@ struct occupancy {
 
 enum admission { ADMITTED, SERVICE_IS_FULL, CONTROLLER_IS_FULL };
 enum admission admit_connection(const struct connection_limits *limits, const struct occupancy *now);
+/* Only a Service with less than an equal share may take the places that other Services' clients have left. */
+bool has_equal_share(const struct connection_limits *limits, const struct occupancy *now);
 bool admit_listener(const struct connection_limits *limits, int64_t listeners);
 
 /* Zero is empty. */

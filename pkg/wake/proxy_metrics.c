@@ -2,7 +2,7 @@
 #include "base/metrics.h"
 #include "wake/relay_state.h"
 
-enum { SLEEPING, WAKING, HELD, RELAYED, COLD_START, ACCEPTED };
+enum { SLEEPING, WAKING, HELD, RELAYED, LEFT, COLD_START, ACCEPTED };
 
 #define OF_POLICY(name, help, type)                                                                                    \
     {                                                                                                                  \
@@ -13,6 +13,7 @@ static const struct metric figures[] = {
     [WAKING] = OF_POLICY("wake_waking", "1 while connections wait for the first ready pod.", METRIC_GAUGE),
     [HELD] = OF_POLICY("wake_held_connections", "Connections that wait for a pod.", METRIC_GAUGE),
     [RELAYED] = OF_POLICY("wake_relayed_connections", "Open connections to pods.", METRIC_GAUGE),
+    [LEFT] = OF_POLICY("wake_abandoned_connections", "Open connections whose client sends no more.", METRIC_GAUGE),
     [COLD_START] =
         OF_POLICY("wake_last_cold_start_seconds", "From the first held connection to a ready pod.", METRIC_GAUGE),
     [ACCEPTED] = OF_POLICY("wake_connections_total", "Connections that reached the controller.", METRIC_COUNTER),
@@ -21,7 +22,8 @@ static const struct metric refused = {"wake_refused_connections_total",
                                       "Connections closed without reaching a pod.",
                                       METRIC_COUNTER,
                                       {"namespace", "policy", "reason"}};
-static const char *const reasons[REFUSAL_COUNT] = {"service_limit", "total_limit", "timeout", "no_port"};
+static const char *const reasons[REFUSAL_COUNT] = {"service_limit", "total_limit",    "timeout",
+                                                   "no_port",       "network_policy", "abandoned"};
 
 static void show(const struct wake_proxy *proxy, size_t figure, double value) {
     metric_set(&figures[figure], value, proxy->namespace, proxy->name);
@@ -35,8 +37,9 @@ void proxy_metrics_update(struct wake_proxy *proxy) {
     const struct proxy_counts *counts = &proxy->counts;
     if (memcmp(counts, &proxy->shown, sizeof *counts) == 0) return;
     show(proxy, WAKING, counts->waiting_since != 0);
-    show(proxy, HELD, (double)counts->held);
-    show(proxy, RELAYED, (double)counts->relayed);
+    show(proxy, HELD, (double)(counts->held - counts->held_left));
+    show(proxy, RELAYED, (double)(counts->relayed - counts->relayed_left));
+    show(proxy, LEFT, (double)(counts->held_left + counts->relayed_left));
     show(proxy, COLD_START, (double)counts->last_cold_start / TIME_SECOND);
     show(proxy, ACCEPTED, (double)counts->accepted);
     for (size_t why = 0; why < REFUSAL_COUNT; why++)

@@ -108,7 +108,7 @@ static bool publish_family(struct sync_pass *pass, struct wake_route *route, con
 static bool publish(struct sync_pass *pass, struct wake_route *route, const struct service *service,
                     struct error *err) {
     bool usable = service_check(service, route->followed.service, err) && check_addresses(pass->waker, service, err) &&
-                  check_selection(pass, route, service, err);
+                  check_selection(pass, route, service, err) && route_check_guards(pass, route, service, err);
     for (enum ip_family family = IPV4; family < FAMILY_COUNT; family++)
         route->families[family] = (usable || err->kind != ERROR_INVALID) && service && service->families[family];
     if (!usable || !route->followed.route) return usable;

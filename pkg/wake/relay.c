@@ -12,15 +12,18 @@ static void ask_attention(struct relay *relay) {
     task_wake(relay->task);
 }
 
-static void on_pod(void *context, const void *before, const void *after) {
-    const struct pod *old = before, *pod = after;
+static void on_backend_change(void *context, UNUSED const void *before, UNUSED const void *after) {
     struct relay *relay = context;
-    if ((old || pod) && !(old && old->ready) && !(pod && pod->ready)) return;
-    relay->pod_changes++;
+    relay->backend_changes++;
     pthread_mutex_lock(&relay->lock);
     bool anyone_waits = relay->occupancy.total > 0;
     pthread_mutex_unlock(&relay->lock);
     if (anyone_waits) ask_attention(relay);
+}
+
+static void on_pod(void *context, const void *before, const void *after) {
+    const struct pod *old = before, *pod = after;
+    if ((!old && !pod) || (old && old->ready) || (pod && pod->ready)) on_backend_change(context, before, after);
 }
 
 static void remove_listener(struct wake_listener **place) {
@@ -36,7 +39,8 @@ static int64_t attend_proxy(struct wake_proxy *proxy, int64_t now) {
     int64_t next = TIME_NEVER;
     for (struct wake_listener **place = &proxy->listeners, *listener; (listener = *place);) {
         int64_t due = proxy_listener_attend(listener, now);
-        if (now >= listener->close_at && ring_is_empty(&listener->held) && ring_is_empty(&listener->dialing)) {
+        if (now >= listener->close_at && ring_is_empty(&listener->held) && ring_is_empty(&listener->left) &&
+            ring_is_empty(&listener->dialing)) {
             remove_listener(place);
             proxy->events |= PROXY_EMPTIED;
             continue;
@@ -86,7 +90,8 @@ static int64_t raise_descriptor_limit(void) {
     return (int64_t)MIN(setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur, (rlim_t)INT32_MAX);
 }
 
-struct relay *relay_start(struct cache *pods, relay_callback *callback, void *context, struct error *err) {
+struct relay *relay_start(struct cache *pods, struct cache *network_policies, relay_callback *callback, void *context,
+                          struct error *err) {
     int64_t descriptors = raise_descriptor_limit();
     struct os_poller *poller = os_poller_open();
     if (!poller) {
@@ -95,17 +100,19 @@ struct relay *relay_start(struct cache *pods, relay_callback *callback, void *co
     }
     struct relay *relay = HEAP_NEW(struct relay);
     *relay = (struct relay){.pods = pods,
+                            .network_policies = network_policies,
                             .callback = callback,
                             .context = context,
                             .poller = poller,
                             .scratch = heap_resize(NULL, SPLICE_CHUNK_BYTES),
-                            .pod_changes = 1,
+                            .backend_changes = 1,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .settings.limits.descriptors = descriptors};
     ring_init(&relay->relayed);
     ring_init(&relay->closed);
     relay->task = task_start("relay", run, relay);
     cache_subscribe(pods, on_pod, relay);
+    cache_subscribe(network_policies, on_backend_change, relay);
     return relay;
 }
 
@@ -130,6 +137,7 @@ static void free_proxy(struct wake_proxy **place) {
 void relay_finish(struct relay *relay) {
     if (!relay) return;
     cache_unsubscribe(relay->pods, relay);
+    cache_unsubscribe(relay->network_policies, relay);
     task_finish(relay->task);
     while (!ring_is_empty(&relay->relayed)) connection_close((struct wake_connection *)relay->relayed.next, true);
     while (relay->proxies) {
@@ -227,6 +235,16 @@ void proxy_follow(struct wake_proxy *proxy, struct cache *services) {
             ask_attention(proxy->relay);
         }
         record_release(known);
+    }
+    pthread_mutex_unlock(&proxy->relay->lock);
+}
+
+void proxy_set_bypass(struct wake_proxy *proxy, bool bypasses_network_policy) {
+    pthread_mutex_lock(&proxy->relay->lock);
+    if (proxy->bypasses_network_policy != bypasses_network_policy) {
+        proxy->bypasses_network_policy = bypasses_network_policy;
+        proxy->relay->backend_changes++;
+        ask_attention(proxy->relay);
     }
     pthread_mutex_unlock(&proxy->relay->lock);
 }

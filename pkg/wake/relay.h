@@ -18,11 +18,12 @@ enum proxy_events { PROXY_ARRIVAL = 1, PROXY_REFUSAL = 2, PROXY_EMPTIED = 4 };
 typedef void relay_callback(void *context, const char *key, unsigned events);
 
 /* Raises the process's limit of descriptors as far as it may. Returns NULL on failure. */
-struct relay *relay_start(struct cache *pods, relay_callback *callback, void *context, struct error *err);
+struct relay *relay_start(struct cache *pods, struct cache *network_policies, relay_callback *callback, void *context,
+                          struct error *err);
 void relay_configure(struct relay *relay, const struct relay_settings *settings);
 /* Resets every connection, and frees the proxies too. Ignores NULL. */
 void relay_finish(struct relay *relay);
-/* Doors on these ports stay open. Any other closes once it has been missing from these calls for `quarantine`. */
+/* Listeners on these ports stay open. Any other closes once it has been missing from these calls for `quarantine`. */
 void relay_keep_ports(struct relay *relay, const struct port_set *ports, int64_t quarantine);
 
 /* The key is "namespace/name". */
@@ -36,10 +37,21 @@ bool proxy_add_listener(struct wake_proxy *proxy, const struct service *service,
                         struct error *err);
 /* Gives each listener the present state of its Service. The listener of one that is gone refuses its connections. */
 void proxy_follow(struct wake_proxy *proxy, struct cache *services);
+/* Unless this is set, no connection is relayed to a pod that a NetworkPolicy isolates. */
+void proxy_set_bypass(struct wake_proxy *proxy, bool bypasses_network_policy);
 
-enum proxy_refusal { REFUSED_SERVICE_FULL, REFUSED_CONTROLLER_FULL, REFUSED_TIMEOUT, REFUSED_NO_PORT, REFUSAL_COUNT };
+enum proxy_refusal {
+    REFUSED_SERVICE_FULL,
+    REFUSED_CONTROLLER_FULL,
+    REFUSED_TIMEOUT,
+    REFUSED_NO_PORT,
+    REFUSED_ISOLATED,
+    REFUSED_CLIENT_LEFT,
+    REFUSAL_COUNT
+};
 struct proxy_counts {
     int64_t held, relayed, accepted;
+    int64_t held_left, relayed_left; /* those among them whose client has left */
     int64_t refused[REFUSAL_COUNT];
     int64_t waiting_since; /* of held connections for which no pod is ready, or 0 */
     int64_t last_cold_start;

@@ -23,6 +23,8 @@ struct wake_connection {
     struct connection_ring ring;
     struct splice splice;
     enum connection_stage stage;
+    /* The client sends no more. TCP does not tell whether it has gone or awaits an answer, so it is served last. */
+    bool client_left;
     enum ip_family family;
     struct wake_proxy *proxy;
     struct wake_listener *listener; /* until it is relayed */
@@ -44,12 +46,14 @@ struct wake_listener {
     const struct service *service; /* NULL while it does not exist */
     int64_t close_at, paused_until;
     struct connection_ring held, dialing; /* the oldest first */
-    size_t dialing_count;
+    struct connection_ring left;          /* held ones whose client has left, in the order of leaving */
+    int dialing_count;
 
     struct backend *backends;
     size_t backend_count, turn;
-    bool leads_nowhere;      /* the Service lacks this port, or its ready pods all do */
-    uint64_t backends_as_of; /* the relay's pod_changes; 0 when the Service has changed */
+    bool leads_nowhere; /* the Service lacks this port, or none of its ready pods may be used */
+    bool has_isolated_pod;
+    uint64_t backends_as_of; /* the relay's backend_changes; 0 when the Service has changed */
 };
 
 struct wake_proxy {
@@ -60,16 +64,17 @@ struct wake_proxy {
     struct wake_listener *listeners;
     struct proxy_counts counts, shown; /* the latter in /metrics */
     unsigned events;
+    bool bypasses_network_policy;
 };
 
 struct relay {
-    struct cache *pods;
+    struct cache *pods, *network_policies;
     relay_callback *callback;
     void *context;
     struct task *task;
     struct os_poller *poller;
     char *scratch;
-    _Atomic uint64_t pod_changes;
+    _Atomic uint64_t backend_changes; /* of ready pods, and of which may be used */
     atomic_bool needs_attention;
 
     pthread_mutex_t lock;

@@ -30,6 +30,8 @@ void route_free(struct wake_route *route) {
     route_spec_copy(&route->spec, &(struct route_spec){0});
     route_spec_copy(&route->followed, &(struct route_spec){0});
     free(route->selection_problem);
+    free(route->guards.problem);
+    arena_release(&route->guards.arena);
     free(route->key);
     free(route);
 }

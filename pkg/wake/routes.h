@@ -16,8 +16,17 @@ struct route_spec {
     const struct record *policy; /* NULL once forgotten */
     const struct workload *target;
     char *service;
-    bool route;
+    bool route, bypasses_network_policy;
     uint64_t revision;
+};
+
+/* The last answer of the sleep guards, and the labels that it was for. */
+struct route_guards {
+    uint64_t checked, labels_of; /* hashes of what the answer and the labels depend on */
+    int64_t check_at;
+    char *problem;
+    struct arena arena;
+    label_sets labels;
 };
 
 /* One policy. Only the waker's task frees it, once it is forgotten and its proxy is idle. */
@@ -36,6 +45,7 @@ struct wake_route {
     bool must_write;             /* we deleted a slice, which the cache may still show */
     uint64_t selection_checked;  /* a hash of what the answer depends on */
     char *selection_problem;
+    struct route_guards guards;
     int64_t retry_at, ready_check_at, report_at;
     int failures, ready_checks;
     int64_t reported[REFUSAL_COUNT];
@@ -44,6 +54,7 @@ struct wake_route {
 struct waker {
     const struct engine_env *env;
     atomic_bool sweep_asked;
+    _Atomic uint64_t guard_changes; /* counts the changes that can alter a guard's answer for any route */
     enum engine_stop stopped_for;
 
     waker_callback *callback;
@@ -57,8 +68,8 @@ struct waker {
     struct relay *relay; /* set once, by the waker's task */
 
     /* For the waker's task alone, and the engine's once that has ended. They start with the first request. */
-    struct cache *services, *slices;
-    bool listed, swept;
+    struct cache *services, *slices, *network_policies, *ingresses;
+    bool listed, guards_listed, swept;
     struct short_text addresses[FAMILY_COUNT]; /* ours; "" if we have none */
     bool addresses_known;
     struct port_history *ports;
@@ -75,6 +86,7 @@ struct sync_pass {
     struct snapshot slices;
     struct port_set ports_in_use;
     bool may_sweep;
+    uint64_t guard_changes;
     int64_t now, next;
 };
 static inline void sync_again_at(struct sync_pass *pass, int64_t time) { pass->next = MIN(pass->next, time); }
@@ -90,6 +102,9 @@ void waker_run(void *context);
 /* publish.c: checks the route's Service, and writes the slices that it wants. */
 void route_publish(struct sync_pass *pass, struct wake_route *route);
 void sync_use_port(struct sync_pass *pass, int port);
+/* route_guards.c: fails with ERROR_INVALID if one pod must stay, and with another kind if that is unknown. */
+bool route_check_guards(struct sync_pass *pass, struct wake_route *route, const struct service *service,
+                        struct error *err);
 /* withdraw.c: deletes the slices that no route needs. */
 bool withdraw_slices(struct sync_pass *pass, struct error *err);
 bool waker_leads_here(const struct waker *waker, const struct slice *slice);

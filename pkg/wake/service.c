@@ -1,5 +1,7 @@
 #include "wake/service.h"
 
+#include "wake/load_balancer.h"
+
 #define REQUEST_TIMEOUT (5 * TIME_SECOND)
 enum { SAMPLED_PODS = 5 };
 
@@ -33,6 +35,11 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
                                       json_copy(arena, port, json_get(port, "targetPort") ? "targetPort" : "port")};
     for (enum ip_family family = IPV4; family < FAMILY_COUNT; family++)
         service->families[family] = json_find(json_get(spec, "ipFamilies"), "", family_name(family)) != NULL;
+    service->has_other_protocols = service->port_count < json_count(ports);
+    service->has_node_ports = json_get(json_first(ports), "nodePort") != NULL;
+    service->is_load_balancer = text_equal(json_text(spec, "type"), "LoadBalancer");
+    service->keeps_external_traffic_local = text_equal(json_text(spec, "externalTrafficPolicy"), "Local");
+    service->balancer_sign = load_balancer_sign(object);
     service->problem = find_problem(service, spec);
     return true;
 }
@@ -73,39 +80,43 @@ static const struct json *get(struct kube *kube, struct arena *arena, const char
                      err);
 }
 
-/* The label maps to judge by: the template's or, for a custom kind that we cannot read, those of a few pods. */
-typedef VEC(const struct json *) label_maps;
-
-static bool find_pod_labels(struct kube *kube, struct arena *arena, const struct workload *target, label_maps *found,
-                            struct error *err) {
+static bool find_pod_labels(struct kube *kube, struct arena *scratch, struct arena *arena,
+                            const struct workload *target, label_sets *found, struct error *err) {
     const char *namespace = target->meta.namespace;
     const struct json *object =
-        get(kube, arena, kube_path(arena, target->resource, namespace, target->meta.name, NULL), err);
+        get(kube, scratch, kube_path(scratch, target->resource, namespace, target->meta.name, NULL), err);
     if (!object && err->kind != ERROR_FORBIDDEN) return false;
-    if (json_at(object, "spec.template.metadata.labels")) {
-        *VEC_PUSH(arena, found) = json_at(object, "spec.template.metadata.labels");
+    const struct json *template = json_at(object, "spec.template.metadata.labels");
+    if (template) {
+        *VEC_PUSH(arena, found) = labels_decode(arena, template);
         return true;
     }
     if (!target->selector.matches_nothing) {
-        struct kube_query query = {&kube_pods, namespace, selector_text(arena, &target->selector)};
-        const struct json *list =
-            get(kube, arena, arena_printf(arena, "%slimit=%d", kube_query_path(arena, &query), SAMPLED_PODS), err);
+        struct kube_query query = {&kube_pods, namespace, selector_text(scratch, &target->selector)};
+        const char *path = arena_printf(scratch, "%slimit=%d", kube_query_path(scratch, &query), SAMPLED_PODS);
+        const struct json *list = get(kube, scratch, path, err);
         if (!list) return false;
-        JSON_EACH (pod, json_get(list, "items")) *VEC_PUSH(arena, found) = json_at(pod, "metadata.labels");
+        JSON_EACH (pod, json_get(list, "items"))
+            *VEC_PUSH(arena, found) = labels_decode(arena, json_at(pod, "metadata.labels"));
     }
     return found->len || error_set(err, ERROR_NOT_FOUND, "the workload has no pod to judge by");
+}
+
+bool workload_pod_labels(struct kube *kube, struct arena *arena, const struct workload *target, label_sets *found,
+                         struct error *err) {
+    struct arena scratch = {0};
+    bool ok = find_pod_labels(kube, &scratch, arena, target, found, err);
+    arena_release(&scratch);
+    return ok;
 }
 
 bool service_check_selects(struct kube *kube, const struct service *service, const struct workload *target,
                            struct error *err) {
     if (is_implied(service, &target->selector)) return true;
     struct arena arena = {0};
-    label_maps maps = {0};
-    bool known = find_pod_labels(kube, &arena, target, &maps, err), selects = false;
-    VEC_EACH (map, &maps) {
-        struct labels labels = labels_decode(&arena, *map);
-        selects |= selector_matches(&service->selector, &labels);
-    }
+    label_sets sets = {0};
+    bool known = workload_pod_labels(kube, &arena, target, &sets, err), selects = false;
+    VEC_EACH (labels, &sets) selects |= selector_matches(&service->selector, labels);
     if (known && !selects)
         error_set(err, ERROR_INVALID, "Service %s does not select the pods of %s %s: it wants %s; name one that does",
                   service->meta.name, target->resource->kind, target->meta.name,

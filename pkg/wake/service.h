@@ -21,11 +21,19 @@ struct service {
     struct service_port *ports; /* the TCP ones */
     size_t port_count;
     bool families[FAMILY_COUNT];
-    const char *problem; /* why it cannot wake anything, or NULL */
+    bool has_other_protocols, has_node_ports, is_load_balancer, keeps_external_traffic_local;
+    const char *balancer_sign; /* see load_balancer_sign */
+    const char *problem;       /* why it cannot wake anything, or NULL */
 };
 
 struct cache_source service_source(const char *namespace);
 const struct service_port *service_find_port(const struct service *service, const char *name);
+
+typedef VEC(struct labels) label_sets;
+/* The labels of the workload's template or, for a custom kind that we cannot read, those of a few of its pods. Fails
+ * with ERROR_NOT_FOUND if there is neither. */
+bool workload_pod_labels(struct kube *kube, struct arena *arena, const struct workload *target, label_sets *found,
+                         struct error *err);
 
 /* These fail with ERROR_INVALID, the reason and the next step. `service` is NULL if there is none called `name`. */
 bool service_check(const struct service *service, const char *name, struct error *err);
@@ -35,3 +43,7 @@ bool service_check_selects(struct kube *kube, const struct service *service, con
                            struct error *err);
 /* For `scale`, before it writes a policy: whether the Service exists, selects the target's pods and can be woken. */
 bool wake_service_check(struct kube *kube, const char *service, const struct workload *target, struct error *err);
+/* For `scale` too: fails with the reason if the controller will keep one pod. What the user may not list is left for
+ * the controller to find. */
+bool wake_may_sleep(struct kube *kube, const char *service, bool bypasses_network_policy, const struct workload *target,
+                    struct error *err);

@@ -102,12 +102,12 @@ void waker_finish(struct waker *waker) {
     if (!waker->stopped) waker_stop(waker, ENGINE_DEPOSED);
     if (waker->relay) drain(waker);
     relay_finish(waker->relay);
-    if (waker->slices) {
-        cache_unsubscribe(waker->services, waker);
-        cache_unsubscribe(waker->slices, waker);
+    /* The listener of Services reads the Ingresses, so it goes first. */
+    struct cache *caches[] = {waker->services, waker->slices, waker->network_policies, waker->ingresses};
+    for (size_t i = 0; waker->slices && i < COUNT(caches); i++) {
+        cache_unsubscribe(caches[i], waker);
+        caches_release(waker->env->caches, caches[i]);
     }
-    caches_release(waker->env->caches, waker->services);
-    caches_release(waker->env->caches, waker->slices);
     MAP_EACH (entry, &waker->routes) route_free(entry->value);
     map_release(&waker->routes);
     settings_release(waker->settings);

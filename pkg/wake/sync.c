@@ -3,6 +3,8 @@
 #include "base/task.h"
 #include "net/socket.h"
 #include "objects/scale_policy.h"
+#include "wake/load_balancer.h"
+#include "wake/network_policy.h"
 #include "wake/routes.h"
 
 #define REPORT_INTERVAL (10 * TIME_SECOND)
@@ -12,6 +14,27 @@ static void on_change(void *context, UNUSED const void *before, UNUSED const voi
     pthread_mutex_lock(&waker->lock);
     task_wake(waker->task);
     pthread_mutex_unlock(&waker->lock);
+}
+
+static void on_guard_change(void *context, const void *before, const void *after) {
+    ((struct waker *)context)->guard_changes++;
+    on_change(context, before, after);
+}
+
+static bool may_have_balancer(const struct waker *waker, const struct service *service) {
+    if (!service) return false;
+    struct snapshot ingresses = cache_snapshot(waker->ingresses, service->meta.namespace);
+    bool has_ingress = ingresses.len > 0;
+    snapshot_release(&ingresses);
+    return has_ingress || service->is_load_balancer || service->balancer_sign;
+}
+
+/* Most Services matter only to their own route, which sees their version. */
+static void on_service_change(void *context, const void *before, const void *after) {
+    struct waker *waker = context;
+    if ((!before && !after) || may_have_balancer(waker, before) || may_have_balancer(waker, after))
+        waker->guard_changes++;
+    on_change(context, before, after);
 }
 
 static void on_proxy_events(void *context, const char *key, unsigned events) {
@@ -51,22 +74,25 @@ static void learn_addresses(struct sync_pass *pass) {
     if (!waker->addresses_known) sync_again_at(pass, pass->now + LONGEST_RETRY);
 }
 
-static struct cache *watch(struct waker *waker, struct cache_source source) {
+static struct cache *watch(struct waker *waker, struct cache_source source, cache_listener *listener) {
     struct cache *cache = caches_acquire(waker->env->caches, &source);
-    cache_subscribe(cache, on_change, waker);
+    cache_subscribe(cache, listener, waker);
     return cache;
 }
 
 static bool prepare(struct sync_pass *pass, struct error *err) {
     struct waker *waker = pass->waker;
     if (!waker->slices) {
-        waker->services = watch(waker, service_source(waker->env->namespace));
-        waker->slices = watch(waker, slice_source(waker->env->namespace));
+        const char *namespace = waker->env->namespace;
+        waker->ingresses = watch(waker, ingress_source(namespace), on_guard_change);
+        waker->services = watch(waker, service_source(namespace), on_service_change);
+        waker->slices = watch(waker, slice_source(namespace), on_change);
+        waker->network_policies = watch(waker, network_policy_source(namespace), on_guard_change);
         waker->ports = HEAP_NEW(struct port_history);
     }
     if (!waker->addresses_known) learn_addresses(pass);
     if (!waker->relay) {
-        struct relay *relay = relay_start(waker->env->pods, on_proxy_events, waker, err);
+        struct relay *relay = relay_start(waker->env->pods, waker->network_policies, on_proxy_events, waker, err);
         if (!relay) return false;
         pthread_mutex_lock(&waker->lock);
         waker->relay = relay;
@@ -112,7 +138,9 @@ static void report_refusals(struct sync_pass *pass, struct wake_route *route) {
         "the Service is at its limit; raise wake-max-connections-per-service",
         "the controller is at its limit; raise wake-max-connections, or its limit of open files",
         "no pod took them in time; check why the pods are not ready, or raise wake-hold-timeout",
-        "the Service is gone, or it or its pods lack that port"};
+        "the Service is gone, or it or its pods lack that port",
+        "a NetworkPolicy isolates the pods, and the policy does not set wakeBypassesNetworkPolicy",
+        "their clients had stopped sending, and gave way to new ones at a limit"};
     struct waker *waker = pass->waker;
     bool too_soon = pass->now < route->report_at;
     pthread_mutex_lock(&waker->lock);
@@ -144,12 +172,14 @@ static bool follow_specs(struct sync_pass *pass, struct error *err) {
         MAP_EACH (entry, &pass->routes) route_announce(waker, entry->value, false, err->message);
         return false;
     }
+    pass->guard_changes = waker->guard_changes;
     pass->slices = cache_snapshot(waker->slices, NULL);
     note_ports(pass);
     MAP_EACH (entry, &pass->routes) {
         struct wake_route *route = entry->value;
         if (!route->proxy) open_proxy(waker, route);
         proxy_follow(route->proxy, waker->services);
+        if (route->followed.policy) proxy_set_bypass(route->proxy, route->followed.bypasses_network_policy);
         route_publish(pass, route);
         report_refusals(pass, route);
     }

@@ -2,13 +2,13 @@
 #include <stdio.h>
 
 #include "base/task.h"
+#include "objects/scale_policy.h"
 #include "wake/routes.h"
 
 struct waker *waker_start(const struct engine_env *env, const struct settings *settings, waker_callback *callback,
                           void *context) {
     struct waker *waker = HEAP_NEW(struct waker);
     *waker = (struct waker){.env = env,
-
                             .callback = callback,
                             .context = context,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -48,10 +48,12 @@ void waker_request(struct waker *waker, const struct route_request *request) {
     if (rerouted || !same_object(known->policy, request->policy) ||
         !same_object(&known->target->meta, &request->target->meta)) {
         if (rerouted) route->published = false;
+        bool bypasses = ((const struct scale_policy *)request->policy)->wake_bypasses_network_policy;
         route_spec_copy(&route->spec, &(struct route_spec){.policy = request->policy,
                                                            .target = request->target,
                                                            .service = (char *)request->service,
                                                            .route = request->route,
+                                                           .bypasses_network_policy = bypasses,
                                                            .revision = known->revision + rerouted});
         task_wake(waker->task);
     }
@@ -84,8 +86,9 @@ void waker_read(struct waker *waker, const char *policy_key, struct wake_state *
     if (route) {
         struct proxy_counts counts = route->proxy ? proxy_read(route->proxy) : (struct proxy_counts){0};
         *state = (struct wake_state){.published = route->published,
-                                     .held = counts.held,
-                                     .relayed = counts.relayed,
+                                     .held = counts.held - counts.held_left,
+                                     .relayed = counts.relayed - counts.relayed_left,
+                                     .half_closed = counts.relayed_left,
                                      .accepted = counts.accepted,
                                      .last_cold_start = counts.last_cold_start};
         for (size_t why = 0; why < REFUSAL_COUNT; why++) state->refused += counts.refused[why];

@@ -21,8 +21,8 @@ void waker_configure(struct waker *waker, const struct settings *settings);
 
 /* Borrowed for the call; record_retain the records to keep them. */
 struct route_request {
-    const struct record *policy;
-    const char *service; /* in the policy's namespace */
+    const struct record *policy; /* of a struct scale_policy */
+    const char *service;         /* in the policy's namespace */
     const struct workload *target;
     bool route; /* the Service should lead to us: no pod is ready, or the last one is about to go */
 };
@@ -35,13 +35,14 @@ void waker_sweep(struct waker *waker);
 
 struct wake_state {
     bool published;          /* our slices are in the API and lead to this process */
-    int64_t held, relayed;   /* connections open now */
+    int64_t held, relayed;   /* connections open now, of clients that are still there */
+    int64_t half_closed;     /* relayed ones whose client sends no more: no load, but it may await an answer */
     int64_t accepted;        /* ever; a change shows a connection that came and went between two ticks */
     int64_t refused;         /* ever: closed for a bound on their number or their wait */
     int64_t last_cold_start; /* milliseconds from the first held connection to a ready pod; 0 if there was none */
     /* Why the route cannot work, with the next step; "" if nothing is known to be wrong. It is reported even while no
      * route is wanted. While it is set and nothing is published, the engine keeps one pod up. */
-    char problem[256];
+    char problem[512];
 };
 /* Zero for a policy that has made no request. */
 void waker_read(struct waker *waker, const char *policy_key, struct wake_state *state);

@@ -139,6 +139,62 @@ setup() { use_namespace; }
   prints 20 wake_metric refused_connections_total broken timeout
 }
 
+# bats test_tags=tsan
+@test "clients that have left are not load, and give way to live ones" {
+  add_sleeper web "$(pod_note ready-after never)" . '.maxReplicas = 50 | .load.target = 4'
+  start_waker --wake-max-connections-per-service 40
+  eventually is_routed web
+  callers leave "$(ip_of web)" 40
+  eventually prints 40 wake_metric abandoned_connections web
+  prints 0 wake_metric held_connections web
+  spawn live "${CALLERS[@]}" burst "$(ip_of web)" 2
+  spawn hushed "${CALLERS[@]}" hush "$(ip_of web)"
+  eventually prints 3 wake_metric refused_connections_total web abandoned
+  eventually prints 2 wake_metric held_connections web
+  eventually replicas_are web 1
+  local ticks
+  ticks=$(controller_metric load_ticks_total)
+  consistently replicas_are web 1 until metric_reaches load_ticks_total $((ticks + 2))
+
+  # One that only closed its sending side looks the same, and still gets its answer.
+  let_pods_start web
+  for name in live hushed; do
+    eventually has_ended "$name"
+    assert_eq "$(exit_status_of "$name")" 0
+  done
+  eventually prints 0 wake_metric abandoned_connections web
+}
+
+@test "one pod stays behind a NetworkPolicy until the policy accepts the bypass, and behind a load balancer of pods" {
+  add_sleeper web '.spec.template.metadata.labels.tier = "private"'
+  add_sleeper public
+  start_waker
+  for name in web public; do eventually is_routed "$name"; done
+  local door
+  door=$(door_of web)
+  kubectl create -f - <<<'{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "wall"},
+    "spec": {"podSelector": {"matchLabels": {"tier": "private"}}}}'
+  eventually is_let_go web
+  eventually says "NetworkPolicy wall isolates the pods" ka status deploy/web
+  replicas_are public 0
+  kubectl create ingress door --class alb --rule '/=public:80'
+  eventually is_let_go public
+  eventually says "the load balancer of Ingress door targets the pods" ka status deploy/public
+
+  # The port outlives the slice, but no longer leads to the pod.
+  eventually ready_replicas_are web 1
+  not fetch "http://$NODE_IP:$door/"
+  eventually prints 1 wake_metric refused_connections_total web network_policy
+  says "NetworkPolicy wall isolates the pods" ka scale deploy/web --wake-service web
+  eventually limit_is web NoWakeRoute
+
+  run -0 ka scale deploy/web --wake-bypasses-network-policy
+  assert_lacks "$output" "one pod stays"
+  eventually replicas_are web 0
+  fetch "http://$(ip_of web)/"
+  replicas_are public 1
+}
+
 @test "a flood leaves descriptors for the controller and for another Service" {
   add_sleeper broken "$(pod_note ready-after never)"
   add_sleeper web

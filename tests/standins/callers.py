@@ -2,6 +2,8 @@
 
     burst IP COUNT              opens that many HTTP connections at once; prints "connected", then a JSON count of each
                                 answer (a pod's name, or the error)
+    leave IP COUNT              connects that many times in turn, sends a request on every other one, and closes at once
+    hush IP                     sends a request, half-closes, and prints the answer
     chat IP PORT FILE           prints an echo port's greeting; once FILE exists, half-closes and prints the echo
     wander SEED WAKES IP...     calls each Service at random moments until it has woken that many times
     stopwatch NAMESPACE NAME IP wakes that Deployment, plays its pod, and prints our two delays in milliseconds
@@ -59,6 +61,22 @@ async def burst(ip, count):
     return report(await calls)
 
 
+async def leave(ip, count):
+    for attempt in range(int(count)):
+        with socket.create_connection((ip, 80)) as client:
+            client.sendall(REQUEST if attempt % 2 else b"")
+    return True
+
+
+async def hush(ip):
+    with socket.create_connection((ip, 80)) as client:
+        client.sendall(REQUEST)
+        client.shutdown(socket.SHUT_WR)
+        answer = client.makefile("rb").read()
+    print(answer.decode())
+    return answer.startswith(b"HTTP/1.1 200")
+
+
 async def chat(ip, port, cue):
     reader, writer = await asyncio.open_connection(ip, int(port))
     print("greeting", (await reader.readline()).decode().strip(), flush=True)
@@ -112,5 +130,5 @@ async def stopwatch(namespace, name, ip):
     return first_byte == REQUEST[:1]
 
 
-MODES = {"burst": burst, "chat": chat, "wander": wander, "stopwatch": stopwatch}
+MODES = {"burst": burst, "leave": leave, "hush": hush, "chat": chat, "wander": wander, "stopwatch": stopwatch}
 sys.exit(0 if asyncio.run(MODES[sys.argv[1]](*sys.argv[2:])) else 1)

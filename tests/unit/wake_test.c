@@ -6,7 +6,9 @@
 #include "net/socket.h"
 #include "settings/rules.h"
 #include "wake/limits.h"
-#include "wake/service.h"
+#include "wake/load_balancer.h"
+#include "wake/network_policy.h"
+#include "wake/sleep_guards.h"
 #include "wake/splice.h"
 
 static struct arena arena;
@@ -47,12 +49,157 @@ TEST(a_port_is_remembered_for_at_least_its_quarantine) {
     }
 }
 
-static const struct service *service_with(const char *fields) {
-    char *text = arena_printf(
-        &arena, "{'metadata':{'name':'web'},'spec':{'selector':{'app':'web'},'ports':[{'port':80}]%s}}", fields);
+static const struct json *parse(const char *single_quoted) {
+    char *text = arena_str(&arena, str_of(single_quoted));
     for (char *quote = text; (quote = strchr(quote, '\''));) *quote = '"';
+    const struct json *value = json_parse(&arena, str_of(text), &err);
+    assert_non_null(value);
+    return value;
+}
+
+static const struct service *annotated_service(const char *annotations, const char *fields) {
     struct cache_source source = service_source(NULL);
-    return record_make(&source, json_parse(&arena, str_of(text), &err));
+    return record_make(&source, parse(arena_printf(&arena,
+                                                   "{'metadata':{'name':'web','annotations':{%s}},"
+                                                   "'spec':{'selector':{'app':'web'},'ports':[{'port':80}]%s}}",
+                                                   annotations, fields)));
+}
+
+static const struct service *service_with(const char *fields) { return annotated_service("", fields); }
+
+static struct snapshot snapshot_of(struct cache_source source, const char *objects) {
+    const struct json *list = parse(arena_printf(&arena, "[%s]", text_or(objects, "")));
+    struct snapshot snapshot = {.items = ARENA_ARRAY(&arena, const struct record *, json_count(list))};
+    JSON_EACH (object, list) {
+        const struct record *record = record_make(&source, object);
+        if (record) snapshot.items[snapshot.len++] = record;
+    }
+    return snapshot;
+}
+
+static void release_all(const struct snapshot *snapshot) {
+    for (size_t i = 0; i < snapshot->len; i++) record_release(snapshot->items[i]);
+}
+
+/* The Service web, of a workload whose template has the labels app=web and tier=front, among other objects. */
+struct guard_case {
+    const char *name;
+    const char *reason; /* NULL if it may sleep */
+    const char *annotations, *fields, *policies, *ingresses, *services, *pods;
+    bool bypasses;
+};
+
+static void check_guards(const struct guard_case *cases, size_t count) {
+    const struct cache_source pods = {.record_size = sizeof(struct pod), .decode = pod_decode};
+    for (const struct guard_case *row = cases; row < cases + count; row++) {
+        struct sleep_facts facts = {.service =
+                                        annotated_service(text_or(row->annotations, ""), text_or(row->fields, "")),
+                                    .bypasses_network_policy = row->bypasses,
+                                    .services = snapshot_of(service_source(NULL), row->services),
+                                    .ingresses = snapshot_of(ingress_source(NULL), row->ingresses),
+                                    .network_policies = snapshot_of(network_policy_source(NULL), row->policies),
+                                    .pods = snapshot_of(pods, row->pods)};
+        if (sleep_guards_need_labels(&facts))
+            *VEC_PUSH(&arena, &facts.template_labels) = labels_decode(&arena, parse("{'app':'web','tier':'front'}"));
+        expect_row(row->name, sleep_guards_check(&facts, &err) == !row->reason);
+        if (row->reason) expect_contains(err.message, row->reason);
+        record_release(facts.service);
+        release_all(&facts.services);
+        release_all(&facts.ingresses);
+        release_all(&facts.network_policies);
+        release_all(&facts.pods);
+    }
+}
+
+#define POLICY(selector, rules)                                                                                        \
+    "{'metadata':{'name':'wall'},'spec':{'policyTypes':['Ingress'],'podSelector':{" selector "},'ingress':[" rules "]}}"
+#define DENY_ALL POLICY("", "")
+#define OPENS(ports) DENY_ALL "," POLICY("", "{'ports':[" ports "]}")
+#define NAMED_PORT ",'ports':[{'port':80,'targetPort':'http'}]"
+
+TEST(pods_that_a_network_policy_isolates_sleep_only_if_that_is_accepted) {
+    static const char isolated[] = "NetworkPolicy wall isolates the pods";
+    static const struct guard_case cases[] = {
+        {"no policy"},
+        {"deny all", isolated, .policies = DENY_ALL},
+        {"accepted", .policies = DENY_ALL, .bypasses = true},
+        {"no selector", isolated,
+         .policies = "{'metadata':{'name':'wall'},'spec':{'policyTypes':['Egress','Ingress']}}"},
+        {"only egress", .policies = "{'metadata':{'name':'wall'},'spec':{'policyTypes':['Egress'],'podSelector':{}}}"},
+        {"other pods", .policies = POLICY("'matchLabels':{'app':'db'}", "")},
+        {"a label of the template", isolated, .policies = POLICY("'matchLabels':{'tier':'front'}", "")},
+        {"a label that it has must be absent",
+         .policies = POLICY("'matchExpressions':[{'key':'tier','operator':'DoesNotExist'}]", "")},
+        {"a label that only the pod has", isolated, .policies = POLICY("'matchLabels':{'mesh':'on'}", ""),
+         .pods = "{'metadata':{'labels':{'app':'web','mesh':'on'}}}"},
+        {"a stranger's pod", .policies = POLICY("'matchLabels':{'app':'db'}", ""),
+         .pods = "{'metadata':{'labels':{'app':'db'}}}"},
+        {"some clients", isolated, .policies = POLICY("", "{'from':[{'podSelector':{}}]}")},
+        {"every client", .policies = DENY_ALL "," POLICY("", "{}")},
+        {"every client of other pods", isolated, .policies = DENY_ALL "," POLICY("'matchLabels':{'app':'db'}", "{}")},
+        {"this port", .policies = OPENS("{'port':80}")},
+        {"another port", isolated, .policies = OPENS("{'port':81}")},
+        {"one port of two", isolated, .policies = OPENS("{'port':80}"), .fields = ",'ports':[{'port':80},{'port':81}]"},
+        {"the Service's port, not the pod's", isolated, .policies = OPENS("{'port':80}"),
+         .fields = ",'ports':[{'port':80,'targetPort':8080}]"},
+        {"a range", .policies = OPENS("{'port':70,'endPort':80}")},
+        {"all of TCP", .policies = OPENS("{'protocol':'TCP'}")},
+        {"all of UDP", isolated, .policies = OPENS("{'protocol':'UDP'}")},
+        {"a name", .policies = OPENS("{'port':'http'}"), .fields = NAMED_PORT},
+        {"another name", isolated, .policies = OPENS("{'port':'admin'}"), .fields = NAMED_PORT},
+    };
+    check_guards(cases, COUNT(cases));
+}
+
+#define AWS "'service.beta.kubernetes.io/aws-load-balancer-"
+#define NEG_STATUS(port) "'cloud.google.com/neg-status':'{\\'network_endpoint_groups\\':{\\'" port "\\':\\'k8s1\\'}}'"
+#define INGRESS(class, annotations, service)                                                                           \
+    "{'metadata':{'name':'door','annotations':{" annotations                                                           \
+    "}},'spec':{'ingressClassName':'" class "',"                                                                       \
+                                            "'rules':[{'http':{'paths':[{'backend':{'service':{'name':'" service       \
+                                            "'}}}]}}]}}"
+#define NODE_PORT ",'ports':[{'port':80,'nodePort':30080}]"
+#define OTHER_SERVICE(type, tier)                                                                                      \
+    "{'metadata':{'name':'public'},'spec':{'type':'" type "','selector':{'tier':'" tier "'}}}"
+#define GATED_POD(gate) "{'metadata':{'labels':{'app':'web'}},'spec':{'readinessGates':[{'conditionType':'" gate "'}]}}"
+
+TEST(one_pod_stays_for_requests_that_would_never_reach_the_relay) {
+    static const struct guard_case cases[] = {
+        {"a load balancer of nodes", .fields = ",'type':'LoadBalancer'",
+         .annotations = AWS "nlb-target-type':'instance'"},
+        {"an NLB of pods", "nlb-target-type", .annotations = AWS "nlb-target-type':'ip'"},
+        {"its older spelling", "aws-load-balancer-type", .annotations = AWS "type':'nlb-ip'"},
+        {"accepting a bypass changes nothing", "targets the pods", .annotations = AWS "type':'nlb-ip'",
+         .bypasses = true},
+        {"EKS Auto Mode", "loadBalancerClass", .fields = ",'loadBalancerClass':'eks.amazonaws.com/nlb'"},
+        {"GKE's default", .annotations = "'cloud.google.com/neg':'{\\'ingress\\':true}'"},
+        {"a NEG of pods", "neg-status", .annotations = NEG_STATUS("80")},
+        {"a NEG of nodes", .annotations = NEG_STATUS("0")},
+        {"a standalone NEG", "google.com/neg)",
+         .annotations = "'cloud.google.com/neg':'{\\'exposed_ports\\':{\\'80\\':{}}}'"},
+        {"a broken annotation", .annotations = "'cloud.google.com/neg':'{'"},
+        {"an ALB of pods", "Ingress door", .fields = NODE_PORT,
+         .ingresses = INGRESS("public", "'alb.ingress.kubernetes.io/target-type':'ip'", "web")},
+        {"an ALB of nodes", .fields = NODE_PORT, .ingresses = INGRESS("alb", "", "web")},
+        {"an ALB with no node port to use", "Ingress door", .ingresses = INGRESS("alb", "", "web")},
+        {"an ALB of another Service", .ingresses = INGRESS("alb", "", "api")},
+        {"an ALB's action", "Ingress door",
+         .ingresses = INGRESS("alb",
+                              "'alb.ingress.kubernetes.io/actions.split':'{\\'forwardConfig\\':"
+                              "{\\'targetGroups\\':[{\\'serviceName\\':\\'web\\'}]}}'",
+                              "split")},
+        {"Azure's gateway", "Ingress door", .ingresses = INGRESS("azure-application-gateway", "", "web")},
+        {"a proxy in the cluster", .ingresses = INGRESS("nginx", "", "web")},
+        {"AWS's gate", "readiness gates", .pods = GATED_POD("target-health.elbv2.k8s.aws/k8s-web")},
+        {"GKE's gate", "readiness gates", .pods = GATED_POD("cloud.google.com/load-balancer-neg-ready")},
+        {"another gate", .pods = GATED_POD("example.com/warm")},
+        {"a second way in", "through Service public", .services = OTHER_SERVICE("LoadBalancer", "front")},
+        {"a second Service inside", .services = OTHER_SERVICE("ClusterIP", "front")},
+        {"a way to other pods", .services = OTHER_SERVICE("LoadBalancer", "back")},
+        {"local traffic", "externalTrafficPolicy", .fields = ",'type':'LoadBalancer','externalTrafficPolicy':'Local'"},
+        {"UDP beside TCP", "UDP or SCTP", .fields = ",'ports':[{'port':53},{'port':53,'protocol':'UDP'}]"},
+    };
+    check_guards(cases, COUNT(cases));
 }
 
 TEST(a_service_that_cannot_wake_is_refused_with_the_reason) {
@@ -183,6 +330,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(connections_are_admitted_within_fair_bounds),
         cmocka_unit_test(a_port_is_remembered_for_at_least_its_quarantine),
+        cmocka_unit_test(pods_that_a_network_policy_isolates_sleep_only_if_that_is_accepted),
+        cmocka_unit_test(one_pod_stays_for_requests_that_would_never_reach_the_relay),
         cmocka_unit_test(a_service_that_cannot_wake_is_refused_with_the_reason),
         cmocka_unit_test(every_tcp_port_and_family_is_covered),
         cmocka_unit_test(only_addresses_that_a_slice_may_hold_are_advertised),

@@ -28,6 +28,8 @@ static const struct flag flags[] = {
      .help = "fewest replicas while the load cannot be read"},
     {"wake-service", .type = FLAG_TEXT, AT(wake_service), .value_name = "SERVICE",
      .help = "wake from zero on the first connection to this Service", .complete = COMPLETE_SERVICES},
+    {"wake-bypasses-network-policy", .type = FLAG_BOOL, AT(wake_bypasses_network_policy),
+     .help = "sleep even behind a NetworkPolicy, which relayed connections get past"},
     {"wake", .type = FLAG_BOOL, AT(wake), .help = "bring a sleeping workload up"},
     {"pause", .type = FLAG_BOOL, AT(pause), .help = "suspend the policy, leaving at least one replica"},
     {"resume", .type = FLAG_BOOL, AT(resume), .help = "put a paused policy back in force"},
@@ -57,7 +59,7 @@ static const struct form {
     {"off", "all", "name", false, scale_remove_policy},
     {"pause", "all", "name,json,yaml", false, scale_write_policy},
     {"resume", "all", "name,json,yaml", false, scale_write_policy},
-    {POLICY_FLAGS, "all", "name,json,yaml", true, scale_write_policy},
+    {POLICY_FLAGS ",wake-bypasses-network-policy", "all", "name,json,yaml", true, scale_write_policy},
 };
 
 static const char *choosing_flag(const struct invocation *call, const struct form *form) {

@@ -121,6 +121,10 @@ static bool check(struct policy_edit *edit, struct error *err) {
         error_set(err, text_equal(reason, "InvalidSpec") ? ERROR_USAGE : ERROR_FAILED, "%s", result.problem.message);
     if (ok && result.target && !text_empty(service))
         ok = wake_service_check(edit->session->kube, service, result.target, err);
+    struct error awake;
+    if (ok && result.target && !text_empty(service) &&
+        !wake_may_sleep(edit->session->kube, service, edit->after->wake_bypasses_network_policy, result.target, &awake))
+        log_warning("%s", awake.message);
     if (ok && result.doubts_port)
         log_warning("the pod template has no port named %s; unless a webhook adds it, give --scrape its number",
                     edit->after->load.scrape.port);

@@ -15,6 +15,7 @@ struct scale_options {
     const char *query, *scrape, *metric, *wake_service;
     bool rate, adopt;
     bool wake, pause, resume, off;
+    bool wake_bypasses_network_policy;
     bool simulate;
     const char *file;
     int64_t startup_time;

@@ -117,6 +117,9 @@ static bool write_spec(struct buf *out, struct invocation *call, struct buf *loa
         json_write(out, "}");
     }
     write_text(out, "wakeService", options->wake_service);
+    if (invocation_has(call, "wake-bypasses-network-policy"))
+        json_write(out, options->wake_bypasses_network_policy ? "'wakeBypassesNetworkPolicy':true"
+                                                              : "'wakeBypassesNetworkPolicy':null");
     if (invocation_has(call, "min")) json_write(out, "'minReplicas':%ld", options->min);
     if (invocation_has(call, "max")) json_write(out, "'maxReplicas':%ld", options->max);
     if (options->pause || options->resume) json_write(out, options->pause ? "'paused':true" : "'paused':null");
