@@ -11,7 +11,7 @@ enum fit { FIT_NONE, FIT_NAME, FIT_NODE, FIT_UID };
 
 struct label_value {
     const char *text;
-    int64_t stranger_seen; /* The last sample of a pod that would count, but is not among ours. */
+    bool has_strangers; /* A pod that would count still runs under this value, but is not among ours. */
     bool is_wanted;
     bool is_proven; /* A live pod is found under this value alone, or by its uid. */
     bool is_shared; /* A live pod's name is found under this value and another. */
@@ -20,12 +20,14 @@ struct label_value {
 struct census_label {
     const char *name;
     struct map values;
+    struct map strangers; /* struct pod_claim, by the pod's key */
 };
 
-/* The values of one label under which one live pod's name is found. */
+/* The values of one label under which one pod's name is found. */
 struct pod_claim {
     struct label_value *value;
-    enum fit fit;
+    enum fit fit;      /* for a live pod */
+    int64_t last_seen; /* for a stranger */
     struct pod_claim *next;
 };
 
@@ -84,17 +86,22 @@ static struct label_value *value_of(struct cluster_census *census, struct census
     return value;
 }
 
+static struct pod_claim *claim_of(struct cluster_census *census, struct map *claims, struct str key,
+                                  struct label_value *value) {
+    struct pod_claim *first = map_find(claims, key), *claim = first;
+    while (claim && claim->value != value) claim = claim->next;
+    if (claim) return claim;
+    claim = ARENA_NEW(&census->arena, struct pod_claim);
+    *claim = (struct pod_claim){.value = value, .next = first};
+    map_put(claims, arena_str(&census->arena, key), claim);
+    return claim;
+}
+
 static void add_claim(struct cluster_census *census, const char *label, const struct pod *pod,
                       struct label_value *value, enum fit fit) {
     buf_truncate(&census->key, 0);
     buf_printf(&census->key, "%s %s", label, pod->meta.key);
-    struct pod_claim *first = map_find(&census->claims, buf_str(&census->key)), *claim = first;
-    while (claim && claim->value != value) claim = claim->next;
-    if (!claim) {
-        claim = ARENA_NEW(&census->arena, struct pod_claim);
-        *claim = (struct pod_claim){.value = value, .next = first};
-        map_put(&census->claims, arena_str(&census->arena, buf_str(&census->key)), claim);
-    }
+    struct pod_claim *claim = claim_of(census, &census->claims, buf_str(&census->key), value);
     claim->fit = MAX(claim->fit, fit);
 }
 
@@ -159,8 +166,10 @@ void cluster_census_add_recent(struct cluster_census *census, struct census_seri
     if (series.live && last_seen > series.live->meta.created + HANDOVER && is_found(census, series.live))
         census->contested = series.live->meta.key;
     MAP_EACH (entry, &census->labels) {
-        struct label_value *value = value_of(census, entry->value, label_text(series.labels, entry->key));
-        value->stranger_seen = MAX(value->stranger_seen, last_seen);
+        struct census_label *label = entry->value;
+        struct label_value *value = value_of(census, label, label_text(series.labels, label->name));
+        struct pod_claim *claim = claim_of(census, &label->strangers, series.pod_key, value);
+        claim->last_seen = MAX(claim->last_seen, last_seen);
     }
 }
 
@@ -174,12 +183,32 @@ static void weigh_claims(const struct pod_claim *claims) {
     }
 }
 
+static bool still_runs(const struct cluster_census *census, const struct pod_claim *claim) {
+    return claim->last_seen >= census->newest - STILL_RUNNING;
+}
+
+/* A pod that two scrapers report does not set them apart, unless a third is known to be ours and lacks it. */
+static void weigh_strangers(const struct cluster_census *census, const struct census_label *label) {
+    bool has_proven = false;
+    MAP_EACH (entry, &label->values) has_proven |= ((const struct label_value *)entry->value)->is_proven;
+    MAP_EACH (entry, &label->strangers) {
+        size_t reports = 0;
+        bool may_be_ours = !has_proven;
+        for (const struct pod_claim *claim = entry->value; claim; claim = claim->next) {
+            reports += still_runs(census, claim);
+            may_be_ours |= still_runs(census, claim) && claim->value->is_proven;
+        }
+        if (names_scraper(label->name) && reports > 1 && may_be_ours) continue;
+        for (const struct pod_claim *claim = entry->value; claim; claim = claim->next)
+            claim->value->has_strangers |= still_runs(census, claim);
+    }
+}
+
 /* Past pods alone condemn a value only under a label that says "cluster": another may name a pool that they ran in. */
-static bool is_suspect(const struct cluster_census *census, const char *label, const struct label_value *value) {
+static bool is_suspect(const char *label, const struct label_value *value) {
     if (value->is_proven) return false;
-    bool has_strangers = value->stranger_seen && value->stranger_seen >= census->newest - STILL_RUNNING;
-    if (names_scraper(label)) return has_strangers && !value->is_shared;
-    return has_strangers || (*value->text && (value->is_shared || names_cluster(label)));
+    if (names_scraper(label)) return value->has_strangers && !value->is_shared;
+    return value->has_strangers || (*value->text && (value->is_shared || names_cluster(label)));
 }
 
 static int compare_texts(const void *left, const void *right) {
@@ -192,7 +221,7 @@ static struct cluster_choice divide(struct cluster_census *census, const struct 
     bool matters = false;
     MAP_EACH (entry, &label->values) {
         const struct label_value *value = entry->value;
-        if (is_suspect(census, label->name, value)) {
+        if (is_suspect(label->name, value)) {
             *VEC_PUSH(&census->arena, &choice.others) = value->text;
             matters |= value->is_wanted;
         } else if (value->is_proven || (value->is_shared && names_scraper(label->name))) {
@@ -216,6 +245,7 @@ bool cluster_census_choose(struct cluster_census *census, struct cluster_choice 
     *choice = (struct cluster_choice){0};
     MAP_EACH (entry, &census->claims) weigh_claims(entry->value);
     MAP_EACH (entry, &census->labels) {
+        weigh_strangers(census, entry->value);
         struct cluster_choice each = divide(census, entry->value);
         if (is_better(&each, choice)) *choice = each;
     }
@@ -232,7 +262,11 @@ bool cluster_census_choose(struct cluster_census *census, struct cluster_choice 
 }
 
 void cluster_census_release(struct cluster_census *census) {
-    MAP_EACH (entry, &census->labels) map_release(&((struct census_label *)entry->value)->values);
+    MAP_EACH (entry, &census->labels) {
+        struct census_label *label = entry->value;
+        map_release(&label->values);
+        map_release(&label->strangers);
+    }
     map_release(&census->labels);
     map_release(&census->claims);
     buf_release(&census->key);

@@ -20,6 +20,7 @@ struct cluster_census {
 
 struct census_series {
     const struct json *labels;
+    struct str pod_key;     /* NAMESPACE/NAME */
     const struct pod *live; /* The pod that has its name now, or NULL. */
     bool is_wanted;         /* It would count toward a workload. */
 };

@@ -40,8 +40,10 @@ static bool note_container(void *context, const struct prometheus_series *found,
     const char *namespace = json_text(found->labels, reader->settings->container_namespace_label);
     const char *name = json_text(found->labels, reader->settings->container_pod_label);
     struct past_pod *pod = find_or_add_pod(listing->scan, namespace, name);
-    struct census_series series = {
-        .labels = found->labels, .live = snapshot_find(reader->live_pods, namespace, name), .is_wanted = pod != NULL};
+    struct census_series series = {.labels = found->labels,
+                                   .pod_key = scan_pod_key(listing->scan, namespace, name),
+                                   .live = snapshot_find(reader->live_pods, namespace, name),
+                                   .is_wanted = pod != NULL};
     if (listing->what == LIST_CONTAINERS) {
         reader->has_containers = true;
         if (pod) pod->series++;

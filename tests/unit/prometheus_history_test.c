@@ -71,8 +71,10 @@ static const char *left_out(const struct listed_series *all) {
     struct cluster_census census = {0};
     for (int is_recent = 0; is_recent <= 1; is_recent++) {
         for (const struct listed_series *each = all; each->labels; each++) {
-            struct census_series series = {
-                .labels = fixture_json(each->labels), .live = each->is_live ? &live : NULL, .is_wanted = true};
+            struct census_series series = {.labels = fixture_json(each->labels),
+                                           .pod_key = str_of(each->is_live ? "shop/db-0" : "shop/db-1"),
+                                           .live = each->is_live ? &live : NULL,
+                                           .is_wanted = true};
             if (is_recent)
                 cluster_census_add_recent(&census, series, each->is_running ? NOW : NOW - TIME_HOUR);
             else
@@ -107,6 +109,10 @@ TEST(only_other_clusters_are_left_out) {
         {"site=b", {LIVE(""), STRANGER("'site':'b'")}},
         {"site=", {STRANGER(""), LIVE("'site':'a'")}},
         {"job=b", {LIVE("'job':'a'"), STRANGER("'job':'b'")}},
+        {"job=b,c", {LIVE("'job':'a'"), STRANGER("'job':'b'"), STRANGER("'job':'c'")}},
+        {"", {LIVE("'job':'a'"), STRANGER("'job':'a'"), STRANGER("'job':'b'")}},
+        {"", {STRANGER("'job':'a'"), STRANGER("'job':'b'")}},
+        {"refused", {STRANGER("'site':'a'"), STRANGER("'site':'b'")}},
         {"k8s_cluster=b", {LIVE("'k8s_cluster':'a'"), PAST("'k8s_cluster':'b'")}},
         {"site=b", {LIVE("'site':'a','node':'n1'"), LIVE("'site':'b','node':'n2'")}},
         {"site=b", {LIVE("'site':'a','instance':'n1'"), LIVE("'site':'b','instance':'n2'")}},
