@@ -158,9 +158,9 @@ setup() {
   use_config "server: '$GATEWAY'" "tokenFile: token"
   gateway_issued ca /CN=x subjectAltName=DNS:localhost
   reaches --disable-compression
-  assert_lacks "$(<"$LOGS/gateways.log")" gzip
+  assert_lacks "$(<"$LAB/gateways.log")" gzip
   reaches
-  assert_contains "$(<"$LOGS/gateways.log")" "gzip /k8s/c1/apis/autoscaling/v2"
+  assert_contains "$(<"$LAB/gateways.log")" "gzip /k8s/c1/apis/autoscaling/v2"
 }
 
 @test "an overloaded server is asked again" {

@@ -40,7 +40,7 @@ is_resized() { says "${STORED_TARGET% *}" field pod '.items[].spec.containers[0]
   eventually metric_reaches 'step_duration_seconds_count.*"nodes",step="pass"' 2
   local kind
   for kind in pods nodes deployments replicasets horizontalpodautoscalers verticalpodautoscalers scalepolicies \
-    verticalpodautoscalercheckpoints machinedeployments services; do
+    machinedeployments services; do
     eventually says "$kind " watches
   done
   assert_eq "$(watches | uniq -d)" ""

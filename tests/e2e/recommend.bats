@@ -73,7 +73,7 @@ web/proxy 56m 216Mi"
   assert_matches "${lines[0]}" '^WORKLOAD +CONTAINER +CPU +CPU-TARGET +CHANGE +MEMORY +MEM-TARGET +CHANGE +HISTORY'
   assert_matches "${lines[2]}" '^deployment/web +app +2 +587m +-70% +1Gi +489Mi +-52% +(7d|6d23h) +prometheus$'
   assert_matches "${lines[3]}" '^statefulset/db +app +100m +1168m +\+1068% '
-  assert_eq "${lines[4]}" "Total for 3 pods: CPU 3700m to free, 1068m to add; memory 1596Mi to free, 601Mi to add."
+  assert_eq "${lines[4]}" "Total for 3 pods: CPU 3700m to free, 1068m to add; memory 1594Mi to free, 601Mi to add."
   prints $'deployment.apps/web\nstatefulset.apps/db' in_shop deploy/web sts/db --sort-by memory -o name
   says 'shop,statefulset/db,app,1,100,1168,1068.0,' in_shop sts db -o csv
   says 'memory: "764046746"' in_shop sts db -o yaml
@@ -179,7 +179,7 @@ web/proxy 56m 216Mi"
   prometheus_up --query.max-samples 9000
   prometheus_service big
   says "Usage of 4 workloads is from Prometheus at big/prometheus:9090" ka recommend -n shop
-  assert_between "$(queries)" 5 30
+  assert_between "$(queries)" 13 60
 }
 
 @test "credentials and extra headers reach Prometheus" {

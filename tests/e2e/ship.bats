@@ -61,7 +61,7 @@ does_its_job() { # COMMAND...
 }
 
 @test "the arm64 binary works under qemu" {
-  tar -xf "$DIST"/*-arm64.tar.gz --strip-components 1
+  tar -xf "$DIST"/*-linux-arm64.tar.gz --strip-components 1
   does_its_job qemu-aarch64 ./kubectl-autoscale
 }
 

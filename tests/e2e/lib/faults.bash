@@ -16,7 +16,7 @@ MEMORY_CAP=$((256 << 20))
 ON_FIRST_NODE='.spec.template.spec.nodeName = "node-1"'
 IN_PLACE='.spec.updatePolicy = {updateMode: "InPlace", minReplicas: 1}'
 QUICK_SETTINGS=('engines=vertical,horizontal,resize,nodes' recommender-interval=500ms checkpoints-interval=500ms
-  checkpoints-gc-interval=2s updater-interval=500ms stable-window=6s scale-to-zero-grace-period=1s
+  checkpoints-gc-interval=2s updater-interval=500ms startup-time=0s stable-window=6s scale-to-zero-grace-period=1s
   target-utilization-percentage=100 scan-interval=200ms scale-down-unneeded-time=0s scale-down-delay-after-add=0s
   scale-down-delay-after-failure=0s node-delete-delay-after-taint=0s initial-node-group-backoff-duration=1s
   max-node-group-backoff-duration=1s)
