@@ -83,6 +83,24 @@ static void *options_of(struct invocation *call, const struct offered_flag *entr
     return entry->shared ? &call->shared : call->options;
 }
 
+/* A wrapper script may give a default that its caller overrules, so the last value stands, as it does for kubectl. It
+ * does not where the other was meant to add input or to narrow what is changed. Values may be credentials. */
+static bool check_repeat(const struct invocation *call, const struct offered_flag *entry, const char *value,
+                         struct error *err) {
+    const struct flag *flag = &entry->flag;
+    const char *earlier = assignments_get(&call->given, flag->name);
+    bool collects =
+        flag->repeats || flag->type == FLAG_TEXTS || (entry->setting && entry->setting->type == SETTING_LINES);
+    if (!earlier || collects) return true;
+    if (flag->complete == COMPLETE_FILES && flag->type == FLAG_TEXT && !entry->shared)
+        return error_set(err, ERROR_USAGE, "--%s is given twice, and takes one file; join them into one", flag->name);
+    if (text_equal(earlier, value)) return true;
+    if (text_equal(flag->name, "selector"))
+        return error_set(err, ERROR_USAGE, "--selector is given twice; join the two with a comma");
+    log_warning("--%s is given twice, and only the last value counts", flag->name);
+    return true;
+}
+
 /* `value` is NULL unless it was in the flag's own word. */
 static bool take_flag(struct parser *parser, const struct offered_flag *entry, const char *value, struct error *err) {
     struct invocation *call = parser->call;
@@ -95,10 +113,8 @@ static bool take_flag(struct parser *parser, const struct offered_flag *entry, c
     if (!value && flag->choices && list_contains(flag->choices, following)) value = parser->words[parser->next++];
     if (!value) value = flag->bare ? flag->bare : "true";
 
-    if (flag->complete == COMPLETE_FILES && flag->type == FLAG_TEXT && !entry->shared &&
-        invocation_has(call, flag->name))
-        return error_set(err, ERROR_USAGE, "--%s is given twice, and takes one file; join them into one", flag->name);
-    *VEC_PUSH(&call->arena, &call->given) = flag->name;
+    if (!check_repeat(call, entry, value, err)) return false;
+    *VEC_PUSH(&call->arena, &call->given) = (struct assignment){.name = flag->name, .value = value};
     if (!entry->setting) return flag_store(flag, value, options_of(call, entry), &call->arena, err);
     *VEC_PUSH(&call->arena, &call->setting_flags) = (struct assignment){.name = flag->name, .value = value};
     return true;
@@ -200,9 +216,7 @@ void invocation_release(struct invocation *call) {
 }
 
 bool invocation_has(const struct invocation *call, const char *flag_name) {
-    VEC_EACH (name, &call->given)
-        if (text_equal(*name, flag_name)) return true;
-    return false;
+    return assignments_get(&call->given, flag_name) != NULL;
 }
 
 struct kube *invocation_kube(struct invocation *call, struct error *err) {

@@ -33,7 +33,7 @@ struct invocation {
     enum dry_run dry_run;
     assignments setting_flags;
     const struct settings *settings; /* the defaults, with those flags laid over them */
-    text_list given;                 /* the names of all flags on the line */
+    assignments given;               /* all flags on the line, in order */
     struct arena arena;              /* lives as long as the command */
     struct kube *kube;               /* see invocation_kube */
     enum exit_status status;         /* for a run that returns true: set it after reporting failures or findings */

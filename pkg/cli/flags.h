@@ -38,6 +38,7 @@ struct flag {
     const char *choices;    /* comma-separated; anything else is refused */
     const char *help;
     enum completion complete;
+    bool repeats; /* the command reads each use of it from the line */
 };
 
 /* Converts the text and stores it in the options. Fails with ERROR_USAGE. */

@@ -74,6 +74,7 @@ TEST(mistakes_get_the_nearest_meaning) {
         {"sample --dry-run=yes", "is not one of client,server,none"},
         {"sample --recommendation-margin-fraction=x", "--recommendation-margin-fraction: \"x\" is not a number"},
         {"sample --log_dir=/x", "--log_dir is not supported"},
+        {"sample -l a=b --selector c=d", "--selector is given twice; join the two with a comma"},
         {"plain extra", "plain takes no arguments"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) expect_contains(parse(cases[i][0]), cases[i][1]);
