@@ -66,6 +66,7 @@ link := $(CC) $(variant_ldflags) $(system_ldflags) $(EXTRA_LDFLAGS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
 os_sources := $(addprefix pkg/os/,$(SYSTEM).c $(IO)_io.c $(IO)_poller.c keep_alive.c)
 pkg_objects := $(call objects,$(shell find pkg -name '*.c' ! -path 'pkg/os/*') $(os_sources))
+pkg_objects += $(BUILD)/obj/zones.o
 cmd_objects := $(call objects,$(wildcard cmd/kubectl-autoscale/*.c))
 support_objects := $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 # Parts of the names of BearSSL's files for servers, small processors and ciphers that we do not offer: half of them.
@@ -110,6 +111,14 @@ $(VENDOR_BUILD)/libvendor.a: $(vendor_objects)
 $(VENDOR_BUILD)/obj/vendor/%.o: vendor/%.c $(VENDOR_BUILD)/vendor.stamp
 	mkdir -p $(@D)
 	$(CCACHE) $(compile_vendor) -c -o $@ $<
+
+$(BUILD)/zones.c: vendor/zones.sh $(wildcard /usr/share/zoneinfo/tzdata.zi)
+	mkdir -p $(@D)
+	vendor/zones.sh >$@
+
+$(BUILD)/obj/zones.o: $(BUILD)/zones.c pkg/base/zone_table.h $(BUILD)/compile.stamp
+	mkdir -p $(@D)
+	$(compile) -c -o $@ $<
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/compile.stamp
 	mkdir -p $(@D)

@@ -54,6 +54,7 @@ static struct limited_count without_data(const struct load_decision_state *state
 
 static struct limited_count guard_shrinking(const struct load_decision_state *state, struct kpa_answer answer,
                                             int64_t current, int64_t now) {
+    if (state->rules.sleeps) return (struct limited_count){0, LIMIT_ASLEEP};
     if (!gap_filler_is_good(&state->gap_filler)) return without_data(state, current);
     if (answer.desired < current) {
         if (now / TIME_SECOND < gap_filler_trusted_at(&state->gap_filler, &state->kpa))

@@ -29,6 +29,7 @@ static const struct {
     [LIMIT_CONTROLLED] = {"TargetControlled", "the target's owner sets its replicas"},
     [LIMIT_NO_TARGET] = {"TargetUnknown", "the target's replicas cannot be read"},
     [LIMIT_FROZEN] = {"Frozen", "nothing shrinks during a freeze"},
+    [LIMIT_ASLEEP] = {"Asleep", "a schedule or an override has a maximum of 0"},
 };
 
 const char *limit_name(enum replica_limit limit) { return limits[limit].name; }

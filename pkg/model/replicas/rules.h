@@ -16,6 +16,7 @@ struct load_rules {
     int64_t activation_scale;                /* 1 for none */
 
     int64_t min, max; /* max 0 is unbounded */
+    bool sleeps;      /* by a schedule: only a connection gets a pod */
     int64_t fallback; /* 0 for none */
     int64_t grace_period, retention, progress_deadline;
     bool needs_route; /* the last pod may go only when the waker takes its traffic */
@@ -46,6 +47,7 @@ enum replica_limit {
     LIMIT_CONTROLLED,
     LIMIT_NO_TARGET,
     LIMIT_FROZEN,
+    LIMIT_ASLEEP,
     LIMIT_COUNT
 };
 

@@ -23,6 +23,8 @@ static int64_t least_recent_count(struct recent_counts *recent, int64_t second, 
 
 struct simulation_run {
     const struct simulation *simulation;
+    struct load_rules rules; /* with the bounds of the moment */
+    int64_t bounds_until;
     const struct trace_row *next_row;
     struct simulated_second now;
     struct recent_counts recent;
@@ -33,6 +35,21 @@ static int64_t first_second(const struct trace *trace) { return trace->items[0].
 
 int64_t simulation_seconds(const struct trace *trace) {
     return trace->items[trace->len - 1].time / TIME_SECOND - first_second(trace) + 1;
+}
+
+/* Returns whether the rules may have changed. */
+static bool follow_timetable(struct simulation_run *run, int64_t elapsed) {
+    const struct simulation *simulation = run->simulation;
+    if (!simulation->timetable) return false;
+    int64_t now = (first_second(simulation->trace) + elapsed) * TIME_SECOND;
+    if (now < run->bounds_until) return false;
+    bounds_apply(timetable_bounds(simulation->timetable, now), &run->rules);
+    run->bounds_until = timetable_next_edge(simulation->timetable, now);
+    return true;
+}
+
+static int64_t within_bounds(const struct simulation_run *run, int64_t pods) {
+    return run->rules.sleeps ? 0 : rules_clamp(&run->rules, pods);
 }
 
 /* The next row of this second, or NULL. */
@@ -70,24 +87,25 @@ static void end_second(struct simulation_run *run, int64_t elapsed, int64_t pods
 }
 
 static void replay(struct simulation_run *run) {
-    const struct load_rules *rules = &run->simulation->rules;
+    const struct load_rules *rules = &run->rules;
     const struct trace_row *first_count = run->next_row;
     while (first_count->ready < 0) first_count++;
     struct simulated_second *now = &run->now;
     int64_t recorded = first_count->ready;
-    start_with(run, rules_clamp(rules, recorded));
+    start_with(run, within_bounds(run, recorded));
     struct kpa kpa;
     kpa_init(&kpa, rules, 0, recorded);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
+        if (follow_timetable(run, second)) now->pods = within_bounds(run, now->pods);
         for (const struct trace_row *row; (row = take_row(run, second));) {
             if (!isnan(row->value)) kpa_record(&kpa, second, row->value);
             if (row->ready >= 0) recorded = row->ready;
         }
         now->ticked = second % TICK_SECONDS == 0;
         if (now->ticked) now->answer = kpa_tick(&kpa, rules, second, recorded);
-        if (now->answer.desired != REPLICAS_UNKNOWN)
-            now->pods = now->answer.desired = rules_clamp(rules, now->answer.desired);
+        if (now->ticked && now->answer.desired != REPLICAS_UNKNOWN)
+            now->pods = now->answer.desired = within_bounds(run, now->answer.desired);
         run->summary.recorded_pod_seconds += recorded;
         run->summary.recorded_short_seconds += now->load > (double)recorded * rules->target;
         end_second(run, second, before);
@@ -96,21 +114,35 @@ static void replay(struct simulation_run *run) {
 }
 
 static int64_t pods_at_start(const struct simulation_run *run) {
-    const struct load_rules *rules = &run->simulation->rules;
+    const struct load_rules *rules = &run->rules;
     const struct trace_row *row = run->next_row;
     while (isnan(row->value)) row++;
     int64_t needed = (int64_t)fmin(ceil(row->value / rules_goal(rules)), (double)MAX_REPLICAS);
-    return rules_clamp(rules, needed ? MAX(needed, rules->activation_scale) : 0);
+    return within_bounds(run, needed ? MAX(needed, rules->activation_scale) : 0);
+}
+
+/* As in the controller, sleep takes the pods at once, and the load's history begins anew after it. */
+static void take_bounds(struct simulation_run *run, struct load_decision_state *state, int64_t second) {
+    struct simulated_second *now = &run->now;
+    if (run->rules.sleeps) now->pods = now->ready = 0;
+    const struct load_observation seen = {.current = now->pods, .ready = now->ready};
+    if (run->rules.sleeps == state->rules.sleeps) {
+        load_decision_set_rules(state, &run->rules, &seen, second * TIME_SECOND);
+        return;
+    }
+    load_decision_release(state);
+    load_decision_init(state, &run->rules, &seen, second * TIME_SECOND);
+    if (!isnan(now->load)) load_decision_accept(state, now->load, second * TIME_SECOND);
 }
 
 static void model(struct simulation_run *run) {
     struct simulated_second *now = &run->now;
     start_with(run, pods_at_start(run));
     struct load_decision_state state;
-    load_decision_init(&state, &run->simulation->rules,
-                       &(struct load_observation){.current = now->pods, .ready = now->ready}, 0);
+    load_decision_init(&state, &run->rules, &(struct load_observation){.current = now->pods, .ready = now->ready}, 0);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
+        if (follow_timetable(run, second)) take_bounds(run, &state, second);
         for (const struct trace_row *row; (row = take_row(run, second));)
             isnan(row->value) ? load_decision_fail(&state)
                               : load_decision_accept(&state, row->value, second * TIME_SECOND);
@@ -129,9 +161,11 @@ static void model(struct simulation_run *run) {
 
 struct simulation_summary simulation_run(const struct simulation *simulation) {
     struct simulation_run run = {.simulation = simulation,
+                                 .rules = simulation->rules,
                                  .next_row = simulation->trace->items,
                                  .now.load = NAN,
                                  .summary.seconds = simulation_seconds(simulation->trace)};
+    follow_timetable(&run, 0);
     (simulation->trace->has_ready ? replay : model)(&run);
     free(run.recent.counts);
     return run.summary;

@@ -3,6 +3,7 @@
  * take a fixed time to start. */
 #pragma once
 #include "model/replicas/kpa.h"
+#include "model/replicas/timetable.h"
 #include "model/replicas/trace.h"
 
 struct simulated_second {
@@ -29,6 +30,7 @@ struct simulation {
     int64_t startup_time;
     void (*visit)(void *context, const struct simulated_second *second);
     void *context;
+    const struct timetable *timetable; /* NULL, or the bounds at each time of a trace with dates */
 };
 
 int64_t simulation_seconds(const struct trace *trace);
