@@ -248,7 +248,7 @@ static void stop(void *context, enum engine_stop why) {
     if (why == ENGINE_DISABLED && !asleep_wake_all(&engine->asleep, engine->env->kube, &err))
         log_error("%s", err.message);
     if (engine->waker) waker_stop(engine->waker, why);
-    if (why != ENGINE_DISABLED || !engine->frozen) return;
+    if (why != ENGINE_DISABLED) return;
     struct snapshot policies = cache_snapshot(engine->reconciler.policies, NULL);
     if (!thaw_hpas(engine->env->kube, engine->env->namespace, &policies, &err)) log_error("%s", err.message);
     snapshot_release(&policies);

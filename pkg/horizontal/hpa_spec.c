@@ -86,10 +86,11 @@ const char *hpa_present_spec(struct arena *arena, const struct hpa *hpa) {
 const char *hpa_wanted_spec(struct arena *arena, const struct scale_policy *policy, const struct load_rules *rules,
                             const struct kube_resource *target, const struct hpa_overrides *overrides) {
     struct buf text = {0};
+    int64_t min = rules->sleeps ? MAX(policy->min, 1) : rules->min, max = rules->sleeps ? policy->max : rules->max;
     write_spec_start(
         &text,
         &(struct target_ref){.api_version = target->api_version, .kind = target->kind, .name = policy->target.name},
-        rules->min, overrides->frozen ? MAX(rules->max, overrides->replicas) : rules->max);
+        min, overrides->frozen ? MAX(max, overrides->replicas) : max);
     RESOURCE_EACH (r) {
         struct resource_goal goal = policy_resource_goal(policy, r);
         if (overrides->pinned[r]) goal = (struct resource_goal){.amount = overrides->pinned[r]};
@@ -135,7 +136,7 @@ static void write_annotations(struct buf *out, const struct scale_policy *policy
 const char *hpa_thaw_patch(struct arena *arena, const struct scale_policy *policy) {
     struct buf spec = {0};
     json_write(&spec, "{");
-    if (policy->max > 0) json_write(&spec, "'maxReplicas':%ld", policy->max);
+    if (policy->max > 0) json_write(&spec, "'minReplicas':%ld,'maxReplicas':%ld", MAX(policy->min, 1), policy->max);
     return arena_printf(arena, "{\"metadata\":{\"annotations\":{\"" HPA_FROZEN_ANNOTATION "\":null}},\"spec\":%s}",
                         finish_spec(arena, &spec, policy->behavior, false));
 }

@@ -24,7 +24,7 @@ bool hpa_drifts(struct arena *arena, const struct hpa *hpa, const struct scale_p
 /* The whole object; or, with the version of an existing one, a merge patch that keeps other people's labels. */
 const char *hpa_body(struct arena *arena, const struct scale_policy *policy, const char *spec,
                      const struct hpa_overrides *overrides, const char *version);
-/* The merge patch that ends a freeze, and changes nothing else. */
+/* The merge patch that ends a freeze and restores the policy's own bounds, and changes nothing else. */
 const char *hpa_thaw_patch(struct arena *arena, const struct scale_policy *policy);
 /* Appends the reference by which a policy owns its HPA. */
 void hpa_write_owner(struct buf *out, const struct record *policy);

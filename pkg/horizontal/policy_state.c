@@ -39,7 +39,7 @@ struct policy_state *policy_state_open(struct horizontal *engine, const struct s
 }
 
 void policy_state_update(struct policy_state *state, const struct scale_policy *policy) {
-    if (policy->meta.generation != state->policy->meta.generation) {
+    if (!policy_asks_the_same(policy, state->policy)) {
         state->dirty = true;
         state->guard = (struct scale_guard){0};
         state->restores = (struct restores){0};

@@ -80,6 +80,7 @@ static bool name_manager(const struct reconciler *reconciler, struct arena *aren
     const char *path = kube_path(arena, target->resource, target->meta.namespace, target->meta.name, NULL);
     const struct json *object = kube_get(reconciler->kube, arena, path, err);
     result->changed_by = short_printf("%s", scale_manager(object));
+    result->changed_through_scale = scale_was_written(object);
     return object || err->kind == ERROR_FORBIDDEN;
 }
 
@@ -98,12 +99,14 @@ static bool confirm_replicas(const struct reconciler *reconciler, const struct r
     return ok;
 }
 
-/* Nothing else would wake a target that a load policy has let go of, and an HPA ignores one at zero. */
+/* Nothing else would wake a target that a load policy has let go of, and an HPA ignores one at zero. Under bounds that
+ * change with the time, an HPA's target is woken with no record of its sleep, which a crash may have lost. */
 static bool wake_if_stranded(const struct reconciler *reconciler, const struct reconcile_request *request,
                              struct reconcile_result *result, struct error *err) {
-    bool let_go = request->asleep && !(result->in_force && result->mode != POLICY_MODE_RESOURCES);
+    bool may_sleep = request->asleep || (result->in_force && result->bounds_until != TIME_NEVER);
+    bool let_go = may_sleep && !(result->in_force && result->mode != POLICY_MODE_RESOURCES);
     if (request->purpose == RECONCILE_TO_LOOK || result->counts.replicas > 0 ||
-        !(let_go || result->hpa_action == HPA_CREATE))
+        !(let_go || (result->hpa_action == HPA_CREATE && !result->rules.sleeps)))
         return true;
     const struct wake_up waking = {.namespace = result->target->meta.namespace,
                                    .target = wake_up_target(result->target->resource, result->target->meta.name),
@@ -139,8 +142,10 @@ void reconcile_policy(const struct reconciler *reconciler, const struct reconcil
                       struct reconcile_result *result) {
     const struct scale_policy *policy = request->policy;
     struct error err = {0};
-    *result = (struct reconcile_result){
-        .mode = policy_mode(policy), .in_force = true, .frozen = freeze_until(request->settings, clock_wall()) != 0};
+    *result = (struct reconcile_result){.mode = policy_mode(policy),
+                                        .bounds_until = TIME_NEVER,
+                                        .in_force = true,
+                                        .frozen = freeze_until(request->settings, clock_wall()) != 0};
     if (!policy_resolve(policy, request->settings, &result->rules, &err))
         reconcile_refuse(result, err.kind == ERROR_FORBIDDEN ? "NamespaceNotTrusted" : "InvalidSpec", err.message);
     if (policy->paused) reconcile_refuse(result, "Paused", "the policy is paused, and leaves the replicas as they are");
@@ -149,6 +154,7 @@ void reconcile_policy(const struct reconciler *reconciler, const struct reconcil
     bool ok = find_target(reconciler, policy, result, &err);
     if (ok && result->target)
         ok = confirm_replicas(reconciler, request, result, &err) && check_owner(reconciler, result, &err);
+    if (ok && result->in_force) reconcile_bounds(request, result);
     ok = ok && reconcile_hpas(reconciler, request, result, &err);
     if (ok && result->target)
         ok = reconcile_pods(reconciler, request, result, &err) && wake_if_stranded(reconciler, request, result, &err) &&

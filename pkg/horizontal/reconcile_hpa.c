@@ -22,9 +22,11 @@ static struct hpa_facts gather(struct hpa_view *view) {
     const struct hpa *adopted = view->request->adopted;
     view->named = view->foreign = NULL;
     const struct scale_policy *policy = view->policy;
-    struct hpa_facts facts = {.wanted = result->in_force && result->mode == POLICY_MODE_RESOURCES};
+    /* The HPA stays through a sleep, in which it does nothing, so that it scales whoever wakes the target. */
+    struct hpa_facts facts = {.wanted = result->in_force && policy_mode(policy) == POLICY_MODE_RESOURCES};
     SNAPSHOT_EACH (struct hpa, hpa, &view->hpas) {
         bool has_name = text_equal(hpa->meta.name, policy->meta.name);
+        if (*policy->adopted_uid && text_equal(hpa->meta.owner.uid, policy->adopted_uid)) continue;
         if (hpa_is_owned_by(hpa, policy) || (adopted && text_equal(hpa->meta.name, adopted->meta.name))) {
             facts.ours++;
             if (has_name) view->named = hpa;
@@ -107,6 +109,12 @@ static void report_conflict(struct hpa_view *view, struct reconcile_result *resu
             &view->arena,
             "HPA %s belongs to an earlier ScalePolicy of this name; wait for Kubernetes to remove it, or delete it",
             hpa->meta.name);
+    else if (text_equal(hpa->meta.owner.kind, "ScaledObject"))
+        message = arena_printf(&view->arena,
+                               "HPA %s, which belongs to ScaledObject %s, scales the same target; take over from KEDA "
+                               "with: %s scale %s/%s -n %s --adopt",
+                               hpa->meta.name, hpa->meta.owner.name, program_name(), result->target->resource->plural,
+                               target->name, hpa->meta.namespace);
     else if (*hpa->meta.owner.uid)
         message =
             arena_printf(&view->arena, "HPA %s, which belongs to %s %s, scales the same target; remove that first",

@@ -29,6 +29,7 @@ struct reconcile_request {
     int64_t expected;          /* the count that we last wrote or saw, or REPLICAS_UNKNOWN */
     bool names_manager;        /* fill changed_by whatever the count is */
     bool asleep;               /* we may have put the target to sleep */
+    bool unattended;           /* no controller runs, so none would end a sleep */
     struct cache *vpas;        /* or NULL, to list them if they are needed */
     const struct hpa *adopted; /* one that the policy takes over, or NULL */
 };
@@ -42,9 +43,10 @@ void policy_problem_set(struct policy_problem *problem, const char *reason, cons
 void policy_problem_clear(struct policy_problem *problem);
 
 struct reconcile_result {
-    enum policy_mode mode;
-    struct load_rules rules;
-    bool in_force; /* the policy may set replicas, or own an HPA */
+    enum policy_mode mode;   /* fixed, whatever the policy's own, during a sleep that no connection can end */
+    struct load_rules rules; /* with the bounds of the moment */
+    int64_t bounds_until;    /* the Unix time at which those may change, or TIME_NEVER */
+    bool in_force;           /* the policy may set replicas, or own an HPA */
     bool frozen;
     bool incomplete; /* a request failed, so it should be repeated */
     struct policy_problem problem;
@@ -54,6 +56,7 @@ struct reconcile_result {
     const struct workload *target; /* NULL if it was not found */
     struct replica_counts counts;
     struct short_text changed_by;      /* the manager behind a count other than the expected one */
+    bool changed_through_scale;        /* that manager wrote to /scale, as an HPA does */
     bool counts_pods;                  /* the result depends on the target's pods */
     struct scrape_endpoints endpoints; /* of the ready pods, for a policy that scrapes */
     bool doubts_port;                  /* the template lacks the port to scrape, and there is no pod to tell by */
@@ -63,6 +66,12 @@ struct reconcile_result {
 void reconcile_result_release(struct reconcile_result *result);
 /* Takes the policy out of force. The first cause is the one reported. */
 void reconcile_refuse(struct reconcile_result *result, const char *reason, const char *message);
+
+/* Whether the count is zero for a time, whatever the load is. */
+static inline bool reconcile_holds_asleep(const struct reconcile_result *result) {
+    return result->in_force && result->mode == POLICY_MODE_FIXED && result->rules.min == 0 &&
+           result->bounds_until != TIME_NEVER;
+}
 
 static inline struct scale_target scale_target_of(const struct workload *workload) {
     return (struct scale_target){

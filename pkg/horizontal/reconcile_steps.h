@@ -6,6 +6,8 @@
 typedef bool reconcile_step(const struct reconciler *reconciler, const struct reconcile_request *request,
                             struct reconcile_result *result, struct error *err);
 
+/* Lays the schedules and the override over the rules. */
+void reconcile_bounds(const struct reconcile_request *request, struct reconcile_result *result);
 /* Sets hpa_action, and takes the policy out of force if somebody else's HPA is in the way. */
 reconcile_step reconcile_hpas;
 /* Counts the ready pods of the target, and checks that its pods have what the policy measures. */

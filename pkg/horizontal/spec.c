@@ -81,16 +81,20 @@ static bool check_load(const struct load_spec *load, struct error *err) {
                      SMALLEST_TARGET);
 }
 
+static bool can_wake(const struct scale_policy *policy) {
+    VEC_EACH (load, &policy->loads)
+        if (text_empty(load->goal) && !load_source_of(load)->reads_pods) return true;
+    return !text_empty(policy->wake_service);
+}
+
 static bool check_loads(const struct scale_policy *policy, const struct load_rules *rules, struct error *err) {
-    bool can_wake = rules->min > 0 || rules->needs_route;
-    VEC_EACH (load, &policy->loads) {
+    VEC_EACH (load, &policy->loads)
         if (!check_load(load, err))
             return policy->loads.len > 1 && error_wrap(err, "load %d", (int)(load - policy->loads.items) + 1);
-        can_wake = can_wake || (text_empty(load->goal) && !load_source_of(load)->reads_pods);
-    }
-    return can_wake || error_set(err, ERROR_INVALID,
-                                 "this policy could reach zero but never wake, since zero pods leave nothing to "
-                                 "scrape; give --min 1 or --wake-service");
+    return rules->min > 0 || can_wake(policy) ||
+           error_set(err, ERROR_INVALID,
+                     "this policy could reach zero but never wake, since zero pods leave nothing to "
+                     "scrape; give --min 1 or --wake-service");
 }
 
 static bool check_trust(const struct scale_policy *policy, const struct settings *settings, struct error *err) {
@@ -156,8 +160,25 @@ bool policy_resolve(const struct scale_policy *policy, const struct settings *se
                                                                   : resolve_resources(policy, rules, err));
 }
 
+static int64_t own_minimum(const struct scale_policy *policy) {
+    return policy->min >= 0 ? policy->min : policy->has_load ? 0 : 1;
+}
+
+bool policy_timetable(const struct scale_policy *policy, const struct settings *settings, struct timetable *timetable,
+                      struct error *err) {
+    enum policy_mode mode = policy_mode(policy);
+    bool is_fixed = mode == POLICY_MODE_FIXED;
+    bool may_idle = is_fixed || (mode == POLICY_MODE_LOAD && settings->enable_scale_to_zero && can_wake(policy));
+    *timetable = (struct timetable){
+        .own = {.min = own_minimum(policy), .max = is_fixed || policy->max > 0 ? policy->max : BOUND_UNSET},
+        .least = may_idle ? 0 : 1,
+        .is_fixed = is_fixed};
+    bool ok = override_parse(policy->override, &timetable->override, err);
+    return timetable_add(timetable, &policy->schedules, err) && ok;
+}
+
 static void add_bounds(struct buf *out, const struct scale_policy *policy) {
-    int64_t min = policy->min >= 0 ? policy->min : policy->has_load ? 0 : 1;
+    int64_t min = own_minimum(policy);
     if (policy_mode(policy) == POLICY_MODE_FIXED)
         buf_printf(out, "fixed at %ld replica%s", min, plural(min));
     else if (policy->max > 0)
@@ -182,5 +203,7 @@ const char *policy_text(struct arena *arena, const struct scale_policy *policy) 
         buf_printf(&text, " %s %s %s", joint, resource_name(r), resource_goal_text(r, &goal).text);
         joint = "and";
     }
+    if (policy->schedules.len)
+        buf_printf(&text, ", with %zu schedule%s", policy->schedules.len, plural((int64_t)policy->schedules.len));
     return arena_take(arena, &text);
 }

@@ -1,6 +1,6 @@
 /* What a ScalePolicy's spec means under the settings in force. */
 #pragma once
-#include "model/replicas/rules.h"
+#include "model/replicas/timetable.h"
 #include "objects/scale_policy.h"
 #include "settings/settings.h"
 
@@ -22,6 +22,11 @@ struct load_rules rules_of_settings(const struct settings *settings);
  * with ERROR_FORBIDDEN if the namespace may not do what the policy asks. */
 bool policy_resolve(const struct scale_policy *policy, const struct settings *settings, struct load_rules *rules,
                     struct error *err);
+
+/* The policy's bounds at any time. It fails with ERROR_INVALID for a schedule or an override that cannot be read, and
+ * then holds all the others. The policy must outlive it. */
+bool policy_timetable(const struct scale_policy *policy, const struct settings *settings, struct timetable *timetable,
+                      struct error *err);
 
 /* One of the two is set, and the other is 0. */
 struct resource_goal {

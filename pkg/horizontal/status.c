@@ -37,6 +37,9 @@ struct status_draft status_draft_start(const struct reconcile_result *result, co
         &draft, problem->reason ? (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message}
                                 : (struct condition){POLICY_READY, CONDITION_TRUE, "InForce", doings[result->mode]});
     status_draft_condition(&draft, describe_running(result, policy, arena));
+    if (reconcile_holds_asleep(result))
+        status_draft_condition(&draft, (struct condition){POLICY_ACTIVE, CONDITION_FALSE, limit_name(LIMIT_ASLEEP),
+                                                          "a schedule or an override keeps the target at zero"});
     return draft;
 }
 

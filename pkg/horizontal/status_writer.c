@@ -88,6 +88,14 @@ static void describe_problems(const struct policy_state *state, struct status_dr
                                   "the audit log records a name)"
                                 : "");
         status_draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, "ReplicasConflict", message});
+    } else if (state->result.in_force && state->result.mode == POLICY_MODE_RESOURCES && *state->guard.manager.text &&
+               scale_guard_is_spent(&state->guard, now)) {
+        const char *message = arena_printf(draft->arena,
+                                           "%s keeps resetting the replicas that the HPA sets, %d times or more in ten "
+                                           "minutes; make it leave spec.replicas alone",
+                                           state->guard.manager.text, SCALE_MAX_RESTORES);
+        status_draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, "ReplicasConflict", message});
+        policy_state_schedule(state, state->guard.restores[0] + SCALE_RESTORE_PERIOD);
     }
 }
 

@@ -81,9 +81,16 @@ static bool sets_replicas(const struct json *entry) {
     return json_at(entry, "fieldsV1.f:spec.f:replicas") || text_equal(json_text(entry, "subresource"), "scale");
 }
 
-const char *scale_manager(const struct json *object) {
+static const struct json *last_writer(const struct json *object) {
     const struct json *latest = NULL;
     JSON_EACH (entry, json_at(object, "metadata.managedFields"))
         if (sets_replicas(entry) && (!latest || json_time(entry, "time") >= json_time(latest, "time"))) latest = entry;
-    return json_text(latest, "manager");
+    return latest;
+}
+
+const char *scale_manager(const struct json *object) { return json_text(last_writer(object), "manager"); }
+
+bool scale_was_written(const struct json *object) {
+    const struct json *writer = last_writer(object);
+    return !writer || text_equal(json_text(writer, "subresource"), "scale");
 }

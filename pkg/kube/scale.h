@@ -36,3 +36,5 @@ bool scale_up_from_zero(struct kube *kube, const struct scale_target *target, in
 /* The field manager that last set the replicas of this whole object, or "" if it does not say, as after any
  * write of zero through /scale. */
 const char *scale_manager(const struct json *object);
+/* Whether that write went through /scale, or may have. */
+bool scale_was_written(const struct json *object);

@@ -10,8 +10,10 @@ void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int6
 
 static bool is_recent(int64_t moment, int64_t now) { return moment && now - moment < SCALE_RESTORE_PERIOD; }
 
+bool scale_guard_is_spent(const struct scale_guard *guard, int64_t now) { return is_recent(guard->restores[0], now); }
+
 bool scale_guard_allows(const struct scale_guard *guard, int64_t now) {
-    return !guard->reset_at || !is_recent(guard->restores[0], now);
+    return !guard->reset_at || !scale_guard_is_spent(guard, now);
 }
 
 void scale_guard_note_write(struct scale_guard *guard, int64_t now) {

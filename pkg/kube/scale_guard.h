@@ -15,7 +15,9 @@ struct scale_guard {
 };
 /* The count changed without us. Our own commands write under our manager's name, and do not count. */
 void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int64_t now);
+/* Whether the last ten minutes have had all their restores. */
+bool scale_guard_is_spent(const struct scale_guard *guard, int64_t now);
 bool scale_guard_allows(const struct scale_guard *guard, int64_t now);
 void scale_guard_note_write(struct scale_guard *guard, int64_t now);
-/* Counts one that an earlier process made. Its time may be from before the clock began. */
+/* Counts one that an HPA or an earlier process made. Its time may be from before the clock began. */
 void scale_guard_add_restore(struct scale_guard *guard, int64_t time);

@@ -26,6 +26,7 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     JSON_EACH (schedule, json_get(spec, "schedules"))
         *VEC_PUSH(arena, &policy->schedules) = json_copy(arena, schedule, "");
     policy->override = arena_text(arena, annotation_of(object, POLICY_OVERRIDE_ANNOTATION));
+    policy->adopted_uid = arena_text(arena, annotation_of(object, POLICY_ADOPTED_UID_ANNOTATION));
     RESOURCE_EACH (r) policy->resources[r] = json_copy(arena, spec, resource_name(r));
     policy->behavior = behavior ? json_format(arena, "%p", (const void *)behavior) : "";
     policy->has_load = load != NULL;

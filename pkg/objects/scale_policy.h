@@ -19,10 +19,13 @@ struct load_spec {
     enum resource resource; /* Means nothing without a goal. */
 };
 
-enum { POLICY_MAX_LOADS = 10, POLICY_MAX_SCHEDULES = 32 };
+enum { POLICY_MAX_LOADS = 10 };
 
 /* Bounds that expire. They are kept out of the spec, which a deploy tool would put back. */
 #define POLICY_OVERRIDE_ANNOTATION "kubectl-autoscale.dev/override"
+/* The uid and the manifest of the ScaledObject that the policy took over. The HPA of that one is no rival. */
+#define POLICY_ADOPTED_UID_ANNOTATION "kubectl-autoscale.dev/adopted-uid"
+#define POLICY_ADOPTED_FROM_ANNOTATION "kubectl-autoscale.dev/adopted-from"
 
 struct scale_policy {
     struct record meta;
@@ -30,7 +33,7 @@ struct scale_policy {
     int64_t min, max;
     bool paused;
     text_list schedules;
-    const char *override; /* the annotation's text */
+    const char *override, *adopted_uid; /* the annotations */
 
     const char *resources[RESOURCE_COUNT]; /* "70%" or a quantity */
     const char *behavior;                  /* JSON */
@@ -51,6 +54,17 @@ struct cache_source scale_policy_source(const char *namespace);
 
 static inline bool policy_names_a_resource(const struct scale_policy *policy) {
     return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
+}
+
+/* Whether it has a schedule, or an override, which may have expired. */
+static inline bool policy_is_timed(const struct scale_policy *policy) {
+    return policy->schedules.len || !text_empty(policy->override);
+}
+
+/* Whether two records of one policy ask for the same. Annotations do not count toward the generation. */
+static inline bool policy_asks_the_same(const struct scale_policy *a, const struct scale_policy *b) {
+    return a->meta.generation == b->meta.generation && text_equal(a->override, b->override) &&
+           text_equal(a->adopted_uid, b->adopted_uid);
 }
 
 enum policy_mode { POLICY_MODE_FIXED, POLICY_MODE_RESOURCES, POLICY_MODE_LOAD };

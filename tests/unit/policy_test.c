@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "expect.h"
 #include "horizontal/asleep.h"
+#include "horizontal/reconcile_steps.h"
 #include "horizontal/status.h"
 #include "json/writer.h"
 #include "json/yaml.h"
@@ -211,6 +212,70 @@ TEST(a_stored_policy_opens_whole) {
     assert_true(json_equal(yaml(arena_take(&arena, &status)), json_get(yaml(stored_text("scale-policy")), "status")));
 }
 
+/* Every shape of spec that the first release's CRD took, with the kind and the bounds that it gave them. */
+TEST(the_specs_of_the_first_release_keep_their_meaning) {
+    static const struct {
+        const char *spec;
+        enum policy_mode mode;
+        int64_t min, max;
+        const char *text;
+    } cases[] = {
+        {"maxReplicas: 1", POLICY_MODE_FIXED, 1, 1, "fixed at 1 replica"},
+        {"minReplicas: 0, maxReplicas: 0", POLICY_MODE_FIXED, 0, 0, "fixed at 0 replicas"},
+        {"minReplicas: 3, maxReplicas: 3, cpu: 70%", POLICY_MODE_FIXED, 3, 3, "fixed at 3 replicas"},
+        {"minReplicas: 2, maxReplicas: 2, " QUERY, POLICY_MODE_FIXED, 2, 2, "fixed at 2 replicas"},
+        {"maxReplicas: 5", POLICY_MODE_RESOURCES, 1, 5, "1 to 5 replicas on cpu 50%"},
+        {"minReplicas: 2, maxReplicas: 5, memory: 1Gi, behavior: {}", POLICY_MODE_RESOURCES, 2, 5,
+         "2 to 5 replicas on memory 1Gi"},
+        {"maxReplicas: 5, cpu: 2, memory: 80%", POLICY_MODE_RESOURCES, 1, 5, "1 to 5 replicas on cpu 2 and memory 80%"},
+        {QUERY, POLICY_MODE_LOAD, 0, 0, "0 or more replicas on load (target 1)"},
+        {"minReplicas: 0, maxReplicas: 0, " QUERY, POLICY_MODE_LOAD, 0, 0, "0 or more replicas on load (target 1)"},
+        {"minReplicas: 4, maxReplicas: 0, " SCRAPE, POLICY_MODE_LOAD, 4, 0, "4 or more replicas on load (target 1)"},
+        {"maxReplicas: 8, wakeService: web, " SCRAPE, POLICY_MODE_LOAD, 0, 8, "0 to 8 replicas on load (target 1)"},
+    };
+    struct error err;
+    const struct settings *settings = settings_build(NULL, NULL, &err);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct scale_policy *policy = policy_of(cases[i].spec);
+        struct reconcile_result result = {.mode = policy_mode(policy), .counts.replicas = 1};
+        assert_true(policy_resolve(policy, settings, &result.rules, &err));
+        reconcile_bounds(&(struct reconcile_request){.policy = policy, .settings = settings}, &result);
+        expect_row(cases[i].spec, result.mode == cases[i].mode && result.rules.min == cases[i].min &&
+                                      result.rules.max == cases[i].max && !result.rules.sleeps &&
+                                      result.bounds_until == TIME_NEVER && policy->loads.len == policy->has_load);
+        assert_string_equal(policy_text(&arena, policy), cases[i].text);
+        record_release(policy);
+    }
+    settings_release(settings);
+}
+
+TEST(sleep_waits_for_a_thaw_a_controller_and_schedules_that_can_be_read) {
+    static const struct {
+        const char *schedules;
+        bool frozen, unattended;
+        int64_t min, max;
+    } cases[] = {
+        {"UTC max=0", .min = 0, .max = 1},
+        {"UTC max=0", .frozen = true, .min = 2, .max = 5},
+        {"UTC max=0", .unattended = true, .min = 2, .max = 5},
+        {"UTC max=0, Atlantis min=4", .min = 7, .max = 7},
+    };
+    const struct settings *settings = settings_build(NULL, NULL, &(struct error){0});
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct scale_policy *policy =
+            policy_of(arena_printf(&arena, "minReplicas: 2, maxReplicas: 5, schedules: [%s]", cases[i].schedules));
+        struct reconcile_result result = {.frozen = cases[i].frozen, .counts.replicas = 7};
+        reconcile_bounds(
+            &(struct reconcile_request){.policy = policy, .settings = settings, .unattended = cases[i].unattended},
+            &result);
+        expect_row(cases[i].schedules, result.rules.min == cases[i].min && result.rules.max == cases[i].max &&
+                                           result.rules.sleeps == (cases[i].min == 0));
+        reconcile_result_release(&result);
+        record_release(policy);
+    }
+    settings_release(settings);
+}
+
 TEST(a_stored_memory_opens_whole) {
     struct scale_policy *policy = stored_policy();
     struct asleep asleep = {0};
@@ -256,6 +321,8 @@ int main(void) {
         cmocka_unit_test(the_spec_wins_over_the_settings),
         cmocka_unit_test(drift_is_judged_by_value),
         cmocka_unit_test(a_stored_policy_opens_whole),
+        cmocka_unit_test(the_specs_of_the_first_release_keep_their_meaning),
+        cmocka_unit_test(sleep_waits_for_a_thaw_a_controller_and_schedules_that_can_be_read),
         cmocka_unit_test(a_stored_memory_opens_whole),
         cmocka_unit_test(an_outdated_memory_wakes_nothing_and_loses_nothing),
         cmocka_unit_test(a_status_is_rewritten_only_when_it_matters),

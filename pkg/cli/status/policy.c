@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/program.h"
 #include "base/timestamp.h"
+#include "cli/status/schedule.h"
 #include "cli/status/unattended.h"
 #include "cli/targets.h"
 #include "horizontal/presence.h"
@@ -84,6 +85,7 @@ static const char *state_of(const struct scale_policy *policy, bool neglected) {
     if (status->observed_generation != policy->meta.generation) return "Pending";
     if (ready.status == CONDITION_FALSE) return ready.reason;
     if (neglected) return policy_mode(policy) == POLICY_MODE_LOAD && status->replicas == 0 ? "Sleeping" : "Unattended";
+    if (condition_is(active, CONDITION_FALSE, limit_name(LIMIT_ASLEEP)) && status->replicas == 0) return "Sleeping";
     if (policy_mode(policy) != POLICY_MODE_LOAD) return policy_mode(policy) == POLICY_MODE_FIXED ? "Fixed" : "Scaling";
     if (conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
     if (status->replicas == 0) return "Sleeping";
@@ -99,7 +101,8 @@ static const char *problem_of(const struct status_report *report, const struct s
         struct condition condition = conditions_get(&policy->status.conditions, vital[i]);
         if (condition.status == CONDITION_FALSE) return arena_text(report->arena, condition.message);
     }
-    if (policy_mode(policy) == POLICY_MODE_RESOURCES && policy->status.replicas == 0)
+    if (policy_mode(policy) == POLICY_MODE_RESOURCES && policy->status.replicas == 0 &&
+        !policy_status_is_asleep(&policy->status))
         return arena_printf(report->arena, "an HPA ignores a workload at zero; bring it up with: %s scale %s --wake",
                             program_name(), target_short_name(report->arena, policy->target.kind, policy->target.name));
     return NULL;
@@ -144,6 +147,7 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
                                                      (const void *)json_get(object, "status"))};
     explain(&(struct policy_explanation){.item = item, .arena = arena, .now = clock_wall(), .unattended = unattended},
             policy);
+    status_add_schedule(report, policy, item);
     record_release(stored);
     return true;
 }

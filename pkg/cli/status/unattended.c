@@ -57,10 +57,11 @@ static const char *consequence(const struct inspector *inspector, const struct s
                             NO_CONTROLLER "nothing wakes it, and Service %s refuses connections; "
                                           "bring it up with: %s --wake",
                             policy->wake_service, command);
-    if (result->mode == POLICY_MODE_LOAD && replicas == 0)
+    if ((result->mode == POLICY_MODE_LOAD || result->bounds_until != TIME_NEVER) && replicas == 0)
         return arena_printf(arena, NO_CONTROLLER "nothing wakes it; bring it up with: %s --wake", command);
     if (result->mode == POLICY_MODE_LOAD) return NO_CONTROLLER "nothing follows the load";
     if (result->incomplete) return NULL;
+    if (result->bounds_until != TIME_NEVER) return NO_CONTROLLER "its bounds do not change with the time";
     if (result->mode == POLICY_MODE_FIXED && replicas != result->rules.min)
         return arena_printf(arena, NO_CONTROLLER "the count that %s set stays; restore it with: %s --resume",
                             text_or(result->changed_by.text, SCALE_UNNAMED_MANAGER), command);
