@@ -1,6 +1,7 @@
-# Policies that own an HPA or hold a fixed count.
+# Policies that own an HPA or hold a fixed count, bounds that change with the time, and taking over from KEDA.
 load lib/all
-load lib/horizontal
+load lib/wake
+load lib/keda
 
 setup_file() {
   cluster_up kubelet metrics
@@ -147,6 +148,117 @@ start_engine() { start_controller --engines horizontal -n "$NS" "$@"; }
   ka scale deploy/web --min 2 --max 2
   eventually condition_is scalepolicy/web Ready True
   replicas_are web 2
+}
+
+@test "a manager that resets the replicas under an HPA is named, and the HPA's own writes are not" {
+  set_usage web total-cpu=320m
+  add_deployment web 1
+  start_engine
+  ka scale deploy/web --min 2 --max 8 --cpu 70% --behavior '{scaleUp: {policies: [{type: Pods, value: 8, periodSeconds: 1}]}}'
+  eventually field_is scalepolicy/web .status.replicas 5
+  not has_event ReplicasReset
+  # The HPA may undo a reset before the controller has seen who made it.
+  reset_is_named() {
+    ! field_is scalepolicy/web .status.replicas 5 || set_replicas_as tree-syncer web 3
+    condition_is scalepolicy/web Ready False ReplicasConflict
+  }
+  eventually reset_is_named
+  says 'tree-syncer keeps resetting the replicas that the HPA sets' ka status deploy/web
+  eventually replicas_are web 5
+}
+
+counts_are() { field_is deploy '[.items[].spec.replicas] | join(" ")' "$*"; } # in order of name
+
+# bats test_tags=tsan
+@test "schedules and overrides bound each kind of policy, through a restart and a sync" {
+  local name window
+  # It is open now, and for the next hour or more, in a zone that is not the machine's.
+  window="$(TZ=Asia/Kathmandu date -d '-1 hour' +%H:00)-$(TZ=Asia/Kathmandu date -d '+2 hours' +%H:00) Asia/Kathmandu"
+  for name in fixed hpa load; do add_deployment "$name" 2; done
+  add_policy fixed "{minReplicas: 2, maxReplicas: 2, schedules: [\"$window min=3\"]}"
+  add_policy hpa "{minReplicas: 2, maxReplicas: 9, schedules: [\"$window min=3 max=3\"]}"
+  add_policy load "{maxReplicas: 9, load: {target: 1, query: \"q\"}, schedules: [\"$window min=3 max=3\"]}"
+  local settings=(--configmap "$NS/settings")
+  create configmap '{"metadata": {"name": "settings"}, "data": {"engines": "horizontal"}}'
+  start_controller -n "$NS" "${settings[@]}" --prometheus-address http://127.0.0.1:1
+  eventually counts_are 3 3 3
+  eventually field_is scalepolicy '[.items[].status.mode]' '["Fixed","Resources","Load"]'
+  eventually says 'horizontal: last pass' ka status "${settings[@]}"
+  run -0 ka status deploy/hpa "${settings[@]}"
+  assert_matches "$output" 'min=3 max=3 \(in force\).*Now +3 replicas.*Next +2 to 9 replicas from .*:00 Asia/Kathmandu, in [12]h'
+
+  ka scale deploy --all --max 0 --for 1h "${settings[@]}"
+  eventually counts_are 0 0 0
+  eventually says Sleeping ka status deploy/hpa --check "${settings[@]}"
+  field scalepolicy '.items[] | {apiVersion: "kubectl-autoscale.dev/v1alpha1", kind: "ScalePolicy",
+    metadata: {name: .metadata.name}, spec: (.spec | .minReplicas = 2)}' |
+    kubectl apply --server-side --force-conflicts --field-manager syncer -f -
+  kill_controller
+  start_controller -n "$NS" "${settings[@]}" --prometheus-address http://127.0.0.1:1
+  eventually field_is scalepolicy/load '[.status.observedGeneration, .status.replicas]' '[2,0]'
+  counts_are 0 0 0
+
+  # Nothing but the controller's own timer ends these.
+  ka scale deploy --all --max 0 --for 2s "${settings[@]}"
+  eventually counts_are 3 3 3
+  ka scale deploy --all --min 5 --for 3s "${settings[@]}"
+  eventually says 'from 3 to 5' field event '.items[] | select(.involvedObject.name == "load").message'
+  eventually counts_are 3 3 3
+  field_is hpa/hpa '[.spec.minReplicas, .spec.maxReplicas]' '[3,3]'
+
+  ka scale deploy/fixed deploy/load --schedule "$window max=0" "${settings[@]}"
+  eventually condition_is scalepolicy/fixed Active False Asleep
+  delete scalepolicy/fixed
+  eventually counts_are 1 3 0
+
+  # An engine that is turned off leaves nothing asleep, and no HPA at the bounds of a window.
+  ka reconfigure engines=vertical "${settings[@]}"
+  eventually replicas_are load 1
+  eventually field_is hpa/hpa '[.spec.minReplicas, .spec.maxReplicas]' '[2,9]'
+}
+
+@test "a workload that a schedule has put to sleep still answers through its wake service" {
+  add_sleeper web . . '.minReplicas = 2 | .maxReplicas = 4 | .schedules = ["daily UTC max=0"]'
+  start_waker
+  eventually condition_is scalepolicy/web Wakeable True RoutePublished
+  replicas_are web 0
+  run -0 fetch "http://$NODE_IP:$(door_of web)/"
+  assert_eq "$output" "$(pods_of web)"
+  replicas_are web 1
+  ka scale deploy/web --schedule ''
+  eventually replicas_are web 2
+}
+
+@test "a ScaledObject is adopted under load, and the count never dips" {
+  prometheus_up
+  set_series "queue{name=\"$NS\"}" 100
+  add_deployment web 1
+  add_scaled_object web "queue{name='$NS'}" 20
+  eventually replicas_are web 5
+  spawn counts kubectl get deploy/web --watch -o 'jsonpath={.spec.replicas}{"\n"}'
+  eventually logged counts '^5$'
+  local settings=(--configmap "$NS/settings")
+  says 'nothing would scale in KEDA' ka scale deploy/web --adopt "${settings[@]}"
+
+  start_engine "${settings[@]}" --prometheus-address "$PROMETHEUS_URL" --stable-window 6s
+  eventually says 'horizontal: last pass' ka status "${settings[@]}"
+  run -0 ka scale deploy/web --adopt "${settings[@]}" --dry-run=client -o yaml
+  assert_contains "$output" 'targetUtilizationPercentage: 100'
+  run -1 ka scale deploy/web --adopt "${settings[@]}" --query 'vector(0)' --target 20 --timeout 2s
+  assert_contains "$output" 'KEDA goes on scaling'
+  is_gone scalepolicy/web
+  ka scale deploy/web --adopt "${settings[@]}"
+  eventually is_gone "$(scaled_objects)/web"
+  is_gone hpa/keda-hpa-web
+  field_is scalepolicy/web .status.desiredReplicas 5
+
+  # The stable average takes a whole window to get there, and from then on the policy is free to shrink.
+  set_series "queue{name=\"$NS\"}" 141
+  eventually replicas_are web 8
+  eventually logged counts '^8$'
+  grep -x '[0-9]*' "$LAB/counts.log" | sort -cn
+  stop counts
+  stop prometheus
 }
 
 @test "a write that fails is reported and repeated, and one whose answer is lost is not taken for another's" {

@@ -62,6 +62,17 @@ setup() { use_namespace; }
   says 'remove that column' ka scale --simulate -f <(echo second,value,ready && seq -f %g,70,20 0 15 600) --target 10
 }
 
+@test "--simulate follows schedules by the trace's dates, on a system with no time zone files" {
+  local trace=$BATS_TEST_TMPDIR/trace.csv
+  # The night in which Berlin's clocks go forward is seven hours long.
+  printf '%s\n' time,value 2027-03-27T20:00:00Z,10 2027-03-28T07:59:59Z,10 >"$trace"
+  run -0 unshare -m sh -c 'mount -t tmpfs none /usr/share/zoneinfo && exec "$@"' - "$BINARY" scale --simulate -f "$trace" \
+    --target 100 -o json --schedule '22:00-06:00 Europe/Berlin max=0' --schedule 'Sun 08:00-09:00 Europe/Berlin min=5'
+  assert_json "$output" '.zeroSeconds == 7 * 3600 and .mostPods == 5 and (.podHours - 9 | fabs) < 0.01'
+  run -2 ka scale --simulate -f <(printf '%s\n' second,value 0,1) --target 1 --schedule 'UTC min=1'
+  assert_contains "$output" 'needs a trace with dates'
+}
+
 @test "--replicas needs no CRD, and a policy names the command that installs it" {
   add_deployment web 1
   forget_requests
@@ -134,6 +145,31 @@ setup() { use_namespace; }
   says 'ScalePolicy web (2 to 9 replicas on memory 512Mi) will undo this' ka scale deploy/web --replicas 1
 }
 
+@test "loads and schedules may be repeated, and no other flag is dropped in silence" {
+  install_policy_crd
+  add_deployment web 1
+  run -0 ka scale deploy/web --query a --target 1 --scrape 80 --metric m --rate --target 2 --cpu 70% --max 8 --max 9
+  assert_matches "$output" '--max is given twice.*0 to 9 replicas on load \(target 1\) and load \(target 2\) and cpu 70%'
+  field_is scalepolicy/web .spec.load \
+    '{"additional":[{"scrape":{"metric":"m","port":80,"rate":true},"target":2}],"query":"a","target":1}'
+  says 'the policy has 2 loads' ka scale deploy/web --target 3
+  says 'load (target 2) and cpu 60%' ka scale deploy/web --cpu 60%
+  says 'give way to the 1 on the command line' ka scale deploy/web --query b --target 4 --cpu ''
+  field_is scalepolicy/web '[.spec.load, .spec.cpu]' '[{"query":"b","target":4},null]'
+  says 'no longer follows its load' ka scale deploy/web --min 1 --cpu 70%
+  says 'is given twice' ka status -n a -n "$NS"
+
+  add_deployment office 2
+  says 'fixed at 2 replicas, with 2 schedules' ka scale deploy/office --schedule 'UTC min=3' --schedule 'daily UTC min=4'
+  replicas_are office 4
+  run -0 ka scale deploy/office --schedule 'UTC max=0'
+  assert_matches "$output" "'UTC min=3' is replaced.*nothing is put to sleep"
+  replicas_are office 2
+  says 'its bounds do not change with the time' ka status deploy/office
+  ka scale deploy/office --schedule ''
+  field_is scalepolicy/office .spec.schedules null
+}
+
 @test "--wake, --pause and --off leave nothing at zero" {
   install_policy_crd
   add_deployment web 0
@@ -180,9 +216,12 @@ setup() { use_namespace; }
   eventually says web- pods_of web
   refused 1 'no port named htp to scrape; give its number, or one of: http' deploy/web --min 1 --target 5 --scrape htp --metric m
   refused 2 'no field "window"' deploy/web --max 3 --behavior '{scaleUp: {window: 1}}'
-  refused 2 'not on both' deploy/web --max 3 --cpu 70% --target 5
+  refused 2 'needs a --target of its own' deploy/web --query a --query b --target 5
   refused 2 "of the target's own pods" deploy/web --min 1 --target 5 --scrape 10.244.0.9:80/x --metric busy
   refused 2 '--min does not go with --replicas' deploy/web --replicas 3 --min 1
+  refused 2 'did you mean Europe/Berlin?' deploy/web --schedule 'Mon Berlin min=2'
+  refused 2 'as in --min 10 --for 2h' deploy/web --for 2h
+  refused 1 '--for needs one to return to' deploy/web --min 3 --for 2h
   refused 2 'say how to scale' deploy/web
   assert_eq "$(writes)" ''
 }

@@ -49,6 +49,10 @@ seed_certificate() {
 seed_quantity() { seeds 1.5Gi 250m 1e3 1h30m0.5s 2026-01-02T03:04:05.6+01:00 'https://a:b@[fd00::1]:1/p?fd00::/8,.a:1'; }
 seed_selector() { seeds 'a=1,b!=c,d in (e, f),g notin (),h,!i,a>0,a<2,x.io/y==z'; }
 seed_exposition() { seeds 'm{a="b",c!="d"}\n# TYPE m gauge\nm{a="b",e="\\"}"} 1.5e1 17\nm 2\nother NaN\n'; }
+seed_schedule() {
+  seeds 'Fri-Sun,Wed 2027-03-26..2027-04-04 22:00-02:30 Europe/Berlin min=3 max=4;max=0 until=2027-03-28T00:00:00Z' \
+    '0 8,14 * * mon-fri;*/30 18 ? * *'
+}
 seed_settings() { seeds '\0001m30s' '\0010.5' '\002true' '\003a, b' '\004250Mi' '\005A=true,B=false' '\00610.0.0.1,fd00::1'; }
 
 seed_csv() {

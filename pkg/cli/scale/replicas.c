@@ -11,7 +11,8 @@
 static void warn_of_policy(struct scale_session *session, const struct scale_target *target,
                            const struct scale_policy *policy, int64_t replicas) {
     struct arena *arena = &session->call->arena;
-    if (policy->paused || (policy_mode(policy) == POLICY_MODE_FIXED && policy->max == replicas)) return;
+    bool never_varies = policy_mode(policy) == POLICY_MODE_FIXED && !policy->schedules.len;
+    if (policy->paused || (never_varies && policy->max == replicas)) return;
     log_warning("ScalePolicy %s (%s) will undo this; to keep the count, run: %s", policy->meta.name,
                 policy_text(arena, policy),
                 replicas ? arena_printf(arena, "%s --pause", scale_advice(session, target))
@@ -34,7 +35,7 @@ static void warn_of_autoscalers(struct scale_session *session, const struct scal
     const struct scale_policy *policy = scale_find_policy(session, target);
     const struct hpa *hpa = scale_find_hpa(session, target, policy);
     const char *name = target_short_name(arena, target->resource->kind, target->name);
-    if (hpa && replicas == 0)
+    if (hpa && replicas == 0 && !(policy && policy->schedules.len))
         log_warning("HPA %s does nothing while %s is at zero; to bring it back, run: %s --wake", hpa->meta.name, name,
                     scale_advice(session, target));
     else if (hpa && !(policy && hpa_is_owned_by(hpa, policy)))
@@ -73,6 +74,12 @@ bool scale_set_replicas(struct scale_session *session, const struct scale_target
     return true;
 }
 
+static bool sleeps_now(const struct scale_session *session, const struct scale_policy *policy) {
+    struct timetable timetable;
+    policy_timetable(policy, session->call->settings, &timetable, &(struct error){0});
+    return !policy->paused && timetable_bounds(&timetable, clock_wall()).sleeps;
+}
+
 bool scale_wake(struct scale_session *session, const struct scale_target *target, struct error *err) {
     const struct wake_up request = {.namespace = target->namespace,
                                     .target = wake_up_target(target->resource, target->name)};
@@ -84,7 +91,11 @@ bool scale_wake(struct scale_session *session, const struct scale_target *target
     *VEC_PUSH(&session->call->arena, &session->scaled) = *target;
     scale_enter_namespace(session, target->namespace);
     const struct scale_policy *policy = scale_find_policy(session, target);
-    if (policy && policy_mode(policy) == POLICY_MODE_FIXED && woken) warn_of_policy(session, target, policy, 1);
+    if (policy && woken && sleeps_now(session, policy))
+        log_warning("a maximum of 0 will put it back to sleep; to keep it up, run: %s --min 1 --for 1h",
+                    scale_advice(session, target));
+    else if (policy && woken && policy_mode(policy) == POLICY_MODE_FIXED)
+        warn_of_policy(session, target, policy, 1);
     record_release(policy);
     withdraw_dead_routes(session, target);
     return true;

@@ -10,8 +10,10 @@ struct scale_options {
     int64_t replicas, current_replicas, timeout;
     bool wait, all;
     int64_t min, max, fallback;
+    text_list schedules;
+    int64_t lasts; /* --for */
     const char *cpu, *memory, *behavior;
-    double target;
+    double target; /* Of flags that are repeated, these hold the last. */
     const char *query, *scrape, *metric, *wake_service;
     bool rate, adopt;
     bool wake, pause, resume, off;
@@ -26,7 +28,6 @@ struct scale_session {
     struct invocation *call;
     const struct scale_options *options;
     struct kube *kube;
-    const char *spec_patch; /* what the flags change in a policy's spec */
 
     const char *namespace; /* of the reconciler's caches */
     struct reconciler reconciler;
@@ -85,8 +86,29 @@ scale_action scale_set_replicas, scale_wake;
 void scale_wait(struct scale_session *session);
 
 /* spec.c */
-/* The merge patch that the flags stand for. Returns NULL with ERROR_USAGE. */
-const char *scale_spec_patch(struct invocation *call, struct error *err);
+/* The merge patch that the flags stand for, on a spec that may be NULL. Returns NULL with ERROR_USAGE. */
+const char *scale_spec_patch(struct invocation *call, const struct json *spec, struct error *err);
+/* Those of --schedule that are not empty. */
+text_list scale_schedules(struct invocation *call);
+
+/* loads.c */
+/* Appends, as members of a merge patch for spec.load, the sources and targets on the line. */
+bool scale_write_loads(struct buf *out, struct invocation *call, const struct json *spec, struct error *err);
+
+/* takeover.c, in the order of its steps */
+/* The ScaledObject for the target, or NULL. */
+const struct json *takeover_find(struct scale_session *session, const struct scale_target *target);
+/* The fields of a spec that gives the same counts, as a JSON object; or NULL. */
+const char *takeover_translate(struct scale_session *session, const struct json *scaled_object, struct error *err);
+/* What would make the ScaledObject again. */
+const char *takeover_manifest(struct arena *arena, const struct json *scaled_object);
+/* Fails if nothing would carry the policy out. */
+bool takeover_check(const struct scale_session *session, const struct scale_policy *policy, struct error *err);
+/* Waits until the controller reads the stored policy's loads. */
+bool takeover_try(struct scale_session *session, const struct json *scaled_object, const struct scale_policy *policy,
+                  struct error *err);
+/* Deletes the ScaledObject and its HPA. */
+bool takeover_finish(struct scale_session *session, const struct json *scaled_object, struct error *err);
 
 /* policy.c */
 scale_action scale_write_policy;

@@ -105,13 +105,14 @@ static void warn_of_long_steps(const struct trace *trace) {
                     "counts are too low; remove that column to let each value last until the next");
 }
 
-static void run(struct invocation *call, const struct trace *trace) {
+static void run(struct invocation *call, const struct trace *trace, const struct timetable *timetable) {
     const struct scale_options *options = call->options;
     struct simulation_printer printer = {.target = options->target, .seconds = simulation_seconds(trace)};
     printer.columns = (size_t)MIN(printer.seconds, COLUMNS);
     for (size_t i = 0; i < COLUMNS; i++) printer.load[i] = printer.ready[i] = NAN;
     struct simulation simulation = {trace, rules_of_settings(call->settings), options->startup_time,
                                     call->output == OUTPUT_CSV ? print_tick : plot_second, &printer};
+    simulation.timetable = timetable->len ? timetable : NULL;
     simulation.rules.target = options->target;
     simulation.rules.min = options->min;
     simulation.rules.max = options->max;
@@ -133,10 +134,15 @@ bool scale_simulate(struct invocation *call, struct error *err) {
         return error_set(err, ERROR_USAGE,
                          "--simulate needs a trace and the load that one pod can carry: -f trace.csv --target X");
     if (options->startup_time > TIME_HOUR) return error_set(err, ERROR_USAGE, "--startup-time can be at most 1h");
+    const text_list schedules = scale_schedules(call);
+    struct timetable timetable = {.own = {.min = options->min, .max = options->max ? options->max : BOUND_UNSET}};
     struct trace trace = {0};
-    bool ok = trace_read(&trace, options->file, err);
+    bool ok = timetable_add(&timetable, &schedules, err) && trace_read(&trace, options->file, err);
+    if (ok && schedules.len && !trace.has_dates)
+        ok = error_set(err, ERROR_USAGE,
+                       "--schedule needs a trace with dates or Unix times, and this one counts seconds");
     if (ok) warn_of_long_steps(&trace);
-    if (ok) run(call, &trace);
+    if (ok) run(call, &trace, &timetable);
     trace_release(&trace);
     return ok;
 }

@@ -1,4 +1,5 @@
 /* From the policy flags of `scale` to a change of a ScalePolicy's spec. */
+#include "base/log.h"
 #include "cli/scale/session.h"
 #include "json/writer.h"
 #include "json/yaml.h"
@@ -56,35 +57,9 @@ static bool write_behavior(struct buf *out, struct arena *arena, const char *tex
     return check_behavior_fields(behavior, 0, err);
 }
 
-static void write_scrape(struct buf *out, const struct invocation *call) {
+static bool write_load(struct buf *out, struct invocation *call, const struct json *spec, struct error *err) {
     const struct scale_options *options = call->options;
-    json_write(out, "'query':null,'scrape':{");
-    if (options->scrape) {
-        struct str port, path;
-        int64_t number = 0;
-        bool has_path = str_cut(str_of(options->scrape), '/', &port, &path);
-        if (str_to_int(port, &number))
-            json_write(out, "'port':%ld", number);
-        else
-            json_write(out, "'port':%.*s", STR_ARG(port));
-        json_write(out, "'path':%s", has_path ? path.ptr - 1 : NULL);
-    }
-    write_text(out, "metric", options->metric);
-    if (invocation_has(call, "rate")) json_write(out, options->rate ? "'rate':true" : "'rate':null");
-    json_write(out, "}");
-}
-
-static bool write_load(struct buf *out, const struct invocation *call, struct error *err) {
-    const struct scale_options *options = call->options;
-    bool scrapes = options->scrape || options->metric || invocation_has(call, "rate");
-    if (scrapes && options->query)
-        return error_set(err, ERROR_USAGE,
-                         "--query reads load from Prometheus, so it does not go with --scrape, --metric or --rate");
-    if (options->scrape && options->scrape[strcspn(options->scrape, ":./")] != '/' && strpbrk(options->scrape, ":."))
-        return error_set(err, ERROR_USAGE, "--scrape takes PORT[/PATH] of the target's own pods, such as 9090/metrics");
-    if (invocation_has(call, "target")) json_write(out, "'target':%g", options->target);
-    if (options->query) json_write(out, "'scrape':null,'query':%s", options->query);
-    if (scrapes) write_scrape(out, call);
+    if (!scale_write_loads(out, call, spec, err)) return false;
     if (invocation_has(call, "fallback")) json_write(out, "'fallbackReplicas':%ld", options->fallback);
     for (const struct policy_tunable *tunable = policy_tunables; tunable < policy_tunables + POLICY_TUNABLE_COUNT;
          tunable++) {
@@ -99,23 +74,63 @@ static bool write_load(struct buf *out, const struct invocation *call, struct er
     return true;
 }
 
-/* Flags of one kind of policy turn a policy of the other kind into theirs. */
-static bool write_spec(struct buf *out, struct invocation *call, struct buf *load, struct error *err) {
+text_list scale_schedules(struct invocation *call) {
     const struct scale_options *options = call->options;
-    if (!write_load(load, call, err) || !write_goal(out, RESOURCE_CPU, options->cpu, err) ||
-        !write_goal(out, RESOURCE_MEMORY, options->memory, err) ||
-        !write_behavior(out, &call->arena, options->behavior, err))
-        return false;
-    bool on_resources = !text_empty(options->cpu) || !text_empty(options->memory) || !text_empty(options->behavior);
-    if (on_resources && (load->len || !text_empty(options->wake_service)))
-        return error_set(err, ERROR_USAGE,
-                         "a policy scales either on --cpu and --memory or on load (--target), not on both");
-    if (on_resources) json_write(out, "'load':null,'wakeService':null");
-    if (load->len) {
-        json_write(out, "'cpu':null,'memory':null,'behavior':null,'load':{");
+    text_list schedules = {0};
+    VEC_EACH (text, &options->schedules)
+        if (**text) *VEC_PUSH(&call->arena, &schedules) = *text;
+    return schedules;
+}
+
+static bool write_schedules(struct buf *out, struct invocation *call, const struct json *spec, struct error *err) {
+    if (!invocation_has(call, "schedule")) return true;
+    const text_list schedules = scale_schedules(call);
+    if (schedules.len)
+        json_write_texts(out, "schedules", &schedules);
+    else
+        json_write(out, "'schedules':null");
+    JSON_EACH (stored, schedules.len ? json_get(spec, "schedules") : NULL) {
+        bool stays = false;
+        VEC_EACH (text, &schedules) stays = stays || text_equal(*text, stored->text);
+        if (!stays) log_warning("the schedule '%s' is replaced; to keep it, give it too", stored->text);
+    }
+    return timetable_add(&(struct timetable){0}, &schedules, err);
+}
+
+static bool removes_loads(const struct invocation *call) {
+    bool removes = invocation_has(call, "query");
+    VEC_EACH (flag, &call->given)
+        if (list_contains("query,scrape,target", flag->name) && *flag->value) removes = false;
+    return removes;
+}
+
+/* Flags of one kind turn a policy of the other kind into theirs, unless it or the line has loads and resources both. */
+static void write_kind(struct buf *out, const struct invocation *call, const struct json *spec,
+                       const struct buf *load) {
+    const struct scale_options *options = call->options;
+    bool on_resources = !text_empty(options->cpu) || !text_empty(options->memory);
+    /* What is adopted was not chosen on this line, so none of its triggers gives way. */
+    bool has_both = json_get(spec, "load") && (json_get(spec, "cpu") || json_get(spec, "memory") || options->adopt);
+    bool wants_hpa = !text_empty(options->behavior) || (on_resources && !has_both);
+    if (removes_loads(call) || (wants_hpa && !load->len)) {
+        json_write(out, options->wake_service ? "'load':null" : "'load':null,'wakeService':null");
+    } else if (load->len) {
+        if (!on_resources && !has_both) json_write(out, "'cpu':null,'memory':null");
+        json_write(out, options->behavior ? "'load':{" : "'behavior':null,'load':{");
         json_write_raw(out, load->ptr);
         json_write(out, "}");
     }
+}
+
+static bool write_spec(struct buf *out, struct invocation *call, const struct json *spec, struct buf *load,
+                       struct error *err) {
+    const struct scale_options *options = call->options;
+    if (invocation_has(call, "for")) return true;
+    if ((!removes_loads(call) && !write_load(load, call, spec, err)) ||
+        !write_goal(out, RESOURCE_CPU, options->cpu, err) || !write_goal(out, RESOURCE_MEMORY, options->memory, err) ||
+        !write_behavior(out, &call->arena, options->behavior, err) || !write_schedules(out, call, spec, err))
+        return false;
+    write_kind(out, call, spec, load);
     write_text(out, "wakeService", options->wake_service);
     if (invocation_has(call, "wake-bypasses-network-policy"))
         json_write(out, options->wake_bypasses_network_policy ? "'wakeBypassesNetworkPolicy':true"
@@ -126,10 +141,10 @@ static bool write_spec(struct buf *out, struct invocation *call, struct buf *loa
     return true;
 }
 
-const char *scale_spec_patch(struct invocation *call, struct error *err) {
+const char *scale_spec_patch(struct invocation *call, const struct json *spec, struct error *err) {
     struct buf patch = {0}, load = {0};
     json_write(&patch, "{");
-    bool ok = write_spec(&patch, call, &load, err);
+    bool ok = write_spec(&patch, call, spec, &load, err);
     json_write(&patch, "}");
     buf_release(&load);
     const char *text = arena_take(&call->arena, &patch);
