@@ -95,7 +95,9 @@ TEST(cron_pairs_become_windows) {
     static const char *const cases[][3] = {
         {"30 6 * * *", "0 20 * * *", "Mon-Sun 06:30-20:00 Z"},
         {"0 22 * * FRI", "0 6 * * sat", "Fri 22:00-06:00 Z"},
-        {"0 8 * * 1-5", "0 0 * * *", "Mon-Fri 08:00-24:00 Z"},
+        {"0 8 * * 1-5", "0 0 * * 2-6", "Mon-Fri 08:00-24:00 Z"},
+        /* KEDA is active whenever an end comes before the next start, which here takes in the weekend. */
+        {"0 8 * * 1-5", "0 0 * * *", "Mon-Fri 08:00-24:00 Z; Sat-Sun Z"},
         {"0 8,14 * * 0,6", "0 12,18 * * *", "Sat-Sun 08:00-12:00 Z; Sat-Sun 14:00-18:00 Z"},
         {"0 8 * * 1", "0 18 * * 5", "Mon 08:00-24:00 Z; Tue-Thu Z; Fri 00:00-18:00 Z"},
         {"0 18 * * 5", "0 6 * * 1", "Fri 18:00-24:00 Z; Sat-Sun Z; Mon 00:00-06:00 Z"},
