@@ -62,6 +62,16 @@ enum error_kind kube_failure_kind(int code, const struct json *status) {
     return text_equal(json_text(status, "reason"), "AlreadyExists") ? ERROR_EXISTS : http_error_kind(code);
 }
 
+/* The words of the admission policy that refused a request, without the names that the server puts first; or NULL. */
+static const char *admission_refusal(struct arena *arena, const char *message) {
+    static const char before_name[] = "ValidatingAdmissionPolicy '", before_words[] = "' denied request: ";
+    const char *name = strstr(message, before_name), *words = name ? strstr(name, before_words) : NULL;
+    if (!words) return NULL;
+    name += strlen(before_name);
+    return arena_printf(arena, "refused by the admission policy %.*s: %s", (int)strcspn(name, "'"), name,
+                        words + strlen(before_words));
+}
+
 static bool explain(struct arena *arena, const struct kube_failure *failure, struct error *err) {
     if (failure->status == HTTP_UNAUTHORIZED) return explain_unauthorized(failure, err);
     const struct json *status = json_parse(arena, failure->body, err);
@@ -72,6 +82,8 @@ static bool explain(struct arena *arena, const struct kube_failure *failure, str
         err->api_missing = true;
         return false;
     }
+    const char *refusal = kind == ERROR_FORBIDDEN ? admission_refusal(arena, message) : NULL;
+    if (refusal) return error_set(err, kind, "%s", refusal);
     /* RBAC and admission refuse with the same reason. Their words choose only the hint. */
     if (kind == ERROR_FORBIDDEN && strstr(message, "User \"") && strstr(message, "\" cannot "))
         return error_set(err, kind, "%s; ask an administrator for a role that allows it", message);

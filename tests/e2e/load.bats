@@ -207,7 +207,7 @@ hold_rollout() {
   eventually not ka "${spy[@]}" --as edit --dry-run=server
   run -1 --separate-stderr ka "${spy[@]}" --as admin
   run -1 --separate-stderr ka "${spy[@]}" --as edit
-  assert_contains "$stderr" "a query can read the series of any namespace"
+  assert_contains "$stderr" "write ScalePolicy web: refused by the admission policy queries.kubectl-autoscale.dev: a query"
   local grant=${stderr##*ask an administrator to run: }
   is_gone scalepolicy/web
 

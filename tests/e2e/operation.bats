@@ -75,6 +75,16 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   assert_json "$output" '.items[-1].spec.template.spec.containers[0].args | length == 3'
 }
 
+@test "where the server cannot check who writes a query, edit may not write ScalePolicies" {
+  add_fault 404 match=validatingadmissionpolicies
+  run -0 --separate-stderr ka install --crds-only --server "$FAULT_PROXY" --dry-run=client -o json
+  # shellcheck disable=SC2154 # bats' `run` sets stderr
+  assert_contains "$stderr" "may not write ScalePolicies"
+  assert_json "$output" '[.items[] | select(.metadata.name == "kubectl-autoscale:edit").rules[].resources[]] |
+    length > 0 and all(. != "scalepolicies")'
+  assert_lacks "$output" ValidatingAdmissionPolicy
+}
+
 can() { kubectl auth can-i --quiet --as "$@"; }
 
 @test "permissions follow the engines, and users' roles gain our resources" {

@@ -243,6 +243,13 @@ setup() { use_namespace; }
   eventually replicas_are web 1
   stop_controller
 
+  add_fault 403 "match=^GET .*networkpolicies"
+  start_waker --server "$FAULT_PROXY"
+  eventually says "may not list NetworkPolicies" ka status deploy/web
+  has_no_slice web
+  stop_controller
+  clear_faults
+
   add_fault 403 "match=^PATCH .*endpointslices"
   start_waker --server "$FAULT_PROXY"
   eventually says "cannot lead Service web to the controller" ka status deploy/web
