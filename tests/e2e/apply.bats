@@ -243,7 +243,8 @@ without_resources() { jq -S '.spec.template | del(.. | .resources?)'; }
   set_usage web cpu=250m memory=400Mi
   add_deployment web 1 "$(sized 1 - 128Mi -)"
   eventually says "267m" ka recommend
-  says "add --force" ka recommend --apply --yes
+  says "add --min-history=0" ka recommend --apply --yes
+  eventually says "267m" ka recommend --min-history=0 -o patch
   prints "1/- 432Mi/-" resources_of deploy/web
   eventually says patched ka recommend --apply --yes --force
   prints "267m/- 432Mi/-" resources_of deploy/web

@@ -88,19 +88,18 @@ fail_new_pod() {
   says "the memory request becomes 742Mi" from_file statefulset/a -o patch
 }
 
-@test "a crash loop with no reason is undone and remembered, and an unschedulable pod is undone" {
+@test "a crash loop with no reason is undone and remembered, and a later unschedulable pod of the same run is undone" {
   for name in a b; do add_held "$name"; done
   use a b
-  start_apply deploy/a --wait
+  start_apply --wait
   fail_new_pod a '{"containerStatuses": [{"name": "app", "image": "x", "imageID": "x", "ready": false, "restartCount": 1,
     "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": {"exitCode": 1, "reason": "Error"}}}]}'
-  ends_with 1
+  eventually logged "$NS" "deployment/a restored"
   logged "$NS" "is in a crash loop"
   prints "1/1 1Gi/1Gi" resources_of deploy/a
   run -3 from_file deploy/a --check
   assert_matches "$output" "cpu +1 +644m .*was undone.*memory +1Gi +742Mi"
 
-  start_apply deploy/b --wait
   fail_new_pod b '{"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
     "lastTransitionTime": "2020-01-01T00:00:00Z"}]}'
   ends_with 1

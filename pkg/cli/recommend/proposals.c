@@ -115,6 +115,6 @@ void recommend_print_remarks(const struct report *report) {
             any_thin |=
                 proposal->bounds[i][RESOURCE_CPU] == BOUND_THIN || proposal->bounds[i][RESOURCE_MEMORY] == BOUND_THIN;
     }
-    if (any_thin) log_warning("nothing is shrunk on thin history; add --force to do so all the same");
+    if (any_thin) log_warning("nothing is shrunk on thin history; add --min-history=0 to do so all the same");
     arena_release(&arena);
 }

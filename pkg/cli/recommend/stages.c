@@ -195,15 +195,16 @@ void recommend_roll_out(struct invocation *call, const struct report *report, co
     enqueue(&run, chosen);
     /* One of those may have failed meanwhile. */
     follow_all(&run);
-    while (!run.is_stopped) {
-        begin_what_may(&run);
-        if (run.next == run.stages.len && !(waits && count_rolling(&run))) break;
+    for (;;) {
+        /* After a failure no rollout begins, but those under way may fail too, so they stay watched. */
+        if (!run.is_stopped) begin_what_may(&run);
         size_t rolling = count_rolling(&run);
+        if ((run.is_stopped || run.next == run.stages.len) && !(waits && rolling)) break;
         follow_all(&run);
         if (count_rolling(&run) < rolling) continue;
         progress_show("Rolling out", (int64_t)(run.next - rolling), (int64_t)run.stages.len);
         /* The watches wake us. The clock is for the verdicts that come with time alone. */
-        if (!run.is_stopped) task_idle(clock_now() + TIME_SECOND / 2);
+        task_idle(clock_now() + TIME_SECOND / 2);
     }
     progress_clear();
     tell_what_is_left(&run);
