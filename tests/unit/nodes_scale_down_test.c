@@ -64,6 +64,13 @@ TEST(drain_rules) {
          PAIR "pod p {node: a, annotations: {" CLUSTER_AUTOSCALER_PREFIX
               "safe-to-evict-local-volumes: 'x,tmp'}, spec: {volumes: [{name: tmp, hostPath: {path: /}}]}}",
          GOES},
+        {"a long shutdown",
+         PAIR "pod p {node: a, spec: {terminationGracePeriodSeconds: 601}}",
+         {"a Held", "more than max-graceful-termination-sec"}},
+        {"one that gets its time", PAIR "pod p {node: a, spec: {terminationGracePeriodSeconds: 600}}", GOES},
+        {"one that may be cut short",
+         "set max-graceful-termination-sec 600\n" PAIR "pod p {node: a, spec: {terminationGracePeriodSeconds: 601}}",
+         GOES},
         {"a spent budget",
          PAIR BUDGET("b", "default", "0") "pod p {node: a, labels: {app: w}, " SAFE("true") "}",
          {"budget b, which allows no disruption"}},

@@ -68,6 +68,10 @@ const char *drain_blocking_reason(struct drain_rules *rules, struct known_pod po
                             duration_text(settings->system_pod_timeout).text);
     if (settings->skip_local_storage && pod.facts->local_volume)
         return arena_printf(rules->arena, "keeps data in local volume %s", pod.facts->local_volume);
+    /* The eviction would cut its shutdown short, which only someone who set the limit has agreed to. */
+    if (!SETTING_GIVEN(settings, max_grace_seconds) && pod.facts->grace > settings->max_grace_seconds * TIME_SECOND)
+        return arena_printf(rules->arena, "needs %s to shut down, which is more than max-graceful-termination-sec",
+                            duration_text(pod.facts->grace).text);
     return NULL;
 }
 
