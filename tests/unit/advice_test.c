@@ -187,6 +187,36 @@ TEST(a_target_is_held_where_applying_it_would_do_harm) {
     }
 }
 
+TEST(thin_history_lowers_no_target_that_a_webhook_applies) {
+    static const struct {
+        const char *row, *mode, *flags, *request;
+        int64_t target;
+    } cases[] = {
+        {"held", "Recreate", "", "2Gi", 2 * GIB},
+        {"growth goes on", "Initial", "", "50Mi", 110 * MIB},
+        {"no webhook applies it", "Off", "", "2Gi", 110 * MIB},
+        {"the history is long enough", "Recreate", "min-history=1h", "2Gi", 110 * MIB},
+        {"upstream's figures", "Recreate", "strategy=vpa", "2Gi", 250 * MIB},
+    };
+    add_pod(100, TIME_MINUTE);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct containers template = containers_decode(
+            &fixtures, fixture_json(arena_printf(
+                           &fixtures, "{'containers':[{'name':'app','resources':{'requests':{'memory':'%s'}}}]}",
+                           cases[i].request)));
+        const struct vpa *vpa =
+            fixture_record(sizeof(struct vpa), vpa_decode, NULL,
+                           arena_printf(&fixtures, "{'spec':{'updatePolicy':{'updateMode':'%s'}}}", cases[i].mode));
+        struct advice_facts facts = {.history = &history,
+                                     .vpa = vpa,
+                                     .template = &template,
+                                     .settings = fixture_settings(cases[i].flags),
+                                     .now = NOW};
+        expect_row(cases[i].row, advice_for(&facts, app()).recommendation.amounts[ESTIMATE_TARGET][RESOURCE_MEMORY] ==
+                                     cases[i].target);
+    }
+}
+
 #define WITH_HISTORY(name) cmocka_unit_test_teardown(name, forget_history)
 
 int main(void) {
@@ -195,6 +225,7 @@ int main(void) {
         WITH_HISTORY(many_pods_do_not_make_short_history_long),
         WITH_HISTORY(a_resource_without_samples_gets_no_target),
         WITH_HISTORY(only_recent_kills_raise_memory),
+        WITH_HISTORY(thin_history_lowers_no_target_that_a_webhook_applies),
         WITH_HISTORY(the_worst_kill_since_any_time_is_kept_whatever_their_order),
         WITH_HISTORY(a_weekly_job_keeps_its_earlier_runs),
         WITH_HISTORY(the_default_covers_a_weekly_peak_and_given_settings_win),

@@ -39,8 +39,8 @@ static bool has_run_long(const struct workload_report *workload, int64_t now) {
 
 static bool is_held_by_thin_history(const struct workload_report *workload) {
     VEC_EACH (container, &workload->containers)
-        if (container->bounds[RESOURCE_CPU] == BOUND_THIN || container->bounds[RESOURCE_MEMORY] == BOUND_THIN)
-            return true;
+        RESOURCE_EACH (r)
+            if (container->bounds[r] == BOUND_THIN || container->advice.held_by[r] == BOUND_THIN) return true;
     return false;
 }
 

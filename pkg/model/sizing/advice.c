@@ -85,25 +85,6 @@ static void clear_oom_kill(const struct advice_facts *facts, struct advice *advi
     if (needed && !advice->strategy->is_exact) range->lower = MAX(range->lower, advice->worst_kill.amount + 1);
 }
 
-/* Whoever reads a target may apply it with no further check. In these modes the VPA project's webhook does, and it
- * moves limits in ratio. */
-static void hold_back_from_harm(const struct advice_facts *facts, struct advice *advice, enum resource resource,
-                                struct estimate_range *range) {
-    const struct container *spec = facts->template ? containers_find(facts->template, advice->history->name) : NULL;
-    if (!spec || advice->strategy->is_exact) return;
-    struct container admitted = *spec;
-    if (admitted.requests[resource] == AMOUNT_UNSET) admitted.requests[resource] = admitted.limits[resource];
-    bool limit_follows = facts->vpa && list_contains("Auto,Recreate,Initial", facts->vpa->update_mode) &&
-                         !advice->policy->requests_only && admitted.requests[resource] > 0 &&
-                         admitted.limits[resource] > 0;
-    struct request_range allowed = {0};
-    request_range_hold(&allowed, &admitted, &(struct size_goal){.evidence = advice->evidence}, resource, limit_follows);
-    if (allowed.low <= range->target) return;
-    advice->held_by[resource] = allowed.low_bound;
-    range->target = allowed.low;
-    range->upper = MAX(range->upper, allowed.low);
-}
-
 /* A checkpoint may outlive by far the last time that anything ran. */
 static bool is_thin(const struct advice_facts *facts, const struct container_history *container,
                     enum resource resource) {
@@ -111,6 +92,27 @@ static bool is_thin(const struct advice_facts *facts, const struct container_his
     const struct usage_extent *extent = &container->extents[resource];
     bool is_stale = container->checkpoint.name && extent->last < facts->now - settings->history_length;
     return !extent->samples || (settings->min_history && is_stale) || extent_is_thin(extent, settings->min_history);
+}
+
+/* Whoever reads a target may apply it with no further check. In these modes the VPA project's webhook does: it
+ * gives every new pod the target, however short the history, and moves limits in ratio. */
+static void hold_back_from_harm(const struct advice_facts *facts, struct advice *advice, enum resource resource,
+                                struct estimate_range *range) {
+    const struct container *spec = facts->template ? containers_find(facts->template, advice->history->name) : NULL;
+    if (!spec || advice->strategy->is_exact) return;
+    struct container admitted = *spec;
+    if (admitted.requests[resource] == AMOUNT_UNSET) admitted.requests[resource] = admitted.limits[resource];
+    bool webhook_applies = facts->vpa && list_contains("Auto,Recreate,Initial", facts->vpa->update_mode);
+    bool limit_follows = webhook_applies && !advice->policy->requests_only && admitted.requests[resource] > 0 &&
+                         admitted.limits[resource] > 0;
+    struct request_range allowed = {0};
+    if (webhook_applies && is_thin(facts, advice->history, resource))
+        allowed = (struct request_range){.low = MAX(admitted.requests[resource], 0), .low_bound = BOUND_THIN};
+    request_range_hold(&allowed, &admitted, &(struct size_goal){.evidence = advice->evidence}, resource, limit_follows);
+    if (allowed.low <= range->target) return;
+    advice->held_by[resource] = allowed.low_bound;
+    range->target = allowed.low;
+    range->upper = MAX(range->upper, allowed.low);
 }
 
 struct advice advice_for(const struct advice_facts *facts, const struct container_history *container) {
