@@ -1,6 +1,6 @@
 # The real programs that the end-to-end tests run. They live in the user's cache, so all checkouts share them.
 
-KUBERNETES_VERSION=1.34.3
+KUBERNETES_VERSION=${KUBERNETES_VERSION:-1.34.3}
 KUBERNETES_RELEASES=${KUBERNETES_RELEASES:-https://dl.k8s.io/release}
 KUBERNETES_PROGRAMS=(kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubectl)
 PROGRAMS=$CACHE/programs-$KUBERNETES_VERSION
