@@ -176,6 +176,7 @@ static bool decode_custom(struct arena *arena, const struct json *object, void *
     workload->present_replicas = json_int(custom->scale, "status.replicas", 0);
     workload->surge = workload_surge(custom->resource->kind, object, workload->replicas);
     workload->containers = containers_decode(arena, json_at(object, "spec.template.spec"));
+    pod_own_requests_decode(json_at(object, "spec.template.spec"), &workload->containers, workload->own_requests);
     workload->kills = oom_kills_decode(arena, object);
     selector_parse(arena, str_of(json_text(custom->scale, "status.selector")), &workload->selector, &unreadable);
     workload->selector.matches_nothing = !workload->selector.len;

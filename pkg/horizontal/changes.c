@@ -80,7 +80,8 @@ static bool same_requests(const struct containers *a, const struct containers *b
 
 void changes_pod_changed(void *context, const void *before, const void *after) {
     const struct pod *a = before, *b = after;
-    bool same = a && b && a->ready == b->ready && a->started == b->started && text_equal(a->ips[0], b->ips[0]) &&
+    bool same = a && b && a->ready == b->ready && a->phase == b->phase && !a->meta.deleted == !b->meta.deleted &&
+                a->ready_changed == b->ready_changed && a->started == b->started && text_equal(a->ips[0], b->ips[0]) &&
                 text_equal(a->meta.owner.uid, b->meta.owner.uid) && same_labels(&a->meta.labels, &b->meta.labels) &&
                 same_requests(&a->containers, &b->containers);
     if (!same) post_both(context, CHANGE_OF_POD, before, after);

@@ -12,12 +12,14 @@
 #include "horizontal/load_loop.h"
 #include "horizontal/policy_loop.h"
 #include "horizontal/thaw.h"
+#include "net/socket.h"
 #include "objects/vpa.h"
 #include "settings/freeze.h"
 
 EMBED(scale_policy_crd, "pkg/horizontal/crd.json");
 
-enum { WORKERS_PER_SOURCE = 32 };
+/* A worker that scrapes may hold a descriptor for each pod of its samples. */
+enum { WORKERS_PER_SOURCE = 32, MOST_WORKERS_PER_SOURCE = 256, DESCRIPTORS_PER_WORKER = 64 };
 
 static bool stays_and_acts(const struct engine_env *env) { return !env->once && env->dry_run == DRY_RUN_NONE; }
 
@@ -37,9 +39,14 @@ static struct workqueue *open_workqueue(void) {
         [QUEUE_WAKE] = {.name = HORIZONTAL, .workers = 8},
         [QUEUE_STATUS] = {.name = HORIZONTAL, .workers = 2},
     };
+    size_t affordable =
+        MAX((size_t)socket_raise_descriptor_limit() / DESCRIPTORS_PER_WORKER, (size_t)2 * WORKERS_PER_SOURCE);
     for (size_t i = 0; i < LOAD_SOURCE_COUNT; i++)
         queues[QUEUE_FIRST_SOURCE + i] =
-            (struct queue_options){.name = load_sources[i]->name, .workers = WORKERS_PER_SOURCE};
+            (struct queue_options){.name = load_sources[i]->name,
+                                   .workers = WORKERS_PER_SOURCE,
+                                   .most_workers = MIN(affordable, (size_t)MOST_WORKERS_PER_SOURCE),
+                                   .suspects_per_tenant = load_sources[i]->suspects_per_tenant};
     return workqueue_open(queues, COUNT(queues));
 }
 
@@ -56,6 +63,7 @@ static void *start(const struct engine_env *env, const struct settings *settings
                                                  .pods = env->pods,
                                                  .events = env->events},
                                   .workqueue = open_workqueue(),
+                                  .clients = {.kube = env->kube},
                                   .changes = {.reader = task_current(), .lock = PTHREAD_MUTEX_INITIALIZER},
                                   .asleep = asleep,
                                   .next_beat = TIME_NEVER};
@@ -218,10 +226,11 @@ static bool pass(void *context, struct pass *pass, struct error *err) {
     do {
         workqueue_collect(engine->workqueue);
         policy_loop_advance(engine);
-    } while (env->once && workqueue_is_busy(engine->workqueue) && task_idle(TIME_NEVER));
+    } while (env->once && workqueue_is_busy(engine->workqueue) &&
+             task_idle(workqueue_tend(engine->workqueue, clock_now())));
     if (!env->once && clock_now() >= engine->next_beat) beat(engine, clock_now());
     if (engine->waker && !engine->swept) sweep_routes(engine);
-    pass->next = MIN(engine->next_beat, thaw_at);
+    pass->next = MIN(MIN(engine->next_beat, thaw_at), workqueue_tend(engine->workqueue, clock_now()));
     if (engine->listed)
         pass->next = MIN(pass->next, asleep_wake_abandoned(&engine->asleep, env, engine->workqueue, QUEUE_WAKE));
     if (engine->listed && stays_and_acts(env)) asleep_publish(&engine->asleep, pass);
@@ -296,6 +305,7 @@ static const struct permission permissions[] = {
     /* To name the manager that resets replicas, and to see whether a wake Service selects the template. */
     {"apps", "deployments,replicasets,statefulsets", "get"},
     {"", "replicationcontrollers", "get"},
+    {"metrics.k8s.io", "pods", "list"},
     {"", "services", "list,watch"},
     /* To keep awake what a NetworkPolicy isolates, or a load balancer reaches directly. */
     {"networking.k8s.io", "networkpolicies,ingresses", "list,watch"},

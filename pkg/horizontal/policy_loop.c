@@ -132,16 +132,17 @@ static void start_reconcile(struct policy_state *state) {
     struct horizontal *engine = state->engine;
     const struct reconcile_result *last = &state->result;
     struct reconcile_job *job = HEAP_NEW(struct reconcile_job);
-    *job = (struct reconcile_job){.job = {.run = run_reconcile, .finish = finish_reconcile},
-                                  .state = state,
-                                  .reconciler = &engine->reconciler,
-                                  .request = {.policy = record_retain(state->policy),
-                                              .settings = settings_retain(engine->settings),
-                                              .expected = last->in_force ? last->counts.replicas : REPLICAS_UNKNOWN,
-                                              .names_manager = !state->reconciled && state->restores.len,
-                                              .vpas = engine->vpas,
-                                              .asleep = asleep_has(&engine->asleep, state->policy)},
-                                  .write_epoch = state->write_epoch};
+    *job = (struct reconcile_job){
+        .job = {.run = run_reconcile, .finish = finish_reconcile, .tenant = state->policy->meta.namespace},
+        .state = state,
+        .reconciler = &engine->reconciler,
+        .request = {.policy = record_retain(state->policy),
+                    .settings = settings_retain(engine->settings),
+                    .expected = last->in_force ? last->counts.replicas : REPLICAS_UNKNOWN,
+                    .names_manager = !state->reconciled && state->restores.len,
+                    .vpas = engine->vpas,
+                    .asleep = asleep_has(&engine->asleep, state->policy)},
+        .write_epoch = state->write_epoch};
     state->reconciling = true;
     state->dirty = false;
     state->reconcile_at = TIME_NEVER;
@@ -159,7 +160,7 @@ static void advance(struct policy_state *state) {
     struct horizontal *engine = state->engine;
     record_sleep(state);
     if (state->removed) {
-        if (state->reconciling || state->reading || state->scaling || state->writing_status) return;
+        if (state->reconciling || state->readings || state->scaling || state->writing_status) return;
         if (!engine->stopping) asleep_abandon(&engine->asleep, state->policy);
         load_loop_end(state);
         policy_state_free(state);

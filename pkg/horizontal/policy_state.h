@@ -1,5 +1,5 @@
 /* What the engine keeps of one policy. Only the engine's task touches it. Whatever blocks goes to the workqueue as a
- * job that carries its own inputs, and at most one job of each kind is out for a policy. */
+ * job that carries its own inputs, and at most one job of each kind is out for a policy, or for each of its loads. */
 #pragma once
 #include "base/once.h"
 #include "horizontal/asleep.h"
@@ -34,16 +34,24 @@ struct horizontal {
     bool frozen, listed, swept, stopping;
 };
 
+/* The readings of one load. */
+struct load_reader {
+    const struct load_source *source;
+    bool is_out, is_awaited; /* a job has it; and the tick that is due waits for it */
+    bool timed_out;          /* the last reading, or a part of it */
+    int64_t asked_at, next_at;
+    int64_t read_at;               /* Unix time of the last figure, or 0 */
+    struct policy_problem failure; /* of the last reading */
+    void *memory;                  /* the source's; NULL while a job has it */
+};
+
 /* Exists while a load policy is in force. */
 struct load_state {
-    const struct load_source *source;
+    struct load_reader *readers; /* in the order of the policy's loads, and of the history's */
     struct load_decision_state history;
     struct load_decision decision; /* of the last tick */
     int64_t decided_at;            /* 0 before the first */
-    bool tick_due;                 /* it waits for the reading that is out */
-    int64_t read_at;               /* Unix time of the last good reading, or 0 */
-    struct policy_problem failure; /* of the last reading */
-    void *memory;                  /* the source's; NULL while a job has it */
+    bool tick_due;                 /* it waits for readings */
 
     struct wake_state wake;
     int64_t accepted_seen;
@@ -77,7 +85,8 @@ struct policy_state {
     int64_t status_written, status_at;
     struct once status_warning, ready_warning;
 
-    bool reconciling, reading, scaling, writing_status;
+    size_t readings; /* that are out */
+    bool reconciling, scaling, writing_status;
     bool is_due;
     struct policy_state *next_due;
     bool removed; /* it is freed when its last job is back */

@@ -44,25 +44,24 @@ static void pod_view_release(struct pod_view *view) {
     arena_release(&view->arena);
 }
 
-static void add_endpoint(const struct pod *pod, const char *port_name, struct scrape_endpoints *endpoints) {
-    struct scrape_endpoint endpoint = {.started = pod->started};
-    int port = pod_port(pod, port_name);
-    if (!port || !address_parse(str_of(pod->ips[0]), port, &endpoint.address)) return;
-    endpoints->items = heap_resize(endpoints->items, sizeof endpoint * (endpoints->len + 1));
-    endpoints->items[endpoints->len++] = endpoint;
+/* A pod that is full may say so by failing its readiness probe, so one that has been ready still counts. */
+static bool may_carry_load(const struct pod *pod) {
+    return pod->phase == POD_RUNNING && !pod->meta.deleted && !pod_is_starting(pod);
 }
 
-/* `port` is the one to scrape, or NULL. A built-in kind that is not scraped counts its ready pods itself. */
-static bool count_ready(struct pod_view *view, const char *port, struct error *err) {
+/* A built-in kind whose pods are not read for their load counts the ready ones itself. */
+static bool count_ready(struct pod_view *view, bool reads_pods, struct error *err) {
     struct reconcile_result *result = view->result;
     const struct workload *target = result->target;
-    if (!port && workload_builtin(target->resource->api_version, target->resource->kind)) return true;
+    if (!reads_pods && workload_builtin(target->resource->api_version, target->resource->kind)) return true;
     if (!read_pods(view, err)) return false;
     result->counts.ready = target->selector.matches_nothing ? target->present_replicas : 0;
+    VEC(const struct record *) carriers = {0};
     SNAPSHOT_EACH (struct pod, pod, &view->own) {
         result->counts.ready += pod->ready;
-        if (port && pod->ready) add_endpoint(pod, port, &result->endpoints);
+        if (reads_pods && may_carry_load(pod)) *VEC_PUSH(&view->arena, &carriers) = &pod->meta;
     }
+    result->pods = snapshot_copy(&(struct snapshot){.items = carriers.items, .len = carriers.len});
     return true;
 }
 
@@ -78,10 +77,12 @@ static const struct container *without_request(const struct containers *containe
 /* A LimitRange or a webhook may give pods the request that their template lacks. */
 static bool check_request(struct pod_view *view, enum resource resource, struct error *err) {
     const struct container *lacking = without_request(&view->result->target->containers, resource);
-    if (!lacking || !policy_resource_goal(view->policy, resource).percent) return true;
+    if (!lacking || view->result->target->own_requests[resource] ||
+        !policy_resource_goal(view->policy, resource).percent)
+        return true;
     if (!read_pods(view, err)) return false;
     SNAPSHOT_EACH (struct pod, pod, &view->own)
-        if (!without_request(&pod->containers, resource)) return true;
+        if (pod->own_requests[resource] || !without_request(&pod->containers, resource)) return true;
     const char *name = resource_name(resource);
     policy_problem_set(
         &view->result->problem, "MissingRequest",
@@ -113,7 +114,8 @@ static void compare_with_template(const struct pod *pod, const struct containers
 bool reconcile_read_pod_sizes(const struct reconciler *reconciler, struct reconcile_result *result,
                               enum resource resource, struct threshold_facts *facts, struct error *err) {
     const struct containers *template = &result->target->containers;
-    if (without_request(template, resource)) return true;
+    /* A percentage is of the request of the pod as a whole, if it has one, and no resize moves that. */
+    if (without_request(template, resource) || result->target->own_requests[resource]) return true;
     VEC_EACH (container, template)
         if (container->role != CONTAINER_INIT) facts->template_request += request_of(container, resource);
     struct pod_view view = {.reconciler = reconciler, .result = result};
@@ -138,11 +140,11 @@ static bool has_port(const struct containers *containers, const char *name, stru
 /* A webhook may give pods a port that their template lacks, so only pods can show that a name is wrong. */
 static void check_port(struct pod_view *view, const char *port) {
     struct reconcile_result *result = view->result;
-    if (str_consists_of(str_of(port), DIGITS) || result->endpoints.len) return;
+    if (str_consists_of(str_of(port), DIGITS)) return;
     struct buf names = {0};
     bool found = has_port(&result->target->containers, port, &names);
     SNAPSHOT_EACH (struct pod, pod, &view->own) found = found || has_port(&pod->containers, port, &names);
-    result->doubts_port = !found && !view->own.len && result->target->containers.len;
+    if (!found && !view->own.len && result->target->containers.len) result->doubted_port = port;
     if (!found && view->own.len)
         policy_problem_set(&result->problem, "PortNotFound",
                            arena_printf(&view->arena, "the pods have no port named %s to scrape; give its number%s%s",
@@ -153,14 +155,17 @@ static void check_port(struct pod_view *view, const char *port) {
 bool reconcile_pods(const struct reconciler *reconciler, const struct reconcile_request *request,
                     struct reconcile_result *result, struct error *err) {
     struct pod_view view = {.reconciler = reconciler, .policy = request->policy, .result = result};
-    const struct load_spec *load = &request->policy->load;
-    const char *port = result->mode == POLICY_MODE_LOAD && load_source_of(load)->reads_pods ? load->scrape.port : NULL;
-    if (port && result->target->selector.matches_nothing)
-        reconcile_refuse(result, "NoSelector", "the target's /scale has no selector, so its pods cannot be scraped");
-    bool ok = count_ready(&view, port, err);
-    if (ok && port && result->in_force) check_port(&view, port);
+    bool reads_pods = false;
+    VEC_EACH (load, &request->policy->loads)
+        reads_pods = reads_pods || (result->mode == POLICY_MODE_LOAD && load_source_of(load)->reads_pods);
+    if (reads_pods && result->target->selector.matches_nothing)
+        reconcile_refuse(result, "NoSelector", "the target's /scale has no selector, so its pods cannot be found");
+    bool ok = count_ready(&view, reads_pods, err);
+    VEC_EACH (load, &request->policy->loads)
+        if (ok && reads_pods && result->in_force && !text_empty(load->scrape.port))
+            check_port(&view, load->scrape.port);
     RESOURCE_EACH (r)
-        if (ok && result->in_force && result->mode == POLICY_MODE_RESOURCES) ok = check_request(&view, r, err);
+        if (ok && result->in_force && result->mode != POLICY_MODE_FIXED) ok = check_request(&view, r, err);
     pod_view_release(&view);
     return ok;
 }

@@ -14,7 +14,7 @@ void policy_problem_set(struct policy_problem *problem, const char *reason, cons
 void reconcile_result_release(struct reconcile_result *result) {
     policy_problem_clear(&result->problem);
     record_release(result->target);
-    free(result->endpoints.items);
+    snapshot_release(&result->pods);
     *result = (struct reconcile_result){0};
 }
 

@@ -55,12 +55,12 @@ struct reconcile_result {
 
     const struct workload *target; /* NULL if it was not found */
     struct replica_counts counts;
-    struct short_text changed_by;      /* the manager behind a count other than the expected one */
-    bool changed_through_scale;        /* that manager wrote to /scale, as an HPA does */
-    bool counts_pods;                  /* the result depends on the target's pods */
-    struct scrape_endpoints endpoints; /* of the ready pods, for a policy that scrapes */
-    bool doubts_port;                  /* the template lacks the port to scrape, and there is no pod to tell by */
-    bool raised;                       /* it brought the target up from zero */
+    struct short_text changed_by; /* the manager behind a count other than the expected one */
+    bool changed_through_scale;   /* that manager wrote to /scale, as an HPA does */
+    bool counts_pods;             /* the result depends on the target's pods */
+    struct snapshot pods;         /* those that may carry load, for a policy that reads it from them */
+    const char *doubted_port;     /* one to scrape that the template lacks, with no pod to tell by; or NULL */
+    bool raised;                  /* it brought the target up from zero */
 };
 
 void reconcile_result_release(struct reconcile_result *result);

@@ -73,7 +73,7 @@ static void start_write(struct policy_state *state) {
     const struct workload *target = state->result.target;
     int64_t from = state->result.counts.replicas;
     struct scale_job *job = HEAP_NEW(struct scale_job);
-    *job = (struct scale_job){.job = {.run = run_write, .finish = finish_write},
+    *job = (struct scale_job){.job = {.run = run_write, .finish = finish_write, .tenant = target->meta.namespace},
                               .state = state,
                               .kube = state->engine->env->kube,
                               .target = record_retain(target),

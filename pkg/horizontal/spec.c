@@ -91,6 +91,9 @@ static bool check_loads(const struct scale_policy *policy, const struct load_rul
     VEC_EACH (load, &policy->loads)
         if (!check_load(load, err))
             return policy->loads.len > 1 && error_wrap(err, "load %d", (int)(load - policy->loads.items) + 1);
+    /* More pods do not thin out a leak or a busy loop, so the count could rise without end. */
+    if (policy_names_a_resource(policy) && rules->max == 0)
+        return error_set(err, ERROR_INVALID, "scaling on CPU or memory needs a maximum; give --max (spec.maxReplicas)");
     return rules->min > 0 || can_wake(policy) ||
            error_set(err, ERROR_INVALID,
                      "this policy could reach zero but never wake, since zero pods leave nothing to "

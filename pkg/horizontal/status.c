@@ -62,11 +62,24 @@ static bool limits_differ(const char *a, const char *b) {
 }
 
 static bool decisions_differ(const struct decision_status *a, const struct decision_status *b) {
+    for (size_t i = 0; i < MIN(a->loads.len, b->loads.len); i++)
+        if (!text_equal(a->loads.items[i].failure, b->loads.items[i].failure) ||
+            !a->loads.items[i].load_time != !b->loads.items[i].load_time)
+            return true;
     return !a->time != !b->time || !a->load_time != !b->load_time || limits_differ(a->limit, b->limit) ||
-           a->panicking != b->panicking || a->goal != b->goal || times_differ(a->zero_time, b->zero_time);
+           a->panicking != b->panicking || (a->deciding == b->deciding && a->goal != b->goal) ||
+           times_differ(a->zero_time, b->zero_time);
 }
 
 static bool moved(double figure, double stored) { return fabs(figure - stored) > stored * STATUS_DRIFT_PERCENT / 100; }
+
+static bool loads_moved(const struct decision_status *a, const struct decision_status *b) {
+    for (size_t i = 0; i < MIN(a->loads.len, b->loads.len); i++)
+        if (moved(a->loads.items[i].load, b->loads.items[i].load) ||
+            moved(a->loads.items[i].stable, b->loads.items[i].stable))
+            return true;
+    return a->deciding != b->deciding;
+}
 
 enum status_change policy_status_compare(const struct policy_status *status, const struct policy_status *stored) {
     const struct policy_status *a = status, *b = stored;
@@ -79,7 +92,7 @@ enum status_change policy_status_compare(const struct policy_status *status, con
     if (!text_equal(a->decision.limit, b->decision.limit) || moved(a->decision.load, b->decision.load) ||
         moved(a->decision.stable, b->decision.stable) || moved(a->decision.panic, b->decision.panic) ||
         a->wake.held != b->wake.held || a->wake.relayed != b->wake.relayed || a->wake.refused != b->wake.refused ||
-        !conditions_equal(&a->conditions, &b->conditions))
+        loads_moved(&a->decision, &b->decision) || !conditions_equal(&a->conditions, &b->conditions))
         return STATUS_DRIFTED;
     return STATUS_SAME;
 }

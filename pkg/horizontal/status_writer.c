@@ -1,6 +1,7 @@
 #include "horizontal/status_writer.h"
 
 #include "base/clock.h"
+#include "horizontal/load_loop.h"
 #include "horizontal/scale_writer.h"
 #include "horizontal/status.h"
 
@@ -23,13 +24,33 @@ static const struct condition activities[] = {
     [ACTIVITY_TIMED_OUT] = {POLICY_ACTIVE, CONDITION_FALSE, "TimedOut", "no pod became ready within progress-deadline"},
 };
 
-static struct condition describe_source(const struct load_state *load) {
-    if (load->failure.reason)
-        return (struct condition){POLICY_LOAD_KNOWN, CONDITION_FALSE, load->failure.reason, load->failure.message};
-    if (!load->read_at)
-        return (struct condition){POLICY_LOAD_KNOWN, CONDITION_UNKNOWN, "FirstReading",
-                                  "the first reading is not in yet"};
-    return (struct condition){POLICY_LOAD_KNOWN, CONDITION_TRUE, "Read", "the last reading was good"};
+static struct condition describe_sources(const struct load_state *load, struct arena *arena) {
+    struct condition known = {POLICY_LOAD_KNOWN, CONDITION_TRUE, "Read", "the last reading was good"};
+    size_t count = load->history.loads.len;
+    for (size_t i = 0; i < count; i++) {
+        const struct policy_problem *failure = &load->readers[i].failure;
+        if (failure->reason)
+            return (struct condition){POLICY_LOAD_KNOWN, CONDITION_FALSE, failure->reason,
+                                      count > 1 ? arena_printf(arena, "load %zu: %s", i + 1, failure->message)
+                                                : failure->message};
+        if (!load->readers[i].read_at)
+            known = (struct condition){POLICY_LOAD_KNOWN, CONDITION_UNKNOWN, "FirstReading",
+                                       "the first reading is not in yet"};
+    }
+    return known;
+}
+
+static void describe_each_load(const struct load_state *load, struct status_draft *draft) {
+    struct decision_status *decision = &draft->status.decision;
+    decision->deciding = load->decision.load;
+    for (size_t i = 0; i < load->history.loads.len; i++) {
+        const struct load_track *track = &load->history.loads.items[i];
+        *VEC_PUSH(draft->arena, &decision->loads) = (struct load_status){.load_time = load->readers[i].read_at,
+                                                                         .load = track->gap_filler.reading,
+                                                                         .stable = track->answer.stable,
+                                                                         .goal = rules_goal(&track->rules),
+                                                                         .failure = load->readers[i].failure.reason};
+    }
 }
 
 static struct condition describe_route(const struct wake_state *wake) {
@@ -54,20 +75,22 @@ static void describe_waking(const struct wake_state *wake, struct status_draft *
 static void describe_load(const struct policy_state *state, struct status_draft *draft, int64_t now) {
     const struct load_state *load = state->load;
     const struct load_decision *decision = &load->decision;
+    const struct load_track *track = &load->history.loads.items[decision->load];
     int64_t decided = draft->now - (now - load->decided_at);
     draft->status.desired = decision->replicas;
     draft->status.decision =
         (struct decision_status){.time = decided,
-                                 .load_time = load->read_at,
-                                 .load = load->history.gap_filler.reading,
+                                 .load_time = load->readers[decision->load].read_at,
+                                 .load = track->gap_filler.reading,
                                  .stable = decision->answer.stable,
                                  .panic = decision->answer.panic,
-                                 .goal = rules_goal(&load->history.rules),
+                                 .goal = rules_goal(&track->rules),
                                  .panicking = decision->answer.panicking,
                                  .limit = limit_name(decision->limit),
                                  .zero_time = decision->zero_in < 0 ? 0 : decided + decision->zero_in};
+    if (load->history.loads.len > 1) describe_each_load(load, draft);
     status_draft_condition(draft, activities[decision->activity]);
-    status_draft_condition(draft, describe_source(load));
+    status_draft_condition(draft, describe_sources(load, draft->arena));
     if (state->engine->waker && load->history.rules.needs_route) describe_waking(&load->wake, draft);
 }
 
@@ -147,10 +170,11 @@ static void finish_write(struct job *base) {
 
 static void start_write(struct policy_state *state, const struct policy_status *status) {
     struct status_job *job = HEAP_NEW(struct status_job);
-    *job = (struct status_job){.job = {.run = run_write, .finish = finish_write},
-                               .state = state,
-                               .reconciler = &state->engine->reconciler,
-                               .policy = record_retain(state->policy)};
+    *job =
+        (struct status_job){.job = {.run = run_write, .finish = finish_write, .tenant = state->policy->meta.namespace},
+                            .state = state,
+                            .reconciler = &state->engine->reconciler,
+                            .policy = record_retain(state->policy)};
     policy_status_encode(status, &job->status);
     state->writing_status = true;
     workqueue_add(state->engine->workqueue, QUEUE_STATUS, &job->job);
@@ -160,9 +184,7 @@ static void start_write(struct policy_state *state, const struct policy_status *
 static bool is_settled(const struct policy_state *state) {
     if (state->writing_status || state->scaling) return false;
     if (state->problem.reason) return true;
-    if (!policy_state_is_current(state)) return false;
-    const struct load_state *load = state->load;
-    return !load || (load->decided_at && !(load->tick_due && !load->read_at && !load->failure.reason));
+    return policy_state_is_current(state) && load_loop_is_settled(state);
 }
 
 void status_writer_advance(struct policy_state *state, int64_t now) {

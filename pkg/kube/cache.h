@@ -54,4 +54,6 @@ void *record_decode_whole(struct arena *arena, const struct cache_source *source
 
 /* Of one namespace, or of all for NULL. */
 struct snapshot cache_snapshot(struct cache *cache, const char *namespace);
+/* A snapshot of its own with the same records, for snapshot_release. */
+struct snapshot snapshot_copy(const struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot);

@@ -39,6 +39,13 @@ struct snapshot snapshot_namespace(const struct snapshot *snapshot, const char *
                              .len = count_below(snapshot, namespace, NULL, 1) - first};
 }
 
+struct snapshot snapshot_copy(const struct snapshot *snapshot) {
+    if (snapshot->len == 0) return (struct snapshot){0};
+    const struct record **items = (const struct record **)heap_alloc(sizeof(struct record *) * snapshot->len);
+    for (size_t i = 0; i < snapshot->len; i++) items[i] = record_retain(snapshot->items[i]);
+    return (struct snapshot){.items = items, .len = snapshot->len};
+}
+
 void snapshot_release(struct snapshot *snapshot) {
     for (size_t i = 0; i < snapshot->len; i++) record_release(snapshot->items[i]);
     free((void *)snapshot->items);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -26,8 +27,10 @@ static socklen_t address_size(const struct address *address) {
 
 /* Reports errno, and closes the descriptor if there is one. */
 static int close_and_fail(int fd, struct error *err) {
-    error_set(err, ERROR_NETWORK, "%s", strerror(errno));
+    int cause = errno;
+    error_set(err, ERROR_NETWORK, "%s", strerror(cause));
     if (fd >= 0) close(fd);
+    errno = cause;
     return -1;
 }
 
@@ -39,11 +42,21 @@ int socket_connect_start(const struct address *address, struct error *err) {
                                                                                           : close_and_fail(fd, err);
 }
 
+int64_t socket_raise_descriptor_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    return (int64_t)MIN(setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur, (rlim_t)INT32_MAX);
+}
+
 bool socket_connect_result(int fd, struct error *err) {
     int failure = 0;
     socklen_t size = sizeof failure;
     if (getsockopt(fd, SOL_SOCKET, SO_ERROR, &failure, &size) != 0) failure = errno;
-    return !failure || error_set(err, ERROR_NETWORK, "%s", strerror(failure));
+    if (!failure) return true;
+    error_fill(err, ERROR_NETWORK, "%s", strerror(failure));
+    errno = failure;
+    return false;
 }
 
 int socket_connect(const char *host, int port, int64_t deadline, struct error *err) {

@@ -32,11 +32,14 @@ struct address_list {
 };
 bool socket_resolve(const char *host, int port, int64_t deadline, struct address_list *found, struct error *err);
 
+/* Lets the process open as many descriptors as it may ask for, and returns how many that is. */
+int64_t socket_raise_descriptor_limit(void);
+
 /* These return a descriptor, or -1 with err filled. */
 
 /* Resolves the host and takes the first of its addresses that answers. */
 int socket_connect(const char *host, int port, int64_t deadline, struct error *err);
-/* Does not wait: poll for POLLOUT, then ask socket_connect_result. */
+/* Does not wait: poll for POLLOUT, then ask socket_connect_result. Both leave a failure's cause in errno. */
 int socket_connect_start(const struct address *address, struct error *err);
 bool socket_connect_result(int fd, struct error *err);
 /* An empty host means every address of both families. Port 0 takes a free one. */

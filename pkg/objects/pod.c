@@ -58,6 +58,22 @@ const struct container *containers_find(const struct containers *containers, con
     return NULL;
 }
 
+/* A limit alone stands for the request only where no container has one. */
+void pod_own_requests_decode(const struct json *pod_spec, const struct containers *containers,
+                             int64_t requests[RESOURCE_COUNT]) {
+    int64_t limits[RESOURCE_COUNT];
+    container_resources_decode(json_get(pod_spec, "resources"), requests, limits);
+    RESOURCE_EACH (r) {
+        if (requests[r] >= 0) continue;
+        requests[r] = 0;
+        if (limits[r] < 0) continue;
+        VEC_EACH (container, containers)
+            if (container->role != CONTAINER_INIT)
+                requests[r] += MIN(MAX(container->requests[r], 0), limits[r] - requests[r]);
+        if (requests[r] == 0) requests[r] = limits[r];
+    }
+}
+
 static void decode_container_status(const struct json *status, struct container *container) {
     const struct json *termination = json_at(status, "state.terminated");
     container->running = json_at(status, "state.running") != NULL;
@@ -94,8 +110,9 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
     struct pod *pod = record;
     const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
     pod->phase = phase_of(json_text(status, "phase"));
-    pod->ready =
-        pod->phase == POD_RUNNING && !pod->meta.deleted && condition_of(object, "Ready").status == CONDITION_TRUE;
+    struct condition ready = condition_of(object, "Ready");
+    pod->ready = pod->phase == POD_RUNNING && !pod->meta.deleted && ready.status == CONDITION_TRUE;
+    pod->ready_changed = ready.since;
     pod->has_balancer_gate = has_balancer_gate(spec);
     pod->started = json_time(status, "startTime");
     pod->node = json_copy(arena, spec, "nodeName");
@@ -105,6 +122,7 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
 
     pod->kills = oom_kills_decode(arena, object);
     pod->containers = containers_decode(arena, spec);
+    pod_own_requests_decode(spec, &pod->containers, pod->own_requests);
     VEC_EACH (container, &pod->containers) {
         const char *key = container->role == CONTAINER_MAIN ? "containerStatuses" : "initContainerStatuses";
         decode_container_status(json_find(json_get(status, key), "name", container->name), container);
@@ -116,6 +134,11 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
         if (decode) pod->details[i] = decode(arena, object);
     }
     return true;
+}
+
+/* The kubelet stamps the start and the first Ready condition together, to the second. */
+bool pod_is_starting(const struct pod *pod) {
+    return !pod->ready && pod->ready_changed && pod->ready_changed <= pod->started + TIME_SECOND;
 }
 
 int pod_port(const struct pod *pod, const char *number_or_name) {

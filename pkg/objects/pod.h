@@ -41,6 +41,10 @@ struct containers containers_decode(struct arena *arena, const struct json *pod_
 bool init_container_is_sidecar(const struct json *container);
 const struct container *containers_find(const struct containers *containers, const char *name);
 
+/* The requests of the pod as a whole, where spec.resources sets any for the resource; otherwise 0. */
+void pod_own_requests_decode(const struct json *pod_spec, const struct containers *containers,
+                             int64_t requests[RESOURCE_COUNT]);
+
 enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOWN };
 
 /* Facts that only one engine needs are kept only while it runs: see struct engine. */
@@ -57,10 +61,12 @@ struct pod {
     bool ready;             /* Running, Ready and not being deleted */
     bool has_balancer_gate; /* A readiness gate shows that a cloud load balancer sends to this pod itself. */
     int64_t started;        /* status.startTime, or 0 */
+    int64_t ready_changed;  /* when the Ready condition last changed, or 0 */
     const char *node;
     const char *ips[2]; /* the primary address, then the other family's */
     struct containers containers;
-    const oom_kills *kills; /* NULL if it has had none */
+    int64_t own_requests[RESOURCE_COUNT]; /* see pod_own_requests_decode */
+    const oom_kills *kills;               /* NULL if it has had none */
     const void *details[POD_DETAIL_COUNT];
 };
 
@@ -68,6 +74,8 @@ struct pod {
 bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context);
 /* A port by number or by name; 0 if the pod has none of that name. */
 int pod_port(const struct pod *pod, const char *number_or_name);
+/* Whether it is known not to have been ready yet. */
+bool pod_is_starting(const struct pod *pod);
 static inline bool pod_finished(const struct pod *pod) {
     return pod->phase == POD_SUCCEEDED || pod->phase == POD_FAILED;
 }

@@ -14,6 +14,17 @@ void restores_add(struct restores *restores, int64_t time) {
     restores->items[restores->len++] = time;
 }
 
+static void decode_loads(struct arena *arena, const struct json *object, struct decision_status *decision) {
+    JSON_EACH (load, json_get(object, "loads")) {
+        if (json_bool(load, "decides")) decision->deciding = decision->loads.len;
+        *VEC_PUSH(arena, &decision->loads) = (struct load_status){.load_time = json_time(load, "loadTime"),
+                                                                  .load = json_double(load, "load", 0),
+                                                                  .stable = json_double(load, "stableAverage", 0),
+                                                                  .goal = json_double(load, "loadPerPod", 0),
+                                                                  .failure = json_copy(arena, load, "failure")};
+    }
+}
+
 void policy_status_decode(struct arena *arena, const struct json *object, struct policy_status *status) {
     const struct json *decision = json_get(object, "decision"), *wake = json_get(object, "wake");
     *status = (struct policy_status){.observed_generation = json_int(object, "observedGeneration", 0),
@@ -36,6 +47,7 @@ void policy_status_decode(struct arena *arena, const struct json *object, struct
                                               .relayed = json_int(wake, "relayed", 0),
                                               .refused = json_int(wake, "refused", 0),
                                               .last_cold_start = json_int(wake, "lastColdStartMilliseconds", 0)}};
+    decode_loads(arena, decision, &status->decision);
     JSON_EACH (time, json_get(object, "restores")) restores_add(&status->restores, json_time(time, ""));
     JSON_EACH (change, json_get(object, "changes")) {
         if (status->changes.len == KEPT_CHANGES) break;
@@ -51,6 +63,20 @@ static void encode_count(struct buf *out, const char *key, int64_t count) {
     if (count != REPLICAS_UNKNOWN) json_write(out, "%s:%ld", key, count);
 }
 
+static void encode_loads(const struct decision_status *decision, struct buf *out) {
+    json_write(out, "'loads':[");
+    for (size_t i = 0; i < decision->loads.len; i++) {
+        const struct load_status *load = &decision->loads.items[i];
+        json_write(out, "{'decides':%c,'loadPerPod':%g", i == decision->deciding, load->goal);
+        if (load->load_time)
+            json_write(out, "'loadTime':%s,'load':%g,'stableAverage':%g", timestamp_text(load->load_time).text,
+                       load->load, load->stable);
+        if (!text_empty(load->failure)) json_write(out, "'failure':%s", load->failure);
+        json_write(out, "}");
+    }
+    json_write(out, "]");
+}
+
 static void encode_decision(const struct decision_status *decision, struct buf *out) {
     json_write(out, "'decision':{'time':%s,'limit':%s,'loadPerPod':%g,'panicking':%c",
                timestamp_text(decision->time).text, decision->limit, decision->goal, decision->panicking);
@@ -58,6 +84,7 @@ static void encode_decision(const struct decision_status *decision, struct buf *
         json_write(out, "'loadTime':%s,'load':%g,'stableAverage':%g,'panicAverage':%g",
                    timestamp_text(decision->load_time).text, decision->load, decision->stable, decision->panic);
     if (decision->zero_time) json_write(out, "'zeroTime':%s", timestamp_text(decision->zero_time).text);
+    if (decision->loads.len) encode_loads(decision, out);
     json_write(out, "}");
 }
 

@@ -30,6 +30,13 @@ struct restores {
 };
 void restores_add(struct restores *restores, int64_t time);
 
+/* One of several loads. CPU and memory are in percent of a pod's request, or else in millicores and bytes. */
+struct load_status {
+    int64_t load_time; /* 0 if nothing was read, and then the load and its average mean nothing */
+    double load, stable, goal;
+    const char *failure; /* the reason why it is unknown; empty or NULL if it is known */
+};
+
 struct policy_status {
     int64_t observed_generation;
     const char *mode;
@@ -41,8 +48,10 @@ struct policy_status {
         double load, stable, panic;
         double goal; /* for each pod */
         bool panicking;
-        const char *limit; /* the rule that shaped the count */
-        int64_t zero_time; /* 0 unless the last pod is on its way out */
+        const char *limit;             /* the rule that shaped the count */
+        int64_t zero_time;             /* 0 unless the last pod is on its way out */
+        VEC(struct load_status) loads; /* empty unless there are several */
+        size_t deciding;               /* the one that the figures above are of, from 0 */
     } decision;
     struct wake_status {
         const char *state; /* Awake, Sleeping or Waking; empty without a wake service */

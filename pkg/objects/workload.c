@@ -83,6 +83,7 @@ bool workload_decode(struct arena *arena, const struct json *object, void *recor
     /* An empty selector would claim every pod in the namespace. */
     workload->selector.matches_nothing |= !workload->selector.len;
     workload->containers = containers_decode(arena, json_get(template, "spec"));
+    pod_own_requests_decode(json_get(template, "spec"), &workload->containers, workload->own_requests);
     workload->kills = oom_kills_decode(arena, object);
     workload->enrolment = workload_enrolment(arena, object);
     workload->replicas = json_int(spec, "replicas", -1);

@@ -24,12 +24,13 @@ const char *workload_enrolment(struct arena *arena, const struct json *object);
 struct workload {
     struct record meta;
     const struct kube_resource *resource;
-    struct selector selector;     /* of its pods */
-    struct containers containers; /* of its template; none for a custom kind without one */
-    const oom_kills *kills;       /* from its annotation, or NULL */
-    const char *enrolment;        /* see workload_enrolment; may be NULL */
-    int64_t replicas;             /* spec.replicas; -1 for a kind without it */
-    int64_t surge;                /* the pods that a rollout adds for a while */
+    struct selector selector;             /* of its pods */
+    struct containers containers;         /* of its template; none for a custom kind without one */
+    int64_t own_requests[RESOURCE_COUNT]; /* of its template; see pod_own_requests_decode */
+    const oom_kills *kills;               /* from its annotation, or NULL */
+    const char *enrolment;                /* see workload_enrolment; may be NULL */
+    int64_t replicas;                     /* spec.replicas; -1 for a kind without it */
+    int64_t surge;                        /* the pods that a rollout adds for a while */
     /* From its status. A custom kind has only the first. */
     int64_t present_replicas, ready_replicas;
     enum condition_status progressing;

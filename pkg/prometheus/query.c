@@ -102,6 +102,7 @@ static bool send_query(struct reply *reply, const char *endpoint, const char *te
     add_seconds(&parameters, "start", query->start);
     add_seconds(&parameters, text_equal(endpoint, "query") ? "time" : "end", query->end);
     add_seconds(&parameters, "step", query->step);
+    if (query->nocache) buf_add_text(&parameters, "&nocache=1");
     reply->splitter.context = reply;
     bool ok = prometheus_call(reply->prometheus, endpoint, buf_str(&parameters), query->timeout, take_bytes, reply,
                               &reply->query->retry_after, err);
@@ -138,10 +139,11 @@ static bool add_to_sum(void *context, const struct prometheus_series *series, UN
     return true;
 }
 
-bool prometheus_query_value(struct prometheus *prometheus, const char *text, int64_t timeout,
+bool prometheus_query_value(struct prometheus *prometheus, struct prometheus_query query,
                             struct prometheus_value *value, struct error *err) {
     struct prometheus_value found = {.sum = NAN};
-    struct prometheus_query query = {.text = text, .timeout = timeout, .visit = add_to_sum, .context = &found};
+    query.visit = add_to_sum;
+    query.context = &found;
     bool is_matrix;
     *value = found;
     if (!evaluate(prometheus, &query, &is_matrix, err)) return false;

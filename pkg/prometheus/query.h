@@ -21,6 +21,7 @@ struct prometheus_query {
     int64_t start, step; /* of a range query; a step of 0 makes it an instant one */
     int64_t end;         /* the instant, or 0 for the server's present */
     int64_t timeout;     /* the client's if 0 */
+    bool nocache;        /* asks VictoriaMetrics for the present, where by default it answers for 30 s ago */
     prometheus_visitor *visit;
     void *context;
     bool partial;        /* set if the server warns that some of its data was out of reach */
@@ -37,8 +38,8 @@ struct prometheus_value {
     double sum;    /* of the series; NaN if there is none, or if any is NaN */
     bool partial;
 };
-/* An instant query, now. A matrix result is ERROR_INVALID. */
-bool prometheus_query_value(struct prometheus *prometheus, const char *text, int64_t timeout,
+/* An instant query, whose visitor is ignored. A matrix result is ERROR_INVALID. */
+bool prometheus_query_value(struct prometheus *prometheus, struct prometheus_query query,
                             struct prometheus_value *value, struct error *err);
 
 /* Adds the text as a PromQL string, with its quotes. */

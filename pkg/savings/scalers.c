@@ -84,7 +84,8 @@ static void add_policy(struct scaler_index *scalers, const struct scale_policy *
                                                        .name = policy->meta.name,
                                                        .min = rules.min,
                                                        .max = rules.max ? rules.max : MAX_REPLICAS});
-    if (scaler && !text_empty(policy->load.query))
+    /* One load of several would understate the count, so such a policy counts by the pods that ran. */
+    if (scaler && policy->loads.len == 1 && !text_empty(policy->load.query))
         *VEC_PUSH(&report->arena, &scalers->queries) =
             (struct load_query){.policy = policy, .scaler = scaler, .goal = rules_goal(&rules)};
 }

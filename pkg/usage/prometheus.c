@@ -209,7 +209,9 @@ static bool try_address(struct usage_query *query, const char *address, struct e
     options.address = address;
     struct prometheus *prometheus = prometheus_open(&options, query->kube, err);
     struct prometheus_value answer;
-    bool ok = prometheus && prometheus_query_value(prometheus, "vector(1)", PROBE_TIMEOUT, &answer, err);
+    bool ok = prometheus &&
+              prometheus_query_value(
+                  prometheus, (struct prometheus_query){.text = "vector(1)", .timeout = PROBE_TIMEOUT}, &answer, err);
     /* A server that is busy is a Prometheus all the same. */
     if (ok || (prometheus && err->kind == ERROR_BUSY)) {
         struct read_outcome outcome = read_from(query, prometheus, false, err);

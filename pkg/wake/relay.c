@@ -1,6 +1,5 @@
 /* The relay's task, and what other threads ask of it. */
 #include <errno.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -83,16 +82,9 @@ static void run(void *context) {
         if (atomic_exchange(&relay->needs_attention, false) || clock_now() >= due) due = attend(relay);
 }
 
-static int64_t raise_descriptor_limit(void) {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    return (int64_t)MIN(setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur, (rlim_t)INT32_MAX);
-}
-
 struct relay *relay_start(struct cache *pods, struct cache *network_policies, relay_callback *callback, void *context,
                           struct error *err) {
-    int64_t descriptors = raise_descriptor_limit();
+    int64_t descriptors = socket_raise_descriptor_limit();
     struct os_poller *poller = os_poller_open();
     if (!poller) {
         error_set(err, ERROR_FAILED, "cannot wait for connections: %s", strerror(errno));

@@ -4,7 +4,7 @@ load lib/all
 load lib/horizontal
 
 setup_file() {
-  cluster_up kcm kubelet prometheus
+  cluster_up kcm kubelet prometheus metrics
   install_policy_crd
 }
 setup() { use_namespace; }
@@ -155,6 +155,99 @@ hold_rollout() {
   says 'there is no metric busy' ka status deploy/other
   assert_lacks "$(<"$LAB/pod-requests")" elsewhere
   field_is deploy '[.items[] | select(.metadata.name | test("sampled|counted") | not).spec.replicas]' '[2,2,2,2]'
+}
+
+# fail_readiness POD: as a pod does that has served for a while and is now full. It goes on answering.
+fail_readiness() {
+  merge "pod/$1" '{"metadata": {"annotations": {"standin/ignore": "true"}}}'
+  merge "pod/$1/status" "$(jq -n '{status: {conditions: [{type: "Ready", status: "False", lastTransitionTime: (now + 5 | todate)}]}}')"
+}
+
+# bats test_tags=tsan
+@test "unready pods' load counts, and pods that answer are enough to grow though another is silent" {
+  local name
+  for name in full silent mute; do
+    set_pod_metrics "$name" 'busy 9'
+    add_scraped "$name" 3 '{minReplicas: 3, maxReplicas: 5}'
+  done
+  for name in full silent mute; do eventually ready_replicas_are "$name" 3; done
+  name=$(pods_of full | head -n 1)
+  fail_readiness "$name"
+  set_pod_metrics "$name" 'busy 11'
+  name=$(pods_of mute | head -n 1)
+  fail_readiness "$name"
+  set_pod_metrics "$name" '!status 503'
+  set_pod_metrics silent 'busy 50'
+  set_pod_metrics "$(pods_of silent | head -n 1)" '!stall'
+  start_engine --load-timeout 1s
+  eventually field_is scalepolicy/full '.status | [.readyReplicas, .decision.load, .desiredReplicas]' '[2,29,3]'
+  eventually replicas_are silent 5
+  eventually condition_is scalepolicy/mute LoadKnown False ScrapeFailed
+  says '0 of the 1 unready pods needed answered' ka status deploy/mute
+}
+
+# bats test_tags=tsan
+@test "of several loads the highest count wins, and status says which; an unknown one does not stop growth" {
+  set_load web 15
+  set_usage web total-cpu=190m memory=10Mi
+  set_pod_metrics web 'busy 0'
+  add_queried web 2 '{maxReplicas: 9, cpu: "50%", memory: "1Gi", load: {additional: [{target: 1, scrape: {port: "http", metric: "busy"}}]}}'
+  start_engine
+  eventually replicas_are web 4
+  eventually field_is scalepolicy/web '.status.decision.loads | map([.decides, .loadPerPod])' \
+    '[[false,10],[false,1],[true,50],[false,1073741824]]'
+  run -0 ka status deploy/web
+  assert_matches "$output" 'Scaling .* cpu decides, at [0-9]+%.*Load 1 +load.*needs 2 pods at 10 each.*Load 3 +the pods. cpu[^:]*\(decides\)'
+  assert_lacks "$output" Panicking
+  assert_json "$(ka status deploy/web -o json)" '.items[0].state == "Panicking"'
+
+  set_pod_metrics web '!status 500'
+  eventually condition_is scalepolicy/web LoadKnown False ScrapeFailed
+  set_load web 60
+  eventually replicas_are web 6
+  says 'load 2: 0 of the' ka status deploy/web
+  field_is hpa '.items | length' 0
+}
+
+# bats test_tags=tsan
+@test "queries that hang hold up no other policy, on a server that refuses unknown parameters" {
+  standin_up steady steady_prometheus 30 --strict
+  signal steady USR1
+  seed_fleet --namespace "$NS" --workloads 40 --pods-per 0
+  seed_fleet policies --namespace "$NS" --workloads 40 --source '{"query": "stalls"}'
+  start_controller --engines horizontal -n "$NS" --prometheus-address 127.0.0.1:9099 --load-timeout 1m --target-utilization-percentage 100
+  eventually metric_reaches 'decisions_total.*scale_up' 40
+  add_queried well 1
+  eventually replicas_are well 3
+  stop_controller
+  stop steady
+}
+
+@test "VictoriaMetrics gives the present load, not that of 30 s ago" {
+  victoria_up
+  printf 'queue %s %s\n' 10 $((EPOCHSECONDS - 60)) 10 $((EPOCHSECONDS - 30)) 50 "$EPOCHSECONDS" >"$LAB/queue.txt"
+  victoria_backfill "$LAB/queue.txt"
+  add_deployment worker 1
+  add_policy worker '{load: {target: 10, query: "sum(queue)"}}'
+  start_controller --engines horizontal -n "$NS" --prometheus-address "$VICTORIA_URL"
+  eventually condition_is scalepolicy/worker LoadKnown True
+  field_is scalepolicy/worker .status.decision.load 50
+  stop victoria
+}
+
+@test "a percentage is of the request of the pod as a whole, where it has one" {
+  local whole='.spec.template.spec |= (.resources = {requests: {cpu: "1"}} | del(.containers[0].resources))'
+  add_deployment plain 1 "$whole"
+  ka scale deploy/plain --min 1 --max 5 --cpu 70%
+  field_is hpa/plain '.spec.metrics[0].resource.target.averageUtilization' 70
+
+  set_load mixed 1
+  set_usage mixed total-cpu=1200m
+  add_deployment mixed 1 "$whole"
+  add_policy mixed "{maxReplicas: 9, cpu: \"50%\", load: {target: 10, query: \"load{app='$NS-mixed'}\"}}"
+  start_engine
+  eventually replicas_are mixed 3
+  condition_is scalepolicy/mixed Ready True
 }
 
 @test "a neighbour's pods with the same labels are neither counted nor scraped" {

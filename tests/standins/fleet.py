@@ -4,6 +4,7 @@ With two containers, a pod is about 6 KB of JSON. It needs no controller-manager
 """
 import argparse
 import hashlib
+import json
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,8 +22,8 @@ def digest(*parts):
     return hashlib.sha256("/".join(map(str, parts)).encode()).hexdigest()
 
 
-def namespace_of(index):
-    return f"fleet-{index // WORKLOADS_PER_NAMESPACE:03}"
+def namespace_of(options, index):
+    return options.namespace or f"fleet-{index // WORKLOADS_PER_NAMESPACE:03}"
 
 
 def container(app, index):
@@ -95,20 +96,21 @@ def add_checkpoint(namespace, app, name, pods):
 def add_history(options, index):
     app = f"app-{index:05}"
     for number in range(options.containers):
-        add_checkpoint(namespace_of(index), app, container(app, number)["name"], options.pods_per)
+        add_checkpoint(namespace_of(options, index), app, container(app, number)["name"], options.pods_per)
 
 
-def add_policy(_, index):
-    app, namespace = f"app-{index:05}", namespace_of(index)
+def add_policy(options, index):
+    app, namespace = f"app-{index:05}", namespace_of(options, index)
     api.create(f"/apis/kubectl-autoscale.dev/v1alpha1/namespaces/{namespace}/scalepolicies", {
         "apiVersion": "kubectl-autoscale.dev/v1alpha1", "kind": "ScalePolicy", "metadata": {"name": app},
         "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": app},
-                 "minReplicas": 1, "maxReplicas": 10, "load": {"target": 10, "query": f'sum(load{{app="{app}"}})'}}})
+                 "minReplicas": 1, "maxReplicas": 10,
+                 "load": {"target": 10, **(options.source or {"query": f'sum(load{{app="{app}"}})'})}}})
 
 
 def replace_pods(options, index):
     """Adds pods that have new names, and deletes the old ones."""
-    app, namespace = f"app-{index:05}", namespace_of(index)
+    app, namespace = f"app-{index:05}", namespace_of(options, index)
     owner = f"{app}-{digest(app)[:10]}"
     replica_set = api.call("GET", f"/apis/apps/v1/namespaces/{namespace}/replicasets/{owner}")
     names = [f"{owner}-{digest(time.time(), replica)[:5]}" for replica in range(options.pods_per)]
@@ -120,7 +122,7 @@ def replace_pods(options, index):
 
 
 def add_workload(options, index):
-    app, namespace, count = f"app-{index:05}", namespace_of(index), options.pods_per
+    app, namespace, count = f"app-{index:05}", namespace_of(options, index), options.pods_per
     revision, labels = digest(app)[:10], {"app": app, "team": f"team-{index % 7}"}
     spec = {"containers": [container(app, i) for i in range(options.containers)],
             "volumes": [{"name": "config", "configMap": {"name": app}}]}
@@ -145,9 +147,11 @@ def main():
     for flag, default in ("--first", 0), ("--workloads", 10), ("--pods-per", 5), ("--containers", 2):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--vpas", action="store_true", help="a VPA for each; install their CRDs first")
+    parser.add_argument("--namespace", help="one for all of them")
+    parser.add_argument("--source", type=json.loads, help="the policies' query or scrape, in place of a query each")
     options = parser.parse_args()
     indexes = range(options.first, options.first + options.workloads)
-    for namespace in set(map(namespace_of, indexes)):
+    for namespace in {namespace_of(options, index) for index in indexes}:
         api.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(lambda index: steps[options.step](options, index), indexes))

@@ -80,7 +80,8 @@ TEST(each_answer_names_what_bound_it) {
         struct kpa kpa;
         kpa_init(&kpa, &rules, 0, cases[i].ready);
         kpa_record(&kpa, 0, cases[i].load);
-        struct kpa_answer answer = kpa_tick(&kpa, &rules, 0, cases[i].ready);
+        struct kpa_answer answer =
+            kpa_tick(&kpa, &rules, &(struct kpa_facts){.ready = cases[i].ready, .current = cases[i].ready});
         expect_row(cases[i].name, answer.desired == cases[i].desired && answer.limit == cases[i].limit);
         kpa_release(&kpa);
     }
@@ -107,8 +108,28 @@ TEST(an_export_with_long_steps_reads_at_its_full_value) {
     assert_int_equal(summary.most_pods, 20);
 }
 
+TEST(the_recent_maximum_agrees_with_a_search) {
+    enum { VALUES = 2000 };
+    static int64_t steps[VALUES], values[VALUES];
+    unsigned seed = 1;
+    for (int64_t span = 1; span <= 30; span++) {
+        struct recent_max recent;
+        recent_max_init(&recent, span);
+        for (int i = 0; i < VALUES; i++) {
+            steps[i] = (i ? steps[i - 1] : 0) + (rand_r(&seed) % 100 ? rand_r(&seed) % 2 : rand_r(&seed) % 40);
+            /* Long falls fill the ring. */
+            int64_t largest = values[i] =
+                i && rand_r(&seed) % 80 ? values[i - 1] - rand_r(&seed) % 3 : rand_r(&seed) % 200;
+            for (int j = i; j >= 0 && steps[i] - steps[j] < span; j--) largest = MAX(largest, values[j]);
+            assert_int_equal(recent_max_add(&recent, steps[i], values[i]), largest);
+        }
+        recent_max_release(&recent);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_trace_matches_tick_for_tick),
+                                       cmocka_unit_test(the_recent_maximum_agrees_with_a_search),
                                        cmocka_unit_test(each_answer_names_what_bound_it),
                                        cmocka_unit_test(an_export_with_long_steps_reads_at_its_full_value)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -72,6 +72,7 @@ TEST(specs_are_resolved_or_refused) {
         {"load: {target: 1, query: 'sum(a[1m)'}", .error = "[ at character 6 is never closed"},
         {"load: {target: 1, query: 'sum(a))'}", .error = ") at character 7 closes nothing"},
         {"load: {target: 1, query: 'a{b=\"c}'}", .error = "\" at character 5 is never closed"},
+        {"memory: 1Gi, " QUERY, .error = "needs a maximum"},
         {"load: {query: q}", .error = "give --target"},
         {"load: {target: 1}", .error = "one source"},
         {"maxReplicas: 2, load: {target: 1, query: q, fallbackReplicas: 3}", .error = "above the maximum"},

@@ -30,7 +30,7 @@ TEST(values_add_up_and_unknown_is_not_zero) {
     for (size_t i = 0; i < COUNT(want); i++) {
         struct prometheus_value value;
         struct error err;
-        assert_true(prometheus_query_value(prometheus, "a+b&c", 0, &value, &err));
+        assert_true(prometheus_query_value(prometheus, (struct prometheus_query){.text = "a+b&c"}, &value, &err));
         assert_true(isnan(want[i]) ? isnan(value.sum) : value.sum == want[i]);
     }
     prometheus_close(prometheus);
@@ -54,7 +54,7 @@ TEST(failures_name_their_cause) {
         struct prometheus *prometheus = open_for(&server, (struct prometheus_options){0});
         struct prometheus_value value;
         struct error err;
-        assert_false(prometheus_query_value(prometheus, "up", 0, &value, &err));
+        assert_false(prometheus_query_value(prometheus, (struct prometheus_query){.text = "up"}, &value, &err));
         expect_contains(err.message, cases[i][1]);
         prometheus_close(prometheus);
         server_finish(&server);

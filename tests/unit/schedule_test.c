@@ -132,12 +132,12 @@ TEST(in_sleep_only_a_connection_gets_a_pod) {
     bounds_apply((struct bounds){.sleeps = true}, &rules);
     struct load_observation seen = {.current = 6, .ready = 6, .route_age = -1};
     struct load_decision_state history;
-    load_decision_init(&history, &rules, &seen, TIME_SECOND);
+    load_decision_init(&history, &rules, &(struct load_target){.per_pod = rules.target}, 1, &seen, TIME_SECOND);
     for (int64_t second = 2; second < 600; second += TICK_SECONDS) {
         if (second < 500)
-            load_decision_accept(&history, 60, second * TIME_SECOND);
+            load_track_accept(history.loads.items, 60, READING_WHOLE, second * TIME_SECOND);
         else
-            load_decision_fail(&history);
+            load_track_fail(history.loads.items);
         seen.connected = second == 200;
         struct load_decision decision = load_decision_tick(&history, &seen, second * TIME_SECOND);
         if (second >= 200 && second < 260) assert_int_equal(decision.replicas, 1);

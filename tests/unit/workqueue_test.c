@@ -1,9 +1,11 @@
 #include "expect.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/task.h"
+#include "engine/fair_queue.h"
 #include "engine/workqueue.h"
 
 static int succeeded, stopped;
@@ -39,6 +41,73 @@ TEST(a_stuck_queue_delays_no_other_and_closing_finishes_every_job) {
     assert_int_equal(stopped, JOBS);
 }
 
+static size_t start_all(struct fair_queue *queue, struct job_list *running) {
+    size_t before = running->len;
+    for (struct job *job; (job = fair_queue_start(queue));) job_list_push(running, job);
+    return running->len - before;
+}
+
+TEST(tenants_that_hang_always_leave_room_for_the_next) {
+    static const struct {
+        const char *name, *tenant;
+        bool is_suspect;
+        size_t jobs, started;
+    } steps[] = {
+        {"suspects have a limit of their own", "a", true, 50, 4},
+        {"and do not hold up their tenant's other jobs, which get half of the rest", "a", false, 50, 14},
+        {"the next tenant gets half of what is left", "b", false, 50, 7},
+        {"all suspects count together", "c", true, 50, 2},
+        {"however many tenants have some", "d", true, 50, 0},
+        {"there is still room", "e", false, 2, 2},
+    };
+    struct fair_queue queue = {.capacity = 32, .suspects_per_tenant = 4};
+    struct job_list running = {0};
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        for (size_t j = 0; j < steps[i].jobs; j++) {
+            struct job *job = HEAP_NEW(struct job);
+            *job = (struct job){.tenant = steps[i].tenant, .is_suspect = steps[i].is_suspect};
+            fair_queue_add(&queue, job);
+        }
+        expect_row(steps[i].name, start_all(&queue, &running) == steps[i].started);
+    }
+    for (struct job *job; (job = job_list_pop(&running)); start_all(&queue, &running)) {
+        fair_queue_end(&queue, job);
+        free(job);
+    }
+    assert_int_equal(queue.waiting, 0);
+    fair_queue_release(&queue);
+}
+
+TEST(tenants_take_turns_and_each_keeps_its_order) {
+    struct job jobs[] = {{.tenant = "a"}, {.tenant = "a"}, {.tenant = "a"}, {.tenant = "b"}, {.tenant = "b"}, {0}};
+    static const size_t order[] = {0, 3, 5, 1, 4, 2};
+    struct fair_queue queue = {0};
+    for (size_t i = 0; i < COUNT(jobs); i++) fair_queue_add(&queue, &jobs[i]);
+    for (size_t i = 0; i < COUNT(order); i++) {
+        assert_ptr_equal(fair_queue_start(&queue), &jobs[order[i]]);
+        fair_queue_end(&queue, &jobs[order[i]]);
+    }
+    fair_queue_release(&queue);
+}
+
+TEST(workers_are_added_behind_jobs_that_hang) {
+    enum { JOBS = 100 };
+    struct workqueue *workqueue =
+        workqueue_open(&(struct queue_options){.name = "mixed", .workers = 2, .most_workers = 16}, 1);
+    succeeded = stopped = 0;
+    for (int i = 0; i < 2 * JOBS; i++) {
+        struct job *job = HEAP_NEW(struct job);
+        *job = (struct job){.run = i < JOBS ? run_until_stopped : run_quickly,
+                            .finish = count_outcome,
+                            .tenant = i < JOBS ? "hung" : "well"};
+        workqueue_add(workqueue, 0, job);
+    }
+    for (int64_t deadline = clock_now() + TIME_MINUTE; succeeded < JOBS; workqueue_collect(workqueue))
+        assert_true(task_idle(MIN(deadline, workqueue_tend(workqueue, clock_now()))) && clock_now() < deadline);
+    workqueue_close(workqueue);
+    assert_int_equal(stopped, JOBS);
+}
+
 static void count_index(void *context, size_t index) { ((atomic_int *)context)[index]++; }
 static void count_when_stopped(void *context, size_t index) {
     if (!task_sleep(TIME_HOUR)) count_index(context, index);
@@ -56,6 +125,9 @@ TEST(for_each_visits_every_index_once_even_when_the_caller_is_stopped) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stuck_queue_delays_no_other_and_closing_finishes_every_job),
+        cmocka_unit_test(tenants_that_hang_always_leave_room_for_the_next),
+        cmocka_unit_test(tenants_take_turns_and_each_keeps_its_order),
+        cmocka_unit_test(workers_are_added_behind_jobs_that_hang),
         cmocka_unit_test(for_each_visits_every_index_once_even_when_the_caller_is_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -202,9 +202,9 @@ static bool check(struct policy_edit *edit, struct error *err) {
     if (ok && result.target && !text_empty(service) &&
         !wake_may_sleep(edit->session->kube, service, edit->after->wake_bypasses_network_policy, result.target, &awake))
         log_warning("%s", awake.message);
-    if (ok && result.doubts_port)
+    if (ok && result.doubted_port)
         log_warning("the pod template has no port named %s; unless a webhook adds it, give --scrape its number",
-                    edit->after->load.scrape.port);
+                    result.doubted_port);
     reconcile_result_release(&result);
     return ok;
 }

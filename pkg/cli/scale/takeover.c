@@ -72,6 +72,13 @@ static bool keda_sees_load(const struct json *scaled_object) {
     return false;
 }
 
+/* Even idle pods use CPU and memory, so those tell nothing. */
+static bool reads_some_load(const struct scale_policy *policy, const struct decision_status *decision) {
+    for (size_t i = 0; i < MIN(policy->loads.len, decision->loads.len); i++)
+        if (text_empty(policy->loads.items[i].goal) && decision->loads.items[i].load > 0) return true;
+    return decision->loads.len == 0 && decision->load > 0;
+}
+
 static bool check_works(struct scale_session *session, bool expects_load, const struct scale_policy *policy,
                         struct error *err) {
     struct arena *arena = &session->call->arena;
@@ -89,7 +96,7 @@ static bool check_works(struct scale_session *session, bool expects_load, const 
     if (known.status != CONDITION_TRUE)
         return error_set(err, ERROR_FAILED, "the controller cannot read the load: %s",
                          text_or(known.message, "no reading"));
-    return !expects_load || status.decision.load > 0 ||
+    return !expects_load || reads_some_load(policy, &status.decision) ||
            error_set(
                err, ERROR_FAILED,
                "KEDA sees load, but the controller reads none; check that its prometheus-address has the same series");

@@ -1,4 +1,6 @@
 /* The ScalePolicies in `status`, each with its present decision explained. */
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/program.h"
 #include "base/timestamp.h"
@@ -26,6 +28,12 @@ static struct short_text ago(const struct policy_explanation *explanation, int64
     return age_text(explanation->now - then);
 }
 
+static struct short_text figure_text(const struct load_spec *load, double figure) {
+    if (text_empty(load->goal)) return short_printf("%.6g", figure);
+    if (strchr(load->goal, '%')) return short_printf("%.0f%%", figure);
+    return amount_rounded_text(load->resource, (int64_t)fmin(fmax(figure, 0), MAX_LOAD));
+}
+
 static void explain_load(struct policy_explanation *explanation, const struct scale_policy *policy) {
     const struct decision_status *decision = &policy->status.decision;
     if (!decision->load_time) {
@@ -34,20 +42,54 @@ static void explain_load(struct policy_explanation *explanation, const struct sc
     }
     bool known = conditions_get(&policy->status.conditions, POLICY_LOAD_KNOWN).status == CONDITION_TRUE;
     add_line(explanation, "Load", "%.6g, read %s ago%s", decision->load, ago(explanation, decision->load_time).text,
-             known ? "" : "; unknown since");
+             known ? "" : "; not known in full now");
     add_line(explanation, "Averages", "%.6g stable, %.6g panic; each pod should carry %.6g", decision->stable,
              decision->panic, decision->goal);
-    add_line(explanation, "Panic", "%s", decision->panicking ? "yes" : "no");
+}
+
+/* The status may still be of an earlier spec, with other loads. */
+static bool describes_each_load(const struct scale_policy *policy) {
+    return policy->loads.len > 1 && policy->status.decision.loads.len == policy->loads.len &&
+           policy->status.observed_generation == policy->meta.generation;
+}
+
+static void explain_one_of_several(struct policy_explanation *explanation, const struct load_spec *spec,
+                                   const struct load_status *load) {
+    const char *failure = text_empty(load->failure)
+                              ? ""
+                              : arena_printf(explanation->arena, "; not known in full now (%s)", load->failure);
+    if (!load->load_time) {
+        add_line(explanation, "", "not read yet%s", failure);
+        return;
+    }
+    double pods = ceil(load->stable / load->goal);
+    add_line(explanation, "", "%s, read %s ago; its average of %s needs %.0f pod%s at %s each%s",
+             figure_text(spec, load->load).text, ago(explanation, load->load_time).text,
+             figure_text(spec, load->stable).text, pods, pods == 1 ? "" : "s", figure_text(spec, load->goal).text,
+             failure);
+}
+
+static void explain_sources(struct policy_explanation *explanation, const struct scale_policy *policy) {
+    const struct decision_status *decision = &policy->status.decision;
+    bool has_figures = describes_each_load(policy);
+    for (size_t i = 0; i < policy->loads.len; i++) {
+        const struct load_spec *spec = &policy->loads.items[i];
+        add_line(explanation, policy->loads.len > 1 ? short_printf("Load %zu", i + 1).text : "Source", "%s%s",
+                 load_source_of(spec)->describe(explanation->arena, spec),
+                 has_figures && i == decision->deciding ? " (decides)" : "");
+        if (has_figures) explain_one_of_several(explanation, spec, &decision->loads.items[i]);
+    }
 }
 
 static void explain_decision(struct policy_explanation *explanation, const struct scale_policy *policy) {
     const struct policy_status *status = &policy->status;
     const struct decision_status *decision = &status->decision;
-    add_line(explanation, "Source", "%s", load_source_of(&policy->load)->describe(explanation->arena, &policy->load));
-    if (!decision->time) return;
-    if (explanation->unattended)
+    if (decision->time && explanation->unattended)
         add_line(explanation, "Stale", "what follows was recorded %s ago", ago(explanation, decision->time).text);
-    explain_load(explanation, policy);
+    explain_sources(explanation, policy);
+    if (!decision->time) return;
+    if (policy->loads.len == 1) explain_load(explanation, policy);
+    if (decision->load_time) add_line(explanation, "Panic", "%s", decision->panicking ? "yes" : "no");
     add_line(explanation, "Decision", "%ld replica%s: %s (%s)", status->desired, plural(status->desired),
              limit_meaning(limit_named(decision->limit)), decision->limit);
     if (decision->zero_time && !explanation->unattended)
@@ -113,7 +155,17 @@ static const char *summary_of(struct arena *arena, const struct scale_policy *po
     struct buf text = {0};
     if (status->replicas != REPLICAS_UNKNOWN) buf_printf(&text, "%ld now; ", status->replicas);
     buf_add_text(&text, policy_text(arena, policy));
-    if (status->decision.load_time && !unattended) buf_printf(&text, "; load %.6g", status->decision.load);
+    const struct decision_status *decision = &status->decision;
+    if (!decision->load_time || unattended) return arena_take(arena, &text);
+    if (describes_each_load(policy)) {
+        const struct load_spec *spec = &policy->loads.items[decision->deciding];
+        buf_printf(&text, "; %s decides, at %s",
+                   text_empty(spec->goal) ? short_printf("load %zu", decision->deciding + 1).text
+                                          : resource_name(spec->resource),
+                   figure_text(spec, decision->load).text);
+    } else if (policy->loads.len == 1) {
+        buf_printf(&text, "; load %.6g", decision->load);
+    }
     return arena_take(arena, &text);
 }
 
@@ -145,6 +197,8 @@ static bool add_policy(void *context, const struct json *object, UNUSED struct e
                                  .json = json_format(arena, "{'spec':%p,'status':%p}",
                                                      (const void *)json_get(object, "spec"),
                                                      (const void *)json_get(object, "status"))};
+    /* Any growth from one pod to two is a panic to the algorithm, and nothing for a person to worry about. */
+    if (text_equal(item->state, "Panicking")) item->plain_state = "Scaling";
     explain(&(struct policy_explanation){.item = item, .arena = arena, .now = clock_wall(), .unattended = unattended},
             policy);
     status_add_schedule(report, policy, item);

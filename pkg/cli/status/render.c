@@ -36,7 +36,8 @@ static void add_table(const struct status_report *report, struct buf *out) {
         table_add(&table, item->namespace);
         table_add(&table, short_name(report->arena, item));
         table_add(&table, target_short_name(report->arena, item->target_kind, item->target_name));
-        table_add_coloured(&table, item->problem ? COLOUR_RED : COLOUR_NONE, item->state);
+        table_add_coloured(&table, item->problem ? COLOUR_RED : COLOUR_NONE,
+                           is_csv ? item->state : text_or(item->plain_state, item->state));
         table_add(&table, text_or(item->summary, ""));
         table_add(&table, text_or(item->problem, ""));
     }

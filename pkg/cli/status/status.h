@@ -7,11 +7,12 @@
 struct status_item {
     const char *namespace, *kind, *name;
     const char *target_kind, *target_name;
-    const char *state;   /* a word or two: "Recommending", "Asleep" */
-    const char *summary; /* what it decides now: "3 of 1-10 replicas" */
-    const char *problem; /* what is wrong and what to do, in words; NULL if nothing. It makes --check exit 3 */
-    text_list details;   /* lines of explanation, shown for a named workload and with -o wide */
-    const char *json;    /* a compact object of further facts for -o json, or NULL */
+    const char *state;       /* a word or two: "Recommending", "Asleep" */
+    const char *plain_state; /* replaces it in tables for people, or NULL */
+    const char *summary;     /* what it decides now: "3 of 1-10 replicas" */
+    const char *problem;     /* what is wrong and what to do, in words; NULL if nothing. It makes --check exit 3 */
+    text_list details;       /* lines of explanation, shown for a named workload and with -o wide */
+    const char *json;        /* a compact object of further facts for -o json, or NULL */
 };
 
 struct status_report {

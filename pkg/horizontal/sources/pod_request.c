@@ -1,5 +1,6 @@
 #include "horizontal/sources/pod_request.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,12 +13,18 @@ static void hang_up(struct pod_request *http) {
     http->fd = -1;
 }
 
+static void fail_to_connect(struct pod_request *http) {
+    http->refused = errno == ECONNREFUSED;
+    http->state = POD_REQUEST_FAILED;
+}
+
 static void dial(struct pod_request *http, struct error *err) {
     hang_up(http);
     http->may_be_stale = false;
     http->sent = 0;
     http->fd = socket_connect_start(&http->address, err);
-    http->state = http->fd < 0 ? POD_REQUEST_FAILED : POD_REQUEST_CONNECTING;
+    http->state = POD_REQUEST_CONNECTING;
+    if (http->fd < 0) fail_to_connect(http);
 }
 
 void pod_request_start(struct pod_request *http, const struct address *address, int fd, const char *path,
@@ -69,11 +76,11 @@ static bool receive_reply(struct pod_request *http, struct error *err) {
 }
 
 void pod_request_advance(struct pod_request *http, struct error *err) {
-    bool ok = http->state == POD_REQUEST_RECEIVING
-                  ? receive_reply(http, err)
-                  : (http->state != POD_REQUEST_CONNECTING || socket_connect_result(http->fd, err)) &&
-                        send_request(http, err);
-    if (ok) return;
+    if (http->state == POD_REQUEST_CONNECTING && !socket_connect_result(http->fd, err)) {
+        fail_to_connect(http);
+        return;
+    }
+    if (http->state == POD_REQUEST_RECEIVING ? receive_reply(http, err) : send_request(http, err)) return;
     if (http->may_be_stale)
         dial(http, err);
     else

@@ -18,6 +18,7 @@ struct pod_request {
     int fd; /* once done, a connection that may be used again, or -1 */
     struct address address;
     struct exposition metric;
+    bool refused; /* it failed because nothing listens there */
 
     /* Private. */
     bool may_be_stale;

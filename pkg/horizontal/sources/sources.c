@@ -5,7 +5,8 @@
 #include "model/replicas/rules.h"
 #include "prometheus/client.h"
 
-const struct load_source *const load_sources[LOAD_SOURCE_COUNT] = {&load_source_scrape, &load_source_query};
+const struct load_source *const load_sources[LOAD_SOURCE_COUNT] = {&load_source_resource, &load_source_scrape,
+                                                                   &load_source_query};
 
 size_t load_source_index(const struct load_spec *spec) {
     size_t index = 0;
@@ -16,7 +17,8 @@ size_t load_source_index(const struct load_spec *spec) {
 bool load_source_check(const struct load_spec *spec, struct error *err) {
     size_t named = 0;
     for (size_t i = 0; i < LOAD_SOURCE_COUNT; i++) named += load_sources[i]->is_named(spec);
-    if (named == 1) return load_source_of(spec)->check(spec, err);
+    const struct load_source *source = load_source_of(spec);
+    if (named == 1) return !source->check || source->check(spec, err);
     return error_set(err, ERROR_INVALID, "load needs one source; give either --query, or --scrape with --metric");
 }
 

@@ -1,16 +1,22 @@
 #include "model/replicas/gap_filler.h"
 
-void gap_filler_accept(struct gap_filler *gap_filler, struct kpa *kpa, int64_t second, double load) {
+void gap_filler_accept(struct gap_filler *gap_filler, struct kpa *kpa, int64_t second, double load,
+                       enum reading_extent extent) {
     gap_filler_fill(gap_filler, kpa, second - 1);
-    if (!gap_filler_is_good(gap_filler)) gap_filler->good_since = second;
+    if (!gap_filler_is_good(gap_filler) || !gap_filler->is_whole) gap_filler->good_since = second;
     if (!gap_filler->has_reading) gap_filler->filled = second - 1;
     gap_filler->has_reading = true;
     gap_filler->reading = load;
-    gap_filler->failures = 0;
+    gap_filler->is_stale = false;
+    gap_filler->is_whole = extent == READING_WHOLE;
+    gap_filler->failures = extent == READING_PARTIAL ? gap_filler->failures + 1 : 0;
     gap_filler_fill(gap_filler, kpa, second);
 }
 
-void gap_filler_fail(struct gap_filler *gap_filler) { gap_filler->failures++; }
+void gap_filler_fail(struct gap_filler *gap_filler) {
+    gap_filler->failures++;
+    gap_filler->is_stale = true;
+}
 
 void gap_filler_fill(struct gap_filler *gap_filler, struct kpa *kpa, int64_t second) {
     if (!gap_filler->has_reading || second <= gap_filler->filled) return;
@@ -23,5 +29,5 @@ void gap_filler_fill(struct gap_filler *gap_filler, struct kpa *kpa, int64_t sec
 }
 
 int64_t gap_filler_trusted_at(const struct gap_filler *gap_filler, const struct kpa *kpa) {
-    return gap_filler->good_since + kpa->stable.length;
+    return gap_filler->is_whole ? gap_filler->good_since + kpa->stable.length : TIME_NEVER;
 }

@@ -1,6 +1,7 @@
-/* The Knative Pod Autoscaler (KPA), step for step: from samples of load to a count of pods, before any bounds.
+/* The Knative Pod Autoscaler (KPA): from samples of load to a count of pods, before any bounds.
  * Times are whole seconds that never go back. */
 #pragma once
+#include "model/replicas/recent_max.h"
 #include "model/replicas/rules.h"
 #include "model/replicas/window.h"
 
@@ -8,8 +9,15 @@ struct kpa {
     struct load_window stable, panic;
     bool panicking;
     int64_t panic_since, panic_peak;
-    struct delayed_result *delayed; /* one for each tick of the scale-down delay */
-    int64_t delayed_count;
+    struct recent_max delayed; /* over the ticks of the scale-down delay */
+};
+
+struct kpa_facts {
+    int64_t second, ready;
+    /* The present count, which no limit on growth goes below and no limit on shrinking goes above. With
+     * REPLICAS_UNKNOWN the limits are Knative's, which can do both. */
+    int64_t current;
+    bool is_stale; /* The latest samples only repeat an old reading, so they neither start nor prolong a panic. */
 };
 
 struct kpa_answer {
@@ -26,4 +34,4 @@ void kpa_release(struct kpa *kpa);
 bool kpa_fits(const struct kpa *kpa, const struct load_rules *rules);
 /* The load summed over all pods in one second. */
 void kpa_record(struct kpa *kpa, int64_t second, double load);
-struct kpa_answer kpa_tick(struct kpa *kpa, const struct load_rules *rules, int64_t second, int64_t ready);
+struct kpa_answer kpa_tick(struct kpa *kpa, const struct load_rules *rules, const struct kpa_facts *facts);

@@ -1,33 +1,18 @@
 #include "model/replicas/simulation.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "model/replicas/load_decision.h"
-
-/* The pods that are ready are those that have been wanted all through the start-up time. */
-struct recent_counts {
-    int64_t *counts; /* a ring, one for each second */
-    int64_t length, least;
-};
-
-static int64_t least_recent_count(struct recent_counts *recent, int64_t second, int64_t pods) {
-    int64_t dropped = recent->counts[second % recent->length];
-    recent->counts[second % recent->length] = pods;
-    if (pods > recent->least && dropped == recent->least) {
-        recent->least = pods;
-        for (int64_t i = 0; i < recent->length; i++) recent->least = MIN(recent->least, recent->counts[i]);
-    }
-    return recent->least = MIN(recent->least, pods);
-}
 
 struct simulation_run {
     const struct simulation *simulation;
     struct load_rules rules; /* with the bounds of the moment */
+    struct load_target target;
     int64_t bounds_until;
     const struct trace_row *next_row;
     struct simulated_second now;
-    struct recent_counts recent;
+    /* The ready pods are those that have been wanted all through the start-up time. Counts go in negated. */
+    struct recent_max fewest;
     struct simulation_summary summary;
 };
 
@@ -63,11 +48,9 @@ static const struct trace_row *take_row(struct simulation_run *run, int64_t elap
 }
 
 static void start_with(struct simulation_run *run, int64_t pods) {
-    struct recent_counts *recent = &run->recent;
     run->now.pods = run->now.ready = pods;
-    *recent = (struct recent_counts){.length = run->simulation->startup_time / TIME_SECOND + 1, .least = pods};
-    recent->counts = heap_alloc(sizeof(int64_t) * (size_t)recent->length);
-    for (int64_t i = 0; i < recent->length; i++) recent->counts[i] = pods;
+    recent_max_init(&run->fewest, run->simulation->startup_time / TIME_SECOND + 1);
+    recent_max_add(&run->fewest, -1, -pods);
 }
 
 static void end_second(struct simulation_run *run, int64_t elapsed, int64_t pods_before) {
@@ -75,7 +58,7 @@ static void end_second(struct simulation_run *run, int64_t elapsed, int64_t pods
     struct simulated_second *now = &run->now;
     struct simulation_summary *summary = &run->summary;
     now->second = elapsed + (simulation->trace->has_dates ? 0 : first_second(simulation->trace));
-    now->ready = least_recent_count(&run->recent, elapsed, now->pods);
+    now->ready = -recent_max_add(&run->fewest, elapsed, -now->pods);
     summary->pod_seconds += now->pods;
     summary->short_seconds += now->load > (double)now->ready * simulation->rules.target;
     summary->zero_seconds += now->pods == 0;
@@ -103,7 +86,9 @@ static void replay(struct simulation_run *run) {
             if (row->ready >= 0) recorded = row->ready;
         }
         now->ticked = second % TICK_SECONDS == 0;
-        if (now->ticked) now->answer = kpa_tick(&kpa, rules, second, recorded);
+        if (now->ticked)
+            now->answer = kpa_tick(
+                &kpa, rules, &(struct kpa_facts){.second = second, .ready = recorded, .current = REPLICAS_UNKNOWN});
         if (now->ticked && now->answer.desired != REPLICAS_UNKNOWN)
             now->pods = now->answer.desired = within_bounds(run, now->answer.desired);
         run->summary.recorded_pod_seconds += recorded;
@@ -127,25 +112,26 @@ static void take_bounds(struct simulation_run *run, struct load_decision_state *
     if (run->rules.sleeps) now->pods = now->ready = 0;
     const struct load_observation seen = {.current = now->pods, .ready = now->ready};
     if (run->rules.sleeps == state->rules.sleeps) {
-        load_decision_set_rules(state, &run->rules, &seen, second * TIME_SECOND);
+        load_decision_set_rules(state, &run->rules, &run->target, &seen, second * TIME_SECOND);
         return;
     }
     load_decision_release(state);
-    load_decision_init(state, &run->rules, &seen, second * TIME_SECOND);
-    if (!isnan(now->load)) load_decision_accept(state, now->load, second * TIME_SECOND);
+    load_decision_init(state, &run->rules, &run->target, 1, &seen, second * TIME_SECOND);
+    if (!isnan(now->load)) load_track_accept(state->loads.items, now->load, READING_WHOLE, second * TIME_SECOND);
 }
 
 static void model(struct simulation_run *run) {
     struct simulated_second *now = &run->now;
     start_with(run, pods_at_start(run));
     struct load_decision_state state;
-    load_decision_init(&state, &run->rules, &(struct load_observation){.current = now->pods, .ready = now->ready}, 0);
+    load_decision_init(&state, &run->rules, &run->target, 1,
+                       &(struct load_observation){.current = now->pods, .ready = now->ready}, 0);
     for (int64_t second = 0; second < run->summary.seconds; second++) {
         int64_t before = now->pods;
         if (follow_timetable(run, second)) take_bounds(run, &state, second);
         for (const struct trace_row *row; (row = take_row(run, second));)
-            isnan(row->value) ? load_decision_fail(&state)
-                              : load_decision_accept(&state, row->value, second * TIME_SECOND);
+            isnan(row->value) ? load_track_fail(state.loads.items)
+                              : load_track_accept(state.loads.items, row->value, READING_WHOLE, second * TIME_SECOND);
         now->ticked = second % TICK_SECONDS == 0;
         if (now->ticked) {
             struct load_decision decision = load_decision_tick(
@@ -162,11 +148,12 @@ static void model(struct simulation_run *run) {
 struct simulation_summary simulation_run(const struct simulation *simulation) {
     struct simulation_run run = {.simulation = simulation,
                                  .rules = simulation->rules,
+                                 .target = {.per_pod = simulation->rules.target},
                                  .next_row = simulation->trace->items,
                                  .now.load = NAN,
                                  .summary.seconds = simulation_seconds(simulation->trace)};
     follow_timetable(&run, 0);
     (simulation->trace->has_ready ? replay : model)(&run);
-    free(run.recent.counts);
+    recent_max_release(&run.fewest);
     return run.summary;
 }

@@ -5,6 +5,7 @@
 struct load_window {
     double *slots;
     int64_t length, first, last;
+    int64_t cleared; /* Slots up to this second hold nothing from an earlier turn of the ring. */
     double total;
     bool written;
 };
@@ -14,4 +15,4 @@ void window_release(struct load_window *window);
 /* Two samples in one second add up. Seconds skipped since the last sample count as zero load. */
 void window_record(struct load_window *window, int64_t second, double value);
 /* Rounded to six decimals. */
-double window_average(const struct load_window *window, int64_t second);
+double window_average(struct load_window *window, int64_t second);
