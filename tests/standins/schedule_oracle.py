@@ -1,4 +1,4 @@
-"""Says by Python's zoneinfo, which shares no code with the product, when schedules are open and what zones' offsets are.
+"""Says by Python's zoneinfo, which shares no code with the product, when schedules are open, and zones' offsets.
 
 schedule_oracle.py minutes ZONE START COUNT  prints the schedules and an empty line, and then a character for each
                                              minute from the Unix time START: 64, plus a bit for each open schedule

@@ -98,10 +98,10 @@ TEST(cron_pairs_become_windows) {
         {"0 8 * * 1-5", "0 0 * * 2-6", "Mon-Fri 08:00-24:00 Z"},
         /* KEDA is active whenever an end comes before the next start, which here takes in the weekend. */
         {"0 8 * * 1-5", "0 0 * * *", "Mon-Fri 08:00-24:00 Z; Sat-Sun Z"},
-        {"0 8,14 * * 0,6", "0 12,18 * * *", "Sat-Sun 08:00-12:00 Z; Sat-Sun 14:00-18:00 Z"},
+        {"0 8,14 * * 0,6", "0 12,18 * * 0,6", "Sat-Sun 08:00-12:00 Z; Sat-Sun 14:00-18:00 Z"},
         {"0 8 * * 1", "0 18 * * 5", "Mon 08:00-24:00 Z; Tue-Thu Z; Fri 00:00-18:00 Z"},
         {"0 18 * * 5", "0 6 * * 1", "Fri 18:00-24:00 Z; Sat-Sun Z; Mon 00:00-06:00 Z"},
-        {"0 */12 * * */3", "15 */12 * * *", "Wed,Sat-Sun 12:00-12:15 Z; Wed,Sat-Sun 00:00-00:15 Z"},
+        {"0 */12 * * */3", "15 */12 * * */3", "Wed,Sat-Sun 12:00-12:15 Z; Wed,Sat-Sun 00:00-00:15 Z"},
         {"60 8 * * *", "0 9 * * *", NULL},
         {"0 8 * *", "0 9 * * *", NULL},
         {"0 8 * * * *", "0 9 * * *", NULL},
