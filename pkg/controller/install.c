@@ -52,6 +52,31 @@ static void warn_of_dropped_flags(const struct json *before, const struct json *
     }
 }
 
+static bool is_applied_by(const struct json *object, const char *manager) {
+    JSON_EACH (entry, json_at(object, "metadata.managedFields"))
+        if (text_equal(json_text(entry, "manager"), manager) && text_equal(json_text(entry, "operation"), "Apply"))
+            return true;
+    return false;
+}
+
+static const struct json *apply_as(const struct installer *installer, const struct manifest *manifest,
+                                   const char *manager, const char *json, struct error *err) {
+    const char *path = arena_printf(installer->arena, "%s?force=true&fieldManager=%s", path_of(installer, manifest), manager);
+    return kube_patch(installer->kube, installer->arena, path, KUBE_APPLY_PATCH, json, err);
+}
+
+/* Only the manager that applied a field can drop it. So our former manager makes the change, in one rollout, and gives
+ * up its fields once the present one shares them. */
+static const struct json *hand_over(const struct installer *installer, const struct manifest *manifest, struct error *err) {
+    const struct json *after = apply_as(installer, manifest, KUBE_FORMER_FIELD_MANAGER, manifest->json, err);
+    if (!after || installer->dry_run) return after;
+    const char *nothing = json_format(installer->arena, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s,'uid':%s}}",
+                                      manifest->resource->api_version, manifest->resource->kind, manifest->name,
+                                      json_text(after, "metadata.uid"));
+    if (!apply_as(installer, manifest, KUBE_FIELD_MANAGER, manifest->json, err)) return NULL;
+    return apply_as(installer, manifest, KUBE_FORMER_FIELD_MANAGER, nothing, err);
+}
+
 static bool apply_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {
     const struct json *before, *after = NULL;
     if (!look_up(installer, manifest, &before, err)) return false;
@@ -59,9 +84,8 @@ static bool apply_one(const struct installer *installer, const struct manifest *
         installer->report(installer->context, manifest, "left alone");
         return true;
     }
-    after = kube_patch(installer->kube, installer->arena,
-                       arena_printf(installer->arena, "%s?force=true", path_of(installer, manifest)), KUBE_APPLY_PATCH,
-                       manifest->json, err);
+    after = is_applied_by(before, KUBE_FORMER_FIELD_MANAGER) ? hand_over(installer, manifest, err)
+        : apply_as(installer, manifest, KUBE_FIELD_MANAGER, manifest->json, err);
     /* In a dry run the namespace has not really been made. */
     if (!after && !(installer->dry_run && !before && err->kind == ERROR_NOT_FOUND)) return false;
     if (manifest->resource == &kube_deployments) warn_of_dropped_flags(before, after);
@@ -101,7 +125,7 @@ bool install_would_displace(const struct installer *installer, const struct mani
     struct error unknown;
     struct kube_request request = {.path = path_of(installer, manifest), .timeout = INSTALL_GLANCE_TIMEOUT};
     const struct json *object = kube_call(installer->kube, installer->arena, &request, &unknown);
-    return object && !json_find(json_at(object, "metadata.managedFields"), "manager", KUBE_FIELD_MANAGER);
+    return object && !is_applied_by(object, KUBE_FIELD_MANAGER) && !is_applied_by(object, KUBE_FORMER_FIELD_MANAGER);
 }
 
 static bool remove_one(const struct installer *installer, const struct manifest *manifest, struct error *err) {

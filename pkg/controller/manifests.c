@@ -34,7 +34,7 @@ static struct manifest *manifest_add(struct manifest_builder *builder, const str
     struct buf out = {0};
     json_write(&out, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s", resource->api_version, resource->kind, name);
     json_write_nonempty(&out, "namespace", namespace);
-    json_write(&out, "'labels':{'app.kubernetes.io/managed-by':%s", KUBE_FIELD_MANAGER);
+    json_write(&out, "'labels':{'app.kubernetes.io/managed-by':%s", KUBE_COMPONENT);
     json_write_raw(&out, labels);
     json_write(&out, "}}");
     json_write_raw(&out, members);

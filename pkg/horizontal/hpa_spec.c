@@ -110,7 +110,7 @@ bool hpa_drifts(struct arena *arena, const struct hpa *hpa, const struct scale_p
     RESOURCE_EACH (r)
         if (hpa->pinned_percent[r] != pinned_percent(policy, overrides, r)) return true;
     return hpa->frozen != overrides->frozen || !text_equal(hpa_present_spec(arena, hpa), wanted_spec) ||
-           !text_equal(labels_get(&hpa->meta.labels, MANAGED_BY), KUBE_FIELD_MANAGER);
+           !text_equal(labels_get(&hpa->meta.labels, MANAGED_BY), KUBE_COMPONENT);
 }
 
 void hpa_write_owner(struct buf *out, const struct record *policy) {
@@ -145,7 +145,7 @@ const char *hpa_body(struct arena *arena, const struct scale_policy *policy, con
                      const struct hpa_overrides *overrides, const char *version) {
     struct buf body = {0};
     json_write(&body, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s,'labels':{%s:%s}", kube_hpas.api_version,
-               kube_hpas.kind, policy->meta.name, MANAGED_BY, KUBE_FIELD_MANAGER);
+               kube_hpas.kind, policy->meta.name, MANAGED_BY, KUBE_COMPONENT);
     write_annotations(&body, policy, overrides, version != NULL);
     if (version) {
         json_write(&body, "'resourceVersion':%s", version);

@@ -2,7 +2,11 @@
 #pragma once
 #include "base/arena.h"
 
-#define KUBE_FIELD_MANAGER "kubectl-autoscale"
+/* Our name in labels and events. */
+#define KUBE_COMPONENT "kubectl-autoscale"
+/* Flux takes over and prunes the fields of any manager whose name begins with kubectl, as our former one did. */
+#define KUBE_FIELD_MANAGER "autoscale"
+#define KUBE_FORMER_FIELD_MANAGER "kubectl-autoscale"
 
 struct kube_resource {
     const char *api_version; /* "v1", "apps/v1" */

@@ -3,7 +3,7 @@
 #include "kube/resource.h"
 
 void scale_guard_note_reset(struct scale_guard *guard, const char *manager, int64_t now) {
-    bool ours = text_equal(manager, KUBE_FIELD_MANAGER);
+    bool ours = text_equal(manager, KUBE_FIELD_MANAGER) || text_equal(manager, KUBE_FORMER_FIELD_MANAGER);
     guard->reset_at = ours ? 0 : now;
     if (!ours) guard->manager = short_printf("%s", text_or(manager, SCALE_UNNAMED_MANAGER));
 }

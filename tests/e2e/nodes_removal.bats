@@ -26,7 +26,7 @@ teardown() { finish_test && none_lost && exists pod/precious; }
 
 start() { start_controller "${HASTY[@]}" --scan-interval 50ms --server "$FAULT_PROXY" "$@"; }
 # Under our own name, since replicas that another writer keeps resetting are left alone.
-annotate_group() { merge "$(group_path workers)?fieldManager=kubectl-autoscale" "{\"metadata\": {\"annotations\": {\"$1\": $2}}${3:+, $3}}"; }
+annotate_group() { merge "$(group_path workers)?fieldManager=autoscale" "{\"metadata\": {\"annotations\": {\"$1\": $2}}${3:+, $3}}"; }
 
 # A second node with a pod that can move, $node, which the minimum keeps until `release_node`.
 add_second_node() {

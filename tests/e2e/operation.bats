@@ -41,7 +41,7 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   assert_eq "$(grep -cvE ' (unchanged|left alone)$' <<<"$output")" 0
   printed=$(ka "${install[@]}" --dry-run=client -o yaml)
   assert_lacks "$printed" "name: verticalpodautoscalers.autoscaling.k8s.io"
-  kubectl diff --server-side --field-manager kubectl-autoscale -f - <<<"$printed"
+  kubectl diff --server-side --field-manager autoscale -f - <<<"$printed"
 
   ka reconfigure --configmap system/main log-level=debug
   ka install --remove --configmap system/main
@@ -51,6 +51,20 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
   exists vpa/web
   has_samples web-app 10000
   says "there is no Deployment system/main" ka install --remove --configmap system/main
+}
+
+@test "install takes over what its former field manager applied, and no manager's name begins with kubectl" {
+  at_home install --image old --prometheus-token-secret prom --dry-run -o json |
+    jq '.items[-1].spec.template.spec.securityContext.runAsUser = 65532' |
+    kubectl apply --server-side --force-conflicts --field-manager kubectl-autoscale -f -
+  at_home install --image new
+  field_is deploy/settings '[.metadata.generation > 1, (.spec.template.spec | .volumes, .containers[0].image)]' \
+    '[true,null,"new"]'
+  eventually field_is replicaset '[.items[].spec.template.spec.containers[0].image] | sort' '["new","old"]'
+  at_home reconfigure log-level=debug
+  for object in deploy/settings configmap/settings pdb/settings crd/scalepolicies.kubectl-autoscale.dev; do
+    field_is "$object" '[.metadata.managedFields[] | select(.subresource == null and .manager != "kube-controller-manager").manager] | unique' '["autoscale"]'
+  done
 }
 
 @test "status counts a new VPA before the next heartbeat" {

@@ -140,7 +140,7 @@ TEST(dry_runs_change_nothing) {
     assert_non_null(kube_create(kube, &arena, "/a?x=1", "{}", &err));
     assert_true(kube_delete(kube, "/a", "u1", &err));
     end(2);
-    expect_contains(server.requests[0], "POST /a?x=1&fieldManager=kubectl-autoscale&dryRun=All ");
+    expect_contains(server.requests[0], "POST /a?x=1&fieldManager=autoscale&dryRun=All ");
     expect_contains(server.requests[1], "{\"preconditions\":{\"uid\":\"u1\"},\"dryRun\":[\"All\"]}");
 }
 

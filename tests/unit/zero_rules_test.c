@@ -150,6 +150,7 @@ TEST(replicas_are_restored_three_times_in_ten_minutes) {
     }
     assert_true(scale_guard_allows(&guard, 4 * TIME_MINUTE));
     scale_guard_note_reset(&guard, KUBE_FIELD_MANAGER, 4 * TIME_MINUTE);
+    scale_guard_note_reset(&guard, KUBE_FORMER_FIELD_MANAGER, 4 * TIME_MINUTE);
     assert_true(scale_guard_allows(&guard, 4 * TIME_MINUTE));
     scale_guard_note_reset(&guard, "argocd", 4 * TIME_MINUTE);
     assert_false(scale_guard_allows(&guard, 11 * TIME_MINUTE - 1));

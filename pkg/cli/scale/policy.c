@@ -326,7 +326,7 @@ static void stand_in_for_controller(struct policy_edit *edit, const struct recon
  * on. */
 static bool put_in_force(struct policy_edit *edit, struct error *err) {
     struct reconciler *reconciler = &edit->session->reconciler;
-    if (!reconciler->events) reconciler->events = events_open(edit->session->kube, KUBE_FIELD_MANAGER);
+    if (!reconciler->events) reconciler->events = events_open(edit->session->kube, KUBE_COMPONENT);
     struct reconcile_request request = policy_edit_request(edit, RECONCILE_FOR_COMMAND);
     const struct scale_policy *before = edit->before;
     request.asleep = before && !before->paused && (edit->after->paused || before->has_load || policy_is_timed(before));
