@@ -7,8 +7,6 @@
 #include "kube/scale_guard.h"
 #include "wake/slice.h"
 
-#define NO_CONTROLLER "no controller is running the horizontal engine, so "
-
 static void open_inspector(struct inspector *inspector, const struct status_report *report) {
     const struct cache_source policies = scale_policy_source(report->namespace), hpas = hpa_source(report->namespace),
                               slices = slice_source(report->namespace);
@@ -48,25 +46,25 @@ static const char *consequence(const struct inspector *inspector, const struct s
     int64_t replicas = result->target ? result->counts.replicas : REPLICAS_UNKNOWN;
     if (misled && replicas > 0)
         return arena_printf(arena,
-                            NO_CONTROLLER "the share of connections that Service %s still sends to it fails; "
-                                          "end that with: %s --wake",
+                            "the share of connections that Service %s still sends to it fails; "
+                            "end that with: %s --wake",
                             misled, command);
     if (policy->paused || !(result->in_force || result->incomplete)) return NULL;
     if (result->mode == POLICY_MODE_LOAD && replicas == 0 && *policy->wake_service)
         return arena_printf(arena,
-                            NO_CONTROLLER "nothing wakes it, and Service %s refuses connections; "
-                                          "bring it up with: %s --wake",
+                            "nothing wakes it, and Service %s refuses connections; "
+                            "bring it up with: %s --wake",
                             policy->wake_service, command);
     if ((result->mode == POLICY_MODE_LOAD || result->bounds_until != TIME_NEVER) && replicas == 0)
-        return arena_printf(arena, NO_CONTROLLER "nothing wakes it; bring it up with: %s --wake", command);
-    if (result->mode == POLICY_MODE_LOAD) return NO_CONTROLLER "nothing follows the load";
+        return arena_printf(arena, "nothing wakes it; bring it up with: %s --wake", command);
+    if (result->mode == POLICY_MODE_LOAD) return "nothing follows the load";
     if (result->incomplete) return NULL;
-    if (result->bounds_until != TIME_NEVER) return NO_CONTROLLER "its bounds do not change with the time";
+    if (result->bounds_until != TIME_NEVER) return "its bounds do not change with the time";
     if (result->mode == POLICY_MODE_FIXED && replicas != result->rules.min)
-        return arena_printf(arena, NO_CONTROLLER "the count that %s set stays; restore it with: %s --resume",
+        return arena_printf(arena, "the count that %s set stays; restore it with: %s --resume",
                             text_or(result->changed_by.text, SCALE_UNNAMED_MANAGER), command);
     if (result->hpa_action == HPA_KEEP) return NULL;
-    return arena_printf(arena, NO_CONTROLLER "its HPA is not as the policy asks; mend that with: %s --resume", command);
+    return arena_printf(arena, "its HPA is not as the policy asks; mend that with: %s --resume", command);
 }
 
 /* It still explains the count, unless that or the spec has changed since. */
@@ -96,6 +94,12 @@ const char *inspector_refresh(struct inspector *inspector, const struct status_r
                          .purpose = RECONCILE_TO_LOOK},
                      &result);
     const char *problem = consequence(inspector, policy, &result, arena);
+    if (problem)
+        problem = arena_printf(arena, "%s, so %s",
+                               controller_state_engine(report->controller, "horizontal")
+                                   ? "the controller is read-only"
+                                   : "no controller is running the horizontal engine",
+                               problem);
     /* The message is copied to outlive the result. A request of ours that failed is not shown as the policy's problem.
      */
     struct reconcile_result described = result;

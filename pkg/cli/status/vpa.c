@@ -101,6 +101,11 @@ static void diagnose(const struct status_report *report, const struct vpa *vpa, 
     } else if (conditions_get(list, "NoPodsMatched").status == CONDITION_TRUE) {
         item->state = "NoPods";
         item->problem = "its target has no running pods, and there is no history to go by";
+    } else if (!is_answered && report->controller->read_only &&
+               controller_state_engine(report->controller, "vertical")) {
+        item->state = "ReadOnly";
+        item->summary =
+            arena_printf(report->arena, "a read-only controller writes no status; see `%s recommend`", program_name());
     } else if (!is_answered) {
         item->state = "Unanswered";
         if (waited > FIRST_ANSWER_TIME || !controller_state_engine(report->controller, "vertical"))
