@@ -61,13 +61,15 @@ static bool is_applied_by(const struct json *object, const char *manager) {
 
 static const struct json *apply_as(const struct installer *installer, const struct manifest *manifest,
                                    const char *manager, const char *json, struct error *err) {
-    const char *path = arena_printf(installer->arena, "%s?force=true&fieldManager=%s", path_of(installer, manifest), manager);
+    const char *path =
+        arena_printf(installer->arena, "%s?force=true&fieldManager=%s", path_of(installer, manifest), manager);
     return kube_patch(installer->kube, installer->arena, path, KUBE_APPLY_PATCH, json, err);
 }
 
 /* Only the manager that applied a field can drop it. So our former manager makes the change, in one rollout, and gives
  * up its fields once the present one shares them. */
-static const struct json *hand_over(const struct installer *installer, const struct manifest *manifest, struct error *err) {
+static const struct json *hand_over(const struct installer *installer, const struct manifest *manifest,
+                                    struct error *err) {
     const struct json *after = apply_as(installer, manifest, KUBE_FORMER_FIELD_MANAGER, manifest->json, err);
     if (!after || installer->dry_run) return after;
     const char *nothing = json_format(installer->arena, "{'apiVersion':%s,'kind':%s,'metadata':{'name':%s,'uid':%s}}",
@@ -84,8 +86,9 @@ static bool apply_one(const struct installer *installer, const struct manifest *
         installer->report(installer->context, manifest, "left alone");
         return true;
     }
-    after = is_applied_by(before, KUBE_FORMER_FIELD_MANAGER) ? hand_over(installer, manifest, err)
-        : apply_as(installer, manifest, KUBE_FIELD_MANAGER, manifest->json, err);
+    after = is_applied_by(before, KUBE_FORMER_FIELD_MANAGER)
+                ? hand_over(installer, manifest, err)
+                : apply_as(installer, manifest, KUBE_FIELD_MANAGER, manifest->json, err);
     /* In a dry run the namespace has not really been made. */
     if (!after && !(installer->dry_run && !before && err->kind == ERROR_NOT_FOUND)) return false;
     if (manifest->resource == &kube_deployments) warn_of_dropped_flags(before, after);
@@ -169,7 +172,7 @@ static bool await_pods_gone(const struct installer *installer, const struct cont
 
 static bool undo_engines(const struct installer *installer, struct error *err) {
     for (const struct engine *const *engine = engine_table; *engine; engine++)
-        if ((*engine)->uninstall && !(*engine)->uninstall(installer->kube, err) && err->kind != ERROR_NOT_FOUND)
+        if ((*engine)->uninstall && !(*engine)->uninstall(installer->kube, NULL, err) && err->kind != ERROR_NOT_FOUND)
             return error_wrap(err, "cannot undo what the %s engine left", (*engine)->name);
     return true;
 }

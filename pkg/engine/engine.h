@@ -63,8 +63,8 @@ struct engine {
     void (*finish)(void *state);
 
     /* For `install --remove`, once the controller is gone and with the user's credentials: undoes whatever the engine
-     * leaves in place for a successor. May be NULL. */
-    bool (*uninstall)(struct kube *kube, struct error *err);
+     * leaves in place for a successor, in one namespace or, given NULL, in all. May be NULL. */
+    bool (*uninstall)(struct kube *kube, const char *namespace, struct error *err);
 
     /* If set, every pod has its result in details[pod_detail] from before `start`. */
     pod_detail_decoder *decode_pod;

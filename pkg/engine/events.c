@@ -63,8 +63,8 @@ static bool send_event(struct events *events, struct arena *arena, const struct 
     if (!event->created || (!sent && err->kind == ERROR_NOT_FOUND)) {
         json_write(&body, "'metadata':{'name':%s},'firstTimestamp':%s", event->name,
                    timestamp_text(event->first_seen).text);
-        json_write(&body, "'source':{'component':%s},'reportingComponent':%s,'reportingInstance':%s",
-                   KUBE_COMPONENT, KUBE_COMPONENT, events->identity);
+        json_write(&body, "'source':{'component':%s},'reportingComponent':%s,'reportingInstance':%s", KUBE_COMPONENT,
+                   KUBE_COMPONENT, events->identity);
         json_write_raw(&body, event->key);
         json_write(&body, "}");
         request = (struct kube_request){.method = "POST",

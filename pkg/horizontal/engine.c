@@ -283,14 +283,14 @@ static void finish(void *context) {
     free(engine);
 }
 
-static bool uninstall(struct kube *kube, struct error *err) {
-    const struct cache_source source = scale_policy_source(NULL);
+static bool uninstall(struct kube *kube, const char *namespace, struct error *err) {
+    const struct cache_source source = scale_policy_source(namespace);
     struct cache *cache = cache_list(kube, &source);
     struct snapshot policies = cache_snapshot(cache, NULL);
     struct asleep asleep = {0};
     SNAPSHOT_EACH (struct scale_policy, policy, &policies) asleep_claim(&asleep, policy);
     bool ok = (cache_ready(cache, err) || err->kind == ERROR_NOT_FOUND) && asleep_wake_all(&asleep, kube, err) &&
-              wake_remove_routes(kube, err) && thaw_hpas(kube, NULL, &policies, err);
+              wake_remove_routes(kube, namespace, err) && thaw_hpas(kube, namespace, &policies, err);
     asleep_release(&asleep);
     snapshot_release(&policies);
     cache_close(cache);

@@ -5,4 +5,4 @@
 extern const struct engine nodes_engine;
 
 /* Concludes the removals that a controller left half done. */
-bool nodes_uninstall(struct kube *kube, struct error *err);
+bool nodes_uninstall(struct kube *kube, const char *namespace, struct error *err);

@@ -21,7 +21,7 @@ static bool check_concluded(const struct removal_set *removals, struct error *er
     return true;
 }
 
-bool nodes_uninstall(struct kube *kube, struct error *err) {
+bool nodes_uninstall(struct kube *kube, UNUSED const char *namespace, struct error *err) {
     const struct settings *defaults = settings_build(NULL, NULL, err);
     if (!defaults) return false;
     struct node_timers timers = {0};

@@ -54,4 +54,4 @@ void waker_finish(struct waker *waker);
 
 /* For `install --remove`, since no controller may be running to do it: deletes every policy's slices, and brings up the
  * workloads that sleep behind them. One failure does not stop the rest. */
-bool wake_remove_routes(struct kube *kube, struct error *err);
+bool wake_remove_routes(struct kube *kube, const char *namespace, struct error *err);

@@ -64,8 +64,8 @@ bool withdraw_slices(struct sync_pass *pass, struct error *err) {
     return ok;
 }
 
-bool wake_remove_routes(struct kube *kube, struct error *err) {
-    struct cache_source source = slice_source(NULL);
+bool wake_remove_routes(struct kube *kube, const char *namespace, struct error *err) {
+    struct cache_source source = slice_source(namespace);
     struct cache *cache = cache_list(kube, &source);
     struct snapshot slices = cache_snapshot(cache, NULL);
     bool ok = cache_ready(cache, err);
