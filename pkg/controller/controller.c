@@ -171,7 +171,9 @@ static bool run_configured(struct controller *controller, struct kube *kube, str
 
 bool controller_run(struct kube *kube, const struct controller_options *options, struct error *err) {
     catch_signals();
-    struct controller controller = {.options = options, .started = clock_wall(), .probes.not_ready = "starting"};
+    struct controller controller = {.options = options,
+                                    .started = clock_wall(),
+                                    .probes = {.clients = {kube, options->home_kube}, .not_ready = "starting"}};
     struct reload_options reading = {.configmap = options->configmap,
                                      .must_be_readable = options->configmap_given,
                                      .watch = !options->once,

@@ -28,6 +28,9 @@ static int answer_health(const struct probes *probes, struct buf *body) {
 
 static int answer_readiness(const struct probes *probes, struct buf *body) {
     const char *reason = probes->not_ready;
+    for (size_t i = 0; i < COUNT(probes->clients); i++)
+        if (probes->clients[i] && kube_lacks_credentials(probes->clients[i]))
+            reason = "there are no credentials for the API server; the log says why";
     buf_printf(body, "%s\n", text_or(reason, "ok"));
     return reason ? SERVICE_UNAVAILABLE : HTTP_OK;
 }

@@ -14,6 +14,8 @@ const char *kube_namespace(const struct kube *kube);
 /* The server's URL, fit to show. */
 const char *kube_server(const struct kube *kube);
 bool kube_takes_gzip(const struct kube *kube);
+/* Whether the latest attempt to get credentials failed. Watches that are open already go on regardless. */
+bool kube_lacks_credentials(const struct kube *kube);
 /* 200 a second with a burst of 400 until this is called. */
 void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst);
 /* After this clock_now() value, writes that are not `unfenced` fail with ERROR_STOPPED, and none in flight is waited
@@ -35,6 +37,7 @@ struct kube_request {
     const char *path;   /* with its query, already encoded; writes get our fieldManager added */
     const char *body;
     const char *content_type, *accept; /* JSON if NULL */
+    const char *headers;               /* Any further ones, each a line that ends in CRLF. */
     int64_t timeout;                   /* for the whole call with its retries; the client's if 0 */
     bool patient;                      /* a reply that is still arriving outlasts `timeout`, as it does the client's */
     bool urgent;                       /* bypasses the rate limit */

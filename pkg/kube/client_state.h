@@ -16,6 +16,7 @@ struct kube {
     _Atomic int64_t fence;
     _Atomic enum dry_run dry_run;
     struct discovery *discovery;
+    atomic_bool lacks_credentials;
     atomic_int restores; /* How often a list has shown that the server went back to an earlier version. */
 
     pthread_mutex_t lock;                    /* guards the rest */

@@ -35,6 +35,8 @@ const char *kube_server(const struct kube *kube) { return http_url(kube->http); 
 
 bool kube_takes_gzip(const struct kube *kube) { return !kube->connection.disable_compression; }
 
+bool kube_lacks_credentials(const struct kube *kube) { return kube->lacks_credentials; }
+
 void kube_set_rate_limit(struct kube *kube, double per_second, int64_t burst) {
     pthread_mutex_lock(&kube->lock);
     kube->rate = per_second;
@@ -107,8 +109,8 @@ static bool send_once(struct call *call, struct error *err) {
     const struct kube_request *request = call->request;
     if ((!request->urgent && !wait_for_turn(kube, call->deadline, err)) || !check_fence(call, err)) return false;
     struct buf headers = {0};
-    buf_printf(&headers, "Accept: %s\r\n%s%s", text_or(request->accept, "application/json"),
-               buf_text(&call->credential.header), kube->connection.impersonation);
+    buf_printf(&headers, "Accept: %s\r\n%s%s%s", text_or(request->accept, "application/json"),
+               text_or(request->headers, ""), buf_text(&call->credential.header), kube->connection.impersonation);
     if (call->body.len)
         buf_printf(&headers, "Content-Type: %s\r\n", text_or(request->content_type, "application/json"));
     int64_t fence = is_fenced(call) ? kube->fence : TIME_NEVER, deadline = MIN(call->deadline, fence),
@@ -144,6 +146,7 @@ static bool fetch_credential(struct call *call, struct error *err) {
     credential_release(&call->credential);
     bool ok = credentials_get(&call->kube->credentials, &call->credential, hurried ? call->deadline : TIME_NEVER, err);
     if (!hurried) call->deadline += clock_now() - start;
+    if (ok || err->kind != ERROR_STOPPED) call->kube->lacks_credentials = !ok;
     return ok;
 }
 
