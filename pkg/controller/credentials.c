@@ -34,7 +34,7 @@ bool credential_parse_token(struct arena *arena, const char *text, struct secret
 bool credential_parse_header(struct arena *arena, const char *text, struct secret_credential *credential,
                              struct error *err) {
     struct str header, reference;
-    *credential = (struct secret_credential){0};
+    *credential = (struct secret_credential){.file_flag = "prometheus-header-file"};
     if (!str_cut(str_of(text), '=', &header, &reference) || !is_name(header, WORD_CHARACTERS) ||
         !parse_reference(arena, reference, "", credential))
         return error_set(
@@ -71,36 +71,29 @@ bool credential_check_kubeconfig(struct arena *arena, struct str text, struct er
                          "exec,auth-provider,tokenFile,client-certificate,client-key", err);
 }
 
-static struct short_text variable_of(const credentials *list, const struct secret_credential *credential) {
-    return short_printf("PROMETHEUS_HEADER_%td", credential - list->items);
+/* The name of its volume, and of the folder at which that is mounted. */
+static struct short_text volume_of(const credentials *list, const struct secret_credential *credential) {
+    size_t earlier = 0;
+    for (const struct secret_credential *each = list->items; each < credential; each++) earlier += each->header != NULL;
+    return credential->header ? short_printf("prometheus-header-%zu", earlier)
+                              : short_printf("%s", credential->file_flag);
 }
 
-/* The kubelet puts a variable's value in the place of $(NAME). */
 void credentials_write_arguments(struct buf *out, struct arena *arena, const credentials *list) {
     VEC_EACH (each, list)
         json_write(out, "%s",
-                   each->header ? arena_printf(arena, "--prometheus-header=%s: $(%s)", each->header,
-                                               variable_of(list, each).text)
-                                : arena_printf(arena, "--%s=" MOUNT_ROOT "%s/value", each->file_flag, each->file_flag));
-}
-
-void credentials_write_variables(struct buf *out, const credentials *list) {
-    VEC_EACH (each, list)
-        if (each->header)
-            json_write(out, "{'name':%s,'valueFrom':{'secretKeyRef':{'name':%s,'key':%s}}}",
-                       variable_of(list, each).text, each->secret, each->key);
+                   arena_printf(arena, "--%s=%s%s" MOUNT_ROOT "%s/value", each->file_flag, text_or(each->header, ""),
+                                each->header ? "=" : "", volume_of(list, each).text));
 }
 
 void credentials_write_mounts(struct buf *out, struct arena *arena, const credentials *list) {
     VEC_EACH (each, list)
-        if (each->file_flag)
-            json_write(out, "{'name':%s,'mountPath':%s,'readOnly':true}", each->file_flag,
-                       arena_printf(arena, MOUNT_ROOT "%s", each->file_flag));
+        json_write(out, "{'name':%s,'mountPath':%s,'readOnly':true}", volume_of(list, each).text,
+                   arena_printf(arena, MOUNT_ROOT "%s", volume_of(list, each).text));
 }
 
 void credentials_write_volumes(struct buf *out, const credentials *list) {
     VEC_EACH (each, list)
-        if (each->file_flag)
-            json_write(out, "{'name':%s,'secret':{'secretName':%s,'items':[{'key':%s,'path':'value'}]}}",
-                       each->file_flag, each->secret, each->key);
+        json_write(out, "{'name':%s,'secret':{'secretName':%s,'items':[{'key':%s,'path':'value'}]}}",
+                   volume_of(list, each).text, each->secret, each->key);
 }

@@ -8,9 +8,8 @@
 /* One key of a Secret in the controller's namespace. */
 struct secret_credential {
     const char *secret, *key;
-    /* One of the two is set. */
-    const char *file_flag; /* it is mounted, and this flag of `run` gets its path */
-    const char *header;    /* it is the value of this header, for Prometheus */
+    const char *file_flag; /* It is mounted, and this flag of `run` gets its path. */
+    const char *header;    /* The header for Prometheus whose value it is, or NULL. */
 };
 typedef VEC(struct secret_credential) credentials;
 
@@ -25,8 +24,7 @@ bool credential_is_tenant_header(const char *line);
 /* Fails with ERROR_INVALID unless the kubeconfig works by itself, in a container that holds nothing else. */
 bool credential_check_kubeconfig(struct arena *arena, struct str text, struct error *err);
 
-/* These append to an open JSON array of a pod's spec: its container's args, env or volumeMounts, or its volumes. */
+/* These append to an open JSON array of a pod's spec: its container's args or volumeMounts, or its volumes. */
 void credentials_write_arguments(struct buf *out, struct arena *arena, const credentials *list);
-void credentials_write_variables(struct buf *out, const credentials *list);
 void credentials_write_mounts(struct buf *out, struct arena *arena, const credentials *list);
 void credentials_write_volumes(struct buf *out, const credentials *list);

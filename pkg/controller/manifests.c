@@ -6,7 +6,7 @@
 #include "controller/rbac.h"
 #include "json/writer.h"
 
-enum { HTTP_PORT = 8942, NON_ROOT_USER = 65532, SHUTDOWN_ALLOWANCE_SECONDS = 5 };
+enum { HTTP_PORT = 8942, SHUTDOWN_ALLOWANCE_SECONDS = 5 };
 
 #define RBAC_GROUP "rbac.authorization.k8s.io"
 static const struct kube_resource roles = {.api_version = RBAC_GROUP "/v1", .plural = "roles", .kind = "Role"};
@@ -129,7 +129,6 @@ static void write_container(struct buf *out, struct arena *arena, const struct i
     for (size_t i = 0; i < COUNT(downward); i++)
         json_write(out, "{'name':%s,'valueFrom':{'fieldRef':{'apiVersion':'v1','fieldPath':%s}}}", downward[i][0],
                    downward[i][1]);
-    credentials_write_variables(out, &installation->credentials);
     if (installation->credentials.len) {
         json_write(out, "],'volumeMounts':[");
         credentials_write_mounts(out, arena, &installation->credentials);
@@ -171,10 +170,8 @@ static void add_deployment(struct manifest_builder *builder) {
     json_write(&spec, "'spec':{'serviceAccountName':%s,'terminationGracePeriodSeconds':%ld", home->name,
                installation->settings->shutdown_grace / TIME_SECOND + SHUTDOWN_ALLOWANCE_SECONDS);
     json_write(&spec, "'nodeSelector':{'kubernetes.io/os':'linux'}");
-    json_write(
-        &spec,
-        "'securityContext':{'runAsNonRoot':true,'runAsUser':%d,'runAsGroup':%d,'seccompProfile':{'type':'RuntimeDefault'}}",
-        NON_ROOT_USER, NON_ROOT_USER);
+    /* The image names its user. OpenShift chooses one for each namespace, and refuses a pod that asks for another. */
+    json_write(&spec, "'securityContext':{'runAsNonRoot':true,'seccompProfile':{'type':'RuntimeDefault'}}");
     json_write(&spec,
                "'topologySpreadConstraints':[{'topologyKey':'kubernetes.io/hostname','maxSkew':1,"
                "'whenUnsatisfiable':'ScheduleAnyway','labelSelector':{'matchLabels':%p}}],'containers':[",

@@ -9,10 +9,16 @@
 enum { MAX_TOKEN_BYTES = 64 << 10, MAX_CA_BYTES = 4 << 20, MAX_SHOWN_BODY = 200 };
 #define FORM "application/x-www-form-urlencoded"
 
+struct header_file {
+    const char *name; /* NULL for the bearer token. */
+    const char *path;
+};
+
 struct prometheus {
     struct arena arena;
-    const char *address, *token_file;
+    const char *address;
     struct buf headers;
+    VEC(struct header_file) files;
     int64_t timeout;
     bool takes_gzip;
 
@@ -23,8 +29,8 @@ struct prometheus {
     struct tls_trust *trust;
 
     pthread_mutex_t lock; /* guards the rest */
-    struct buf token_header;
-    int64_t token_stale_at;
+    struct buf file_headers;
+    int64_t files_stale_at;
 };
 
 struct prometheus_options prometheus_options_of(const struct settings *settings) {
@@ -35,6 +41,7 @@ struct prometheus_options prometheus_options_of(const struct settings *settings)
                                        .password = settings->prometheus_password,
                                        .ca_file = settings->prometheus_ca_file,
                                        .headers = settings->prometheus_headers,
+                                       .header_files = settings->prometheus_header_files,
                                        .insecure = settings->prometheus_insecure,
                                        .timeout = settings->prometheus_timeout};
 }
@@ -44,13 +51,23 @@ static bool names_a_service(const char *address) {
     return namespace_len && address[namespace_len] == '/';
 }
 
+static bool parse_service(const char *address, struct str *namespace, struct str *service, struct str *path) {
+    struct str rest, name, port;
+    str_cut(str_of(address), '/', namespace, &rest);
+    str_cut(rest, '/', service, path);
+    str_strip_suffix(path, "/");
+    return str_cut(*service, ':', &name, &port) && name.len && port.len &&
+           str_consists_of(*service, DNS_LABEL_CHARACTERS ":") && str_consists_of(*path, DNS_LABEL_CHARACTERS "/_:");
+}
+
+bool prometheus_find_service(const char *address, struct str *namespace, struct str *service) {
+    struct str path;
+    return names_a_service(address) && parse_service(address, namespace, service, &path);
+}
+
 static bool open_proxy(struct prometheus *prometheus, const struct prometheus_options *options, struct error *err) {
-    struct str namespace, rest, service, path, name, port;
-    str_cut(str_of(options->address), '/', &namespace, &rest);
-    str_cut(rest, '/', &service, &path);
-    str_strip_suffix(&path, "/");
-    if (!str_cut(service, ':', &name, &port) || !name.len || !port.len ||
-        !str_consists_of(service, DNS_LABEL_CHARACTERS ":") || !str_consists_of(path, DNS_LABEL_CHARACTERS "/_:"))
+    struct str namespace, service, path;
+    if (!parse_service(options->address, &namespace, &service, &path))
         return error_set(err, ERROR_USAGE, "the Prometheus address \"%s\" is neither a URL nor NAMESPACE/SERVICE:PORT",
                          options->address);
     if (!prometheus->kube)
@@ -67,28 +84,35 @@ static bool open_proxy(struct prometheus *prometheus, const struct prometheus_op
     return true;
 }
 
-/* Appends the token file's header. While the file cannot be read, the last token serves. */
-static bool add_file_token(struct prometheus *prometheus, struct buf *headers, struct error *err) {
+static bool read_header(const struct header_file *file, struct buf *headers, struct error *err) {
+    struct arena arena = {0};
+    struct str value;
+    bool ok = file_read(&arena, file->path, MAX_TOKEN_BYTES, &value, err);
+    if (ok) str_strip_prefix(&value, BYTE_ORDER_MARK);
+    ok = ok && (file->name ? http_add_header(headers, str_of(file->name), str_trim(value), err)
+                           : http_add_bearer(headers, value, err));
+    arena_release(&arena);
+    return ok || error_wrap(err, "%s", file->name ? "a Prometheus header" : "Prometheus's token");
+}
+
+/* Appends the headers that files hold. While one cannot be read, those read last serve. */
+static bool add_file_headers(struct prometheus *prometheus, struct buf *headers, struct error *err) {
     bool ok = true;
     pthread_mutex_lock(&prometheus->lock);
-    if (clock_now() >= prometheus->token_stale_at) {
-        struct arena arena = {0};
+    if (clock_now() >= prometheus->files_stale_at) {
         struct buf fresh = {0};
-        struct str token;
-        ok = file_read(&arena, prometheus->token_file, MAX_TOKEN_BYTES, &token, err) &&
-             http_add_bearer(&fresh, token, err);
+        VEC_EACH (file, &prometheus->files) ok = ok && read_header(file, &fresh, err);
         if (ok) {
-            buf_truncate(&prometheus->token_header, 0);
-            buf_add_str(&prometheus->token_header, buf_str(&fresh));
-            prometheus->token_stale_at = clock_now() + TIME_MINUTE;
+            buf_truncate(&prometheus->file_headers, 0);
+            buf_add_str(&prometheus->file_headers, buf_str(&fresh));
+            prometheus->files_stale_at = clock_now() + TIME_MINUTE;
         }
-        ok = ok || prometheus->token_header.len;
+        ok = ok || prometheus->file_headers.len;
         buf_release(&fresh);
-        arena_release(&arena);
     }
-    if (headers) buf_add_str(headers, buf_str(&prometheus->token_header));
+    if (ok && headers) buf_add_str(headers, buf_str(&prometheus->file_headers));
     pthread_mutex_unlock(&prometheus->lock);
-    return ok || error_wrap(err, "Prometheus's token");
+    return ok;
 }
 
 static bool add_credentials(struct prometheus *prometheus, const struct prometheus_options *options,
@@ -97,8 +121,9 @@ static bool add_credentials(struct prometheus *prometheus, const struct promethe
         return http_add_bearer(&prometheus->headers, str_of(options->bearer_token), err) ||
                error_wrap(err, "Prometheus's token");
     if (!text_empty(options->bearer_token_file)) {
-        prometheus->token_file = arena_text(&prometheus->arena, options->bearer_token_file);
-        return add_file_token(prometheus, NULL, err);
+        *VEC_PUSH(&prometheus->arena, &prometheus->files) =
+            (struct header_file){.path = arena_text(&prometheus->arena, options->bearer_token_file)};
+        return true;
     }
     const char *username = text_or(options->username, getenv("PROMETHEUS_USERNAME"));
     const char *password = text_or(options->password, text_or(getenv("PROMETHEUS_PASSWORD"), ""));
@@ -128,22 +153,33 @@ static bool open_direct(struct prometheus *prometheus, const struct prometheus_o
     return add_credentials(prometheus, options, err);
 }
 
-static bool add_extra_headers(struct prometheus *prometheus, const text_list *lines, bool is_proxied,
+static bool check_passed_on(struct str name, bool is_proxied, struct error *err) {
+    bool is_for_api_server =
+        str_is_nocase(name, "Authorization") ||
+        str_is_nocase((struct str){name.ptr, MIN(name.len, strlen("Impersonate-"))}, "Impersonate-");
+    return !is_proxied || !is_for_api_server ||
+           error_set(err, ERROR_USAGE,
+                     "the API server's service proxy does not pass on the header %.*s; give Prometheus's URL",
+                     STR_ARG(name));
+}
+
+static bool add_extra_headers(struct prometheus *prometheus, const struct prometheus_options *options, bool is_proxied,
                               struct error *err) {
-    VEC_EACH (line, lines) {
-        struct str name, value;
-        if (!str_cut(str_of(*line), ':', &name, &value))
+    struct arena *arena = &prometheus->arena;
+    struct str name, rest;
+    VEC_EACH (line, &options->headers) {
+        if (!str_cut(str_of(*line), ':', &name, &rest))
             return error_set(err, ERROR_USAGE, "a Prometheus header has no colon; write it as \"Name: value\"");
-        name = str_trim(name);
-        bool is_for_api_server =
-            str_is_nocase(name, "Authorization") ||
-            str_is_nocase((struct str){name.ptr, MIN(name.len, strlen("Impersonate-"))}, "Impersonate-");
-        if (is_proxied && is_for_api_server)
-            return error_set(err, ERROR_USAGE,
-                             "the API server's service proxy does not pass on the header %.*s; give Prometheus's URL",
-                             STR_ARG(name));
-        if (!http_add_header(&prometheus->headers, name, str_trim(value), err))
+        if (!check_passed_on(str_trim(name), is_proxied, err)) return false;
+        if (!http_add_header(&prometheus->headers, str_trim(name), str_trim(rest), err))
             return error_wrap(err, "a Prometheus header");
+    }
+    VEC_EACH (line, &options->header_files) {
+        if (!str_cut(str_of(*line), '=', &name, &rest))
+            return error_set(err, ERROR_USAGE, "--prometheus-header-file takes Name=PATH");
+        if (!check_passed_on(name, is_proxied, err)) return false;
+        *VEC_PUSH(arena, &prometheus->files) =
+            (struct header_file){.name = arena_str(arena, name), .path = arena_str(arena, rest)};
     }
     return true;
 }
@@ -159,8 +195,8 @@ struct prometheus *prometheus_open(const struct prometheus_options *options, str
     bool is_proxied = names_a_service(options->address);
     prometheus->takes_gzip = !kube || kube_takes_gzip(kube);
     prometheus->kube = is_proxied ? kube : NULL;
-    if (add_extra_headers(prometheus, &options->headers, is_proxied, err) &&
-        (is_proxied ? open_proxy : open_direct)(prometheus, options, err))
+    if (add_extra_headers(prometheus, options, is_proxied, err) &&
+        (is_proxied ? open_proxy : open_direct)(prometheus, options, err) && add_file_headers(prometheus, NULL, err))
         return prometheus;
     prometheus_close(prometheus);
     return NULL;
@@ -172,7 +208,7 @@ void prometheus_close(struct prometheus *prometheus) {
     if (prometheus->trust) tls_trust_free(prometheus->trust);
     pthread_mutex_destroy(&prometheus->lock);
     buf_release(&prometheus->headers);
-    buf_release(&prometheus->token_header);
+    buf_release(&prometheus->file_headers);
     arena_release(&prometheus->arena);
     free(prometheus);
 }
@@ -199,7 +235,7 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
         return error_hint(err, "give the address that it redirects to, or its credentials");
     if (response->status != HTTP_UNAUTHORIZED && response->status != HTTP_FORBIDDEN) return false;
     pthread_mutex_lock(&prometheus->lock);
-    prometheus->token_stale_at = 0;
+    prometheus->files_stale_at = 0;
     pthread_mutex_unlock(&prometheus->lock);
     return error_hint(err, "check --prometheus-bearer-token, --prometheus-bearer-token-file or --username");
 }
@@ -208,9 +244,8 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
                         int64_t *retry_after, struct error *err) {
     struct buf headers = {0};
     struct http_response response = {0};
-    buf_add_str(&headers, buf_str(&prometheus->headers));
+    buf_add_text(&headers, call->headers);
     if (call->body) buf_add_text(&headers, "Content-Type: " FORM "\r\n");
-    bool ok = !prometheus->token_file || add_file_token(prometheus, &headers, err);
     struct http_request request = {.method = call->method,
                                    .path = call->path,
                                    .headers = headers.ptr,
@@ -221,7 +256,7 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
                                    .repeatable = true,
                                    .sink = sink,
                                    .context = context};
-    ok = ok && (http_send(prometheus->http, &request, &response, err) || error_wrap(err, "Prometheus"));
+    bool ok = http_send(prometheus->http, &request, &response, err) || error_wrap(err, "Prometheus");
     ok = ok && (http_succeeded(response.status) || refused(prometheus, &response, err));
     int64_t seconds;
     if (!ok && response.head.len && str_to_int(http_header(buf_str(&response.head), "Retry-After"), &seconds))
@@ -233,8 +268,10 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
 
 bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct str parameters, int64_t timeout,
                      kube_sink *sink, void *context, int64_t *retry_after, struct error *err) {
-    struct buf path = {0}, body = {0};
+    struct buf path = {0}, body = {0}, headers = {0};
     *retry_after = 0;
+    if (!add_file_headers(prometheus, &headers, err)) return false;
+    buf_add_str(&headers, buf_str(&prometheus->headers));
     buf_printf(&path, "%s/api/v1/%s", text_or(prometheus->proxy_path, ""), endpoint);
     if (parameters.len > PROMETHEUS_LONGEST_GET)
         buf_add_str(&body, parameters);
@@ -245,6 +282,7 @@ bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct
                                 .path = path.ptr,
                                 .body = body.ptr,
                                 .content_type = FORM,
+                                .headers = buf_text(&headers),
                                 .timeout = timeout ? timeout : prometheus->timeout,
                                 .patient = !timeout,
                                 .urgent = true,
@@ -255,5 +293,6 @@ bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct
                                : call_direct(prometheus, &call, sink, context, retry_after, err);
     buf_release(&path);
     buf_release(&body);
+    buf_release(&headers);
     return ok;
 }

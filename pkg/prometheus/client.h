@@ -11,12 +11,17 @@ struct prometheus_options {
     const char *bearer_token, *bearer_token_file; /* the file is read again every minute */
     const char *username, *password;
     const char *ca_file;
-    text_list headers; /* "Name: value" */
+    text_list headers;      /* "Name: value" */
+    text_list header_files; /* "Name=PATH"; these are read again every minute too */
     bool insecure;
     int64_t timeout; /* for one request; 5 minutes if 0 */
 };
 /* Borrows the texts. With no username set, PROMETHEUS_USERNAME and PROMETHEUS_PASSWORD serve for a URL. */
 struct prometheus_options prometheus_options_of(const struct settings *settings);
+
+/* For an address of the service proxy, finds the Service's namespace and the name by which RBAC knows the proxy to it:
+ * [https:]SERVICE:PORT. Any other address gives false. */
+bool prometheus_find_service(const char *address, struct str *namespace, struct str *service);
 
 struct prometheus;
 

@@ -58,8 +58,7 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
     jq '.items[-1].spec.template.spec.securityContext.runAsUser = 65532' |
     kubectl apply --server-side --force-conflicts --field-manager kubectl-autoscale -f -
   at_home install --image new
-  field_is deploy/settings '[.metadata.generation > 1, (.spec.template.spec | .volumes, .containers[0].image)]' \
-    '[true,null,"new"]'
+  field_is deploy/settings '.spec.template.spec | [.volumes, .securityContext.runAsUser, .containers[0].image]' '[null,null,"new"]'
   eventually field_is replicaset '[.items[].spec.template.spec.containers[0].image] | sort' '["new","old"]'
   at_home reconfigure log-level=debug
   for object in deploy/settings configmap/settings pdb/settings crd/scalepolicies.kubectl-autoscale.dev; do
@@ -207,6 +206,22 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   eventually says "the vertical engine is stuck" controller_get /healthz
   clear_faults
   eventually controller_get /healthz
+}
+
+@test "/readyz fails while the credential plugin does, though the watches stay open" {
+  token=$BATS_TEST_TMPDIR/token
+  controller_kubeconfig "$NS/settings"
+  service_account_token "$NS/settings" | jq -R '{apiVersion: "client.authentication.k8s.io/v1", kind: "ExecCredential",
+    status: {token: ., expirationTimestamp: "2000-01-01T00:00:00Z"}}' >"$token"
+  kubectl config view --raw -o json | jq --arg token "$token" '.users[].user = {exec: {command: "cat", args: [$token],
+    apiVersion: "client.authentication.k8s.io/v1", interactiveMode: "Never"}}' >"$BATS_TEST_TMPDIR/plugin"
+  start_replica a --kubeconfig "$BATS_TEST_TMPDIR/plugin" --leader-elect-retry-period 200ms
+  CONTROLLER=a eventually controller_get /readyz
+  mv "$token" "$token.away"
+  CONTROLLER=a WITHIN=20 eventually says "there are no credentials" controller_get /readyz
+  CONTROLLER=a not controller_get /readyz
+  mv "$token.away" "$token"
+  CONTROLLER=a eventually controller_get /readyz
 }
 
 @test "SIGTERM ends a controller whose server has stalled" {

@@ -94,7 +94,11 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
   start_at_home --leader-elect --read-only --engines vertical,horizontal,resize --updater-interval 1s --recommender-interval 1s
   eventually says "the dry run would resize 2 pods" at_home status
   eventually says "scaled Deployment web from 3 to 1" at_home status
-  says "read-only: it changes nothing" at_home status
+  add_busy_app new
+  run -0 at_home status
+  assert_contains "$output" "read-only: it changes nothing"
+  assert_contains "$output" "the controller is read-only, so the count that"
+  assert_matches "$output" "vpa/new +deploy[a-z]*/new +ReadOnly"
   stop_controller
   replicas_are web 3
   assert_lacks "$(controller_log)" orbidden
@@ -119,10 +123,11 @@ can() { kubectl auth can-i --quiet --as "system:serviceaccount:$NS:settings" "$@
   run -0 --separate-stderr "${install[@]}" -o json
   assert_json "$output" 'all(.items[]; .kind != "Secret")'
   pod=$(field deploy/settings .spec.template.spec)
-  assert_json "$pod" '[.volumes[].secret | .secretName, .items[0].key] == ["prom", "token", "settings-cloud-config", "kubeconfig"]'
-  assert_json "$pod" '.containers[0] | (.volumeMounts | map("--\(.name)=\(.mountPath)/value")) - .args == []'
-  assert_json "$pod" '.containers[0] | .env[-1].valueFrom.secretKeyRef == {name: "prom", key: "key"}
-    and ["--prometheus-header=X-Key: $(\(.env[-1].name))", "--prometheus-header=X-Scope-OrgID: shop"] - .args == []'
+  assert_json "$pod" '[.volumes[].secret | .secretName, .items[0].key]
+    == ["prom", "token", "prom", "key", "settings-cloud-config", "kubeconfig"]'
+  assert_json "$pod" '.containers[0] | (.volumeMounts | map(.mountPath + "/value")) as [$token, $key, $kubeconfig]
+    | ["--prometheus-bearer-token-file=\($token)", "--prometheus-header-file=X-Key=\($key)", "--cloud-config=\($kubeconfig)",
+      "--prometheus-header=X-Scope-OrgID: shop"] - .args == [] and all(.env[]; .valueFrom.fieldRef)'
   secret=/api/v1/namespaces/$NS/secrets/settings-cloud-config
   says hunter2 field "$secret" '.data.kubeconfig | @base64d'
   at_home install --remove

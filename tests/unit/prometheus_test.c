@@ -1,7 +1,9 @@
 #include "fixtures.h"
 
 #include <math.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "scripted_server.h"
 #include "usage/prometheus_history.h"
 #include "usage/prometheus_queries.h"
@@ -104,11 +106,47 @@ TEST(a_long_history_gets_wider_steps) {
     assert_int_equal(history_step(fixture_settings("history-length=90d")), 13 * TIME_MINUTE);
 }
 
+static bool discard(UNUSED void *context, UNUSED struct str bytes, UNUSED struct error *err) { return true; }
+
+TEST(headers_go_by_both_routes_and_no_error_shows_one_from_a_file) {
+    struct arena arena = {0};
+    struct error err;
+    const char *path = arena_printf(&arena, "%s/header-%d", text_or(getenv("TMPDIR"), "/tmp"), getpid());
+    struct prometheus_options options = {0};
+    *VEC_PUSH(&arena, &options.headers) = "X-Scope-OrgID: shop";
+    *VEC_PUSH(&arena, &options.header_files) = arena_printf(&arena, "X-Key=%s", path);
+    assert_true(file_create(path, str_of(BYTE_ORDER_MARK "hunter2\r\n"), &err));
+    for (int proxied = 0; proxied < 2; proxied++) {
+        struct scripted_server server = {{"=200 {}"}};
+        server_start(&server);
+        struct kube *kube =
+            kube_open(&(struct kube_options){.kubeconfig = "/dev/null", .server = server.url.text}, &err);
+        options.address = proxied ? "monitoring/prometheus:9090" : server.url.text;
+        struct prometheus *prometheus = prometheus_open(&options, kube, &err);
+        int64_t retry_after;
+        assert_true(prometheus_call(prometheus, "query", str_of("query=up"), 0, discard, NULL, &retry_after, &err));
+        prometheus_close(prometheus);
+        kube_close(kube);
+        server_finish(&server);
+        expect_contains(server.requests[0], "\r\nX-Key: hunter2\r\nX-Scope-OrgID: shop\r\n");
+    }
+    unlink(path);
+
+    assert_true(file_create(path, str_of("hunter2\nhunter3"), &err));
+    options.address = "http://127.0.0.1:1";
+    assert_null(prometheus_open(&options, NULL, &err));
+    unlink(path);
+    expect_contains(err.message, "X-Key has a line break");
+    expect_lacks(err.message, "hunter");
+    arena_release(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_add_up_and_unknown_is_not_zero),
         cmocka_unit_test(failures_name_their_cause),
         cmocka_unit_test(text_stays_text_in_a_query),
+        cmocka_unit_test(headers_go_by_both_routes_and_no_error_shows_one_from_a_file),
         cmocka_unit_test(a_past_pod_has_its_newest_labels),
         cmocka_unit_test(a_long_history_gets_wider_steps),
     };
