@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Write reproducible archives, checksums and a krew manifest to build/dist: dist [amd64] [arm64] [darwin-amd64] [darwin-arm64]
+# Write reproducible archives, the chart, checksums and a krew manifest to build/dist: dist [amd64] [arm64] [darwin-amd64] [darwin-arm64]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 
@@ -52,5 +52,7 @@ for platform; do
     bin: kubectl-autoscale
 END
 done
-(cd "$out" && sha256sum -- *.tar.gz >SHA256SUMS)
+./build.sh chart >/dev/null
+cp "build/chart/kubectl-autoscale-$VERSION.tgz" "$out"
+(cd "$out" && sha256sum -- *.tar.gz *.tgz >SHA256SUMS)
 ls "$out"/*

@@ -2,9 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/program.h"
 #include "base/timestamp.h"
 #include "controller/engines.h"
 #include "engine/wait.h"
+#include "json/writer.h"
+#include "kube/discovery.h"
 
 #define ESTABLISH_TIMEOUT (30 * TIME_SECOND)
 
@@ -35,10 +38,36 @@ static struct manifest deployment_of(const struct installation *installation) {
         .resource = &kube_deployments, .namespace = installation->home.namespace, .name = installation->home.name};
 }
 
-static bool is_read_only(const struct json *deployment) {
+/* What follows this start in one of the Deployment's arguments, or NULL. */
+static const char *argument_of(const struct json *deployment, const char *start) {
     JSON_EACH (argument, arguments_of(deployment))
-        if (text_equal(argument->text, READ_ONLY_ARGUMENT)) return true;
-    return false;
+        if (text_starts(argument->text, start)) return argument->text + strlen(start);
+    return NULL;
+}
+
+/* The controller that is there now, as far as its arguments tell. With no Deployment it is the one that was asked for.
+ */
+struct incumbent {
+    bool has_horizontal;
+    struct installation installation;
+};
+
+static bool read_incumbent(const struct installer *installer, const struct installation *installation,
+                           struct incumbent *incumbent, struct error *err) {
+    const struct manifest deployment = deployment_of(installation);
+    const struct json *object;
+    if (!look_up(installer, &deployment, &object, err)) return false;
+    *incumbent = (struct incumbent){.installation = *installation};
+    incumbent->installation.image = "";
+    if (!object) return true;
+    incumbent->installation.read_only = argument_of(object, READ_ONLY_ARGUMENT) != NULL;
+    incumbent->installation.scope = argument_of(object, "--namespace=");
+    incumbent->installation.prometheus = argument_of(object, "--prometheus-address=");
+    const char *engines = installation->settings->sources[SETTING_ID_engines] == FROM_CONFIGMAP
+                              ? installation->settings->engines
+                              : text_or(argument_of(object, "--engines="), setting_table[SETTING_ID_engines].fallback);
+    incumbent->has_horizontal = strstr(engines, "horizontal") != NULL;
+    return true;
 }
 
 /* An upgrade that repeats only --image is easy to type, and would quietly change what the controller does. */
@@ -115,15 +144,6 @@ static bool await_established(const struct installer *installer, const struct ma
                                              crd->name, crd->name));
 }
 
-bool install_apply(const struct installer *installer, const manifests *list, struct error *err) {
-    VEC_EACH (manifest, list)
-        if (!apply_one(installer, manifest, err)) return error_hint(err, "it is safe to run this again");
-    VEC_EACH (manifest, list)
-        if (manifest->resource == &kube_crds && !installer->dry_run && !await_established(installer, manifest, err))
-            return false;
-    return true;
-}
-
 bool install_would_displace(const struct installer *installer, const struct manifest *manifest) {
     struct error unknown;
     struct kube_request request = {.path = path_of(installer, manifest), .timeout = INSTALL_GLANCE_TIMEOUT};
@@ -150,13 +170,12 @@ static bool count_pod(void *context, const struct json *pod, UNUSED struct error
 }
 
 /* They need their permissions until the end, to save state and undo their marks. */
-static bool await_pods_gone(const struct installer *installer, const struct controller_home *home, int64_t timeout,
-                            struct error *err) {
+static bool await_pods_gone(const struct installer *installer, const struct controller_home *home, struct error *err) {
     const char *ours = arena_printf(
         installer->arena, "app.kubernetes.io/name=kubectl-autoscale,app.kubernetes.io/instance=%s", home->name);
     struct cache_wait wait = {.kube = installer->kube,
                               .query = {.resource = &kube_pods, .namespace = home->namespace, .label_selector = ours},
-                              .deadline = clock_now() + timeout};
+                              .deadline = clock_now() + installer->timeout};
     size_t running;
     bool listed;
     do {
@@ -167,41 +186,156 @@ static bool await_pods_gone(const struct installer *installer, const struct cont
     return listed &&
            (!running || error_set(err, ERROR_TIMEOUT,
                                   "the controller still has %zu pod%s after %s; run this again when they are gone",
-                                  running, plural((int64_t)running), duration_text(timeout).text));
+                                  running, plural((int64_t)running), duration_text(installer->timeout).text));
 }
 
-static bool undo_engines(const struct installer *installer, struct error *err) {
-    for (const struct engine *const *engine = engine_table; *engine; engine++)
-        if ((*engine)->uninstall && !(*engine)->uninstall(installer->kube, NULL, err) && err->kind != ERROR_NOT_FOUND)
-            return error_wrap(err, "cannot undo what the %s engine left", (*engine)->name);
+static bool undo_engines(const struct installer *installer, const char *scope, const char *engines, struct error *err) {
+    for (const struct engine *const *each = engine_table; *each; each++) {
+        const struct engine *engine = *each;
+        if (!engine->uninstall || (engines && !list_contains(engines, engine->name)) ||
+            (scope && engine->needs_all_pods))
+            continue;
+        if (!engine->uninstall(installer->kube, scope, err) && err->kind != ERROR_NOT_FOUND)
+            return error_wrap(err, "cannot undo what the %s engine left", engine->name);
+    }
     return true;
 }
 
 /* One that is read-only has left nothing, and what looks like its work is another controller's. */
-static bool stop_controller(const struct installer *installer, const struct installation *installation, bool read_only,
-                            int64_t timeout, struct error *err) {
-    const struct manifest deployment = deployment_of(installation);
+static bool stop_controller(const struct installer *installer, const struct installation *present, const char *engines,
+                            struct error *err) {
+    const struct manifest deployment = deployment_of(present);
     return remove_one(installer, &deployment, err) &&
-           (installer->dry_run || (await_pods_gone(installer, &installation->home, timeout, err) &&
-                                   (read_only || undo_engines(installer, err))));
+           (installer->dry_run || (await_pods_gone(installer, &present->home, err) &&
+                                   (present->read_only || undo_engines(installer, present->scope, engines, err))));
 }
 
-bool install_change_mode(const struct installer *installer, const struct installation *installation, int64_t timeout,
-                         struct error *err) {
-    const struct manifest deployment = deployment_of(installation);
-    const struct json *present;
-    if (installer->dry_run) return true;
-    if (!look_up(installer, &deployment, &present, err)) return false;
-    if (!present || is_read_only(present) == installation->read_only) return true;
-    if (!installation->read_only) log_warning("the controller was read-only, and will now make changes");
-    return stop_controller(installer, installation, is_read_only(present), timeout, err) ||
+/* The old controller needs its permissions to the end, and only the horizontal engine wakes what it put to sleep. */
+static bool make_way(const struct installer *installer, const struct incumbent *incumbent,
+                     const struct installation *installation, struct error *err) {
+    const struct installation *present = &incumbent->installation;
+    bool strands = incumbent->has_horizontal && !list_contains(installation->settings->engines, "horizontal");
+    if (installer->dry_run || (present->read_only == installation->read_only && !strands)) return true;
+    if (present->read_only && !installation->read_only)
+        log_warning("the controller was read-only, and will now make changes");
+    return stop_controller(installer, present, NULL, err) ||
            error_hint(err, "run `install --remove`, and then this again");
 }
 
-bool install_remove(const struct installer *installer, const struct installation *installation, int64_t timeout,
-                    struct error *err) {
-    const struct controller_home *home = &installation->home;
+static const char *scope_text(struct arena *arena, const char *scope) {
+    return scope ? arena_printf(arena, "the namespace %s", scope) : "all namespaces";
+}
+
+static bool check_same_scope(const struct installer *installer, const struct installation *present,
+                             const struct installation *installation, struct error *err) {
+    return text_equal(present->scope, installation->scope) ||
+           error_set(
+               err, ERROR_CONFLICT,
+               "the controller %s/%s serves %s, and this would make it serve %s; %s%s, or run `install --remove` first",
+               present->home.namespace, present->home.name, scope_text(installer->arena, present->scope),
+               scope_text(installer->arena, installation->scope), present->scope ? "give -n " : "leave out -n",
+               text_or(present->scope, ""));
+}
+
+/* A controller for one namespace brings none of what the whole cluster shares. */
+static bool check_crds(const struct installer *installer, const struct installation *installation, struct error *err) {
+    manifests shared = manifests_shared(installer->arena, installation);
+    VEC_EACH (manifest, &shared) {
+        if (manifest->resource != &kube_crds || kube_find_type(installer->kube, manifest->name, err)) continue;
+        if (err->kind != ERROR_NOT_FOUND) return false;
+        return error_set(err, ERROR_FAILED, "the cluster lacks the CRD %s; run `%s install --crds-only` first",
+                         manifest->name, program_name());
+    }
+    return true;
+}
+
+/* Two controllers with the same engine would undo each other's work in that namespace. */
+static bool check_unserved(const struct installer *installer, const struct installation *installation,
+                           struct error *err) {
+    struct installation usual = {.settings = installation->settings};
+    struct incumbent other;
+    struct controller_state state;
+    struct error unseen;
+    controller_home_parse(installer->arena, DEFAULT_CONFIGMAP, &usual.home, err);
+    if (installation->read_only || !read_incumbent(installer, &usual, &other, &unseen) || other.installation.scope ||
+        !controller_state_read(installer->kube, installer->arena, DEFAULT_CONFIGMAP, &state, &unseen) ||
+        state.read_only)
+        return true;
+    for (const struct engine *const *engine = engine_table; *engine; engine++)
+        if (list_contains(installation->settings->engines, (*engine)->name) &&
+            controller_state_engine(&state, (*engine)->name))
+            return error_set(err, ERROR_CONFLICT,
+                             "the controller " DEFAULT_CONFIGMAP
+                             " runs the %s engine in all namespaces already; leave that engine out of one of the two",
+                             (*engine)->name);
+    return true;
+}
+
+static bool is_listed(const manifests *list, const struct manifest *wanted) {
+    VEC_EACH (manifest, list)
+        if (manifest->resource == wanted->resource && text_equal(manifest->namespace, wanted->namespace) &&
+            text_equal(manifest->name, wanted->name))
+            return true;
+    return false;
+}
+
+static bool remove_unless_kept(const struct installer *installer, const manifests *list, const manifests *kept,
+                               struct error *err) {
+    VEC_EACH (manifest, list)
+        if (manifest->resource != &kube_deployments && !manifest->outlives_removal && !is_listed(kept, manifest) &&
+            !remove_one(installer, manifest, err))
+            return false;
+    return true;
+}
+
+static bool apply_all(const struct installer *installer, const manifests *list, struct error *err) {
+    VEC_EACH (manifest, list)
+        if (!apply_one(installer, manifest, err)) return error_hint(err, "it is safe to run this again");
+    VEC_EACH (manifest, list)
+        if (manifest->resource == &kube_crds && !installer->dry_run && !await_established(installer, manifest, err))
+            return false;
+    return true;
+}
+
+bool install_apply(const struct installer *installer, const struct installation *installation, struct error *err) {
     manifests list = manifests_build(installer->arena, installation);
+    if (!installation->image) return apply_all(installer, &list, err);
+    struct incumbent incumbent;
+    if (!read_incumbent(installer, installation, &incumbent, err) ||
+        !check_same_scope(installer, &incumbent.installation, installation, err))
+        return false;
+    if (installation->scope &&
+        !(check_crds(installer, installation, err) && check_unserved(installer, installation, err)))
+        return false;
+    manifests former = manifests_build(installer->arena, &incumbent.installation);
+    return make_way(installer, &incumbent, installation, err) && apply_all(installer, &list, err) &&
+           remove_unless_kept(installer, &former, &list, err);
+}
+
+/* Whoever may edit the Deployment must not widen what is undone beyond the namespace that was named. */
+static bool read_leaving(const struct installer *installer, const struct installation *installation,
+                         struct installation *leaving, struct error *err) {
+    struct incumbent incumbent;
+    if (!read_incumbent(installer, installation, &incumbent, err)) return false;
+    *leaving = incumbent.installation;
+    return !installation->scope || text_equal(leaving->scope, installation->scope) ||
+           error_set(
+               err, ERROR_CONFLICT,
+               "the controller %s/%s serves %s; to stop it all the same, name it with --configmap and leave out -n",
+               leaving->home.namespace, leaving->home.name, scope_text(installer->arena, leaving->scope));
+}
+
+bool install_stop(const struct installer *installer, const struct installation *installation, const char *engines,
+                  struct error *err) {
+    struct installation leaving;
+    return read_leaving(installer, installation, &leaving, err) && stop_controller(installer, &leaving, engines, err);
+}
+
+bool install_remove(const struct installer *installer, const struct installation *installation, struct error *err) {
+    const struct controller_home *home = &installation->home;
+    struct installation leaving;
+    if (!read_leaving(installer, installation, &leaving, err)) return false;
+    manifests list = manifests_build(installer->arena, &leaving);
     *VEC_PUSH(installer->arena, &list) =
         (struct manifest){.resource = &kube_leases,
                           .namespace = home->namespace,
@@ -209,15 +343,6 @@ bool install_remove(const struct installer *installer, const struct installation
     *VEC_PUSH(installer->arena, &list) =
         (struct manifest){.resource = &kube_config_maps, .namespace = home->namespace, .name = home->status_name};
     *VEC_PUSH(installer->arena, &list) = manifests_cloud_config(installer->arena, installation);
-
-    const struct manifest deployment = deployment_of(installation);
-    const struct json *present;
-    if (!look_up(installer, &deployment, &present, err) ||
-        !stop_controller(installer, installation, is_read_only(present), timeout, err))
-        return false;
-    VEC_EACH (manifest, &list)
-        if (manifest->resource != &kube_deployments && !manifest->outlives_removal &&
-            !remove_one(installer, manifest, err))
-            return false;
-    return true;
+    return stop_controller(installer, &leaving, NULL, err) &&
+           remove_unless_kept(installer, &list, &(manifests){0}, err);
 }

@@ -12,18 +12,18 @@ struct installer {
     struct kube *kube;
     struct arena *arena;
     enum dry_run dry_run;
+    int64_t timeout; /* For the pods of a stopped controller to end. */
     install_reporter *report;
     void *context;
 };
 
-/* Returns once the CRDs can be used. */
-bool install_apply(const struct installer *installer, const manifests *list, struct error *err);
+/* Installs or upgrades, and returns once the CRDs can be used. If the new controller could not carry on from the one
+ * that is there, that one is stopped first, as by install_stop. Roles that it no longer needs are deleted. */
+bool install_apply(const struct installer *installer, const struct installation *installation, struct error *err);
 /* Whether the object exists and another's hand made it. An unreachable server counts as no. */
 bool install_would_displace(const struct installer *installer, const struct manifest *manifest);
-/* Stops the controller, waits for its pods to end, lets each engine undo what it left, and deletes the rest. */
-bool install_remove(const struct installer *installer, const struct installation *installation, int64_t timeout,
-                    struct error *err);
-/* Before a change to or from read-only: stops the controller while it still has its permissions, and lets each engine
- * undo what a read-only successor could not. Otherwise it does nothing. */
-bool install_change_mode(const struct installer *installer, const struct installation *installation, int64_t timeout,
-                         struct error *err);
+/* Deletes the Deployment, waits for its pods to end, and lets these engines undo what they left; NULL means all. */
+bool install_stop(const struct installer *installer, const struct installation *installation, const char *engines,
+                  struct error *err);
+/* Stops the controller, and deletes all that only it used. */
+bool install_remove(const struct installer *installer, const struct installation *installation, struct error *err);

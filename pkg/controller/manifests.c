@@ -4,6 +4,7 @@
 #include "controller/engines.h"
 #include "controller/query_admission.h"
 #include "controller/rbac.h"
+#include "prometheus/client.h"
 #include "json/writer.h"
 
 enum { HTTP_PORT = 8942, SHUTDOWN_ALLOWANCE_SECONDS = 5 };
@@ -105,6 +106,7 @@ static void add_aggregated_role(struct manifest_builder *builder, const char *in
 static void write_arguments(struct buf *out, struct arena *arena, const struct installation *installation) {
     json_write(out, "'args':['run','--leader-elect',%s",
                arena_printf(arena, "--configmap=%s/%s", installation->home.namespace, installation->home.name));
+    if (installation->scope) json_write(out, "%s", arena_printf(arena, "--namespace=%s", installation->scope));
     if (installation->read_only) json_write(out, "%s", READ_ONLY_ARGUMENT);
     credentials_write_arguments(out, arena, &installation->credentials);
     VEC_EACH (flag, installation->flags) {
@@ -197,23 +199,45 @@ struct manifest manifests_cloud_config(struct arena *arena, const struct install
     return *secret;
 }
 
-manifests manifests_build(struct arena *arena, const struct installation *installation) {
+manifests manifests_shared(struct arena *arena, const struct installation *installation) {
     struct manifest_builder builder = {.arena = arena, .installation = installation};
     add_crds(&builder);
     add_query_admission(&builder);
     add_aggregated_role(&builder, "view", "get,list,watch", "");
     add_aggregated_role(&builder, "edit", "create,update,patch,delete,deletecollection",
                         installation->lacks_admission ? "scalepolicies.kubectl-autoscale.dev" : "");
+    return builder.list;
+}
+
+static void add_account(struct manifest_builder *builder) {
+    struct arena *arena = builder->arena;
+    const struct installation *installation = builder->installation;
+    const struct controller_home *home = &installation->home;
+    const char *name = arena_printf(arena, "kubectl-autoscale:%s:%s", home->namespace, home->name);
+    struct rbac_needs needs = {.engines = installation->settings->engines,
+                               .read_only = installation->read_only,
+                               .confined = installation->scope != NULL,
+                               .has_management_cluster = installation->cloud_config.len > 0};
+    manifest_add(builder, &service_accounts, home->namespace, home->name, "", "");
+    add_bound_role(builder, installation->scope, name, rbac_engine_rules(arena, &needs));
+    add_bound_role(builder, home->namespace, home->name, rbac_home_rules(arena, home, installation->settings));
+    struct str namespace, service;
+    if (installation->prometheus && prometheus_find_service(installation->prometheus, &namespace, &service))
+        add_bound_role(builder, arena_str(arena, namespace), arena_printf(arena, "%s:prometheus", name),
+                       rbac_proxy_rules(arena, arena_str(arena, service)));
+}
+
+manifests manifests_build(struct arena *arena, const struct installation *installation) {
+    struct manifest_builder builder = {.arena = arena, .installation = installation};
+    if (!installation->scope) builder.list = manifests_shared(arena, installation);
     if (!installation->image) return builder.list;
 
-    const struct controller_home *home = &installation->home;
-    struct manifest *namespace = manifest_add(&builder, &kube_namespaces, NULL, home->namespace,
-                                              "\"pod-security.kubernetes.io/enforce\":\"restricted\"", "");
-    namespace->only_if_absent = namespace->outlives_removal = true;
-    manifest_add(&builder, &service_accounts, home->namespace, home->name, "", "");
-    add_bound_role(&builder, NULL, arena_printf(arena, "kubectl-autoscale:%s:%s", home->namespace, home->name),
-                   rbac_cluster_rules(arena, installation->settings, installation->read_only));
-    add_bound_role(&builder, home->namespace, home->name, rbac_home_rules(arena, home, installation->settings));
+    if (!installation->scope) {
+        struct manifest *namespace = manifest_add(&builder, &kube_namespaces, NULL, installation->home.namespace,
+                                                  "\"pod-security.kubernetes.io/enforce\":\"restricted\"", "");
+        namespace->only_if_absent = namespace->outlives_removal = true;
+    }
+    add_account(&builder);
     if (installation->cloud_config.len) *VEC_PUSH(arena, &builder.list) = manifests_cloud_config(arena, installation);
     add_deployment(&builder);
     return builder.list;

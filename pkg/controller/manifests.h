@@ -5,7 +5,9 @@
 
 struct installation {
     struct controller_home home;
-    const char *image; /* NULL for the CRDs and their roles alone */
+    const char *image;      /* NULL for the CRDs and their roles alone */
+    const char *scope;      /* The one namespace that it serves, with Roles alone; NULL for all. */
+    const char *prometheus; /* The address that its engines query, or NULL. */
     int64_t replicas;
     bool read_only;
     bool lacks_admission; /* The server cannot check who writes a query, so `edit` may not write ScalePolicies. */
@@ -29,5 +31,7 @@ typedef VEC(struct manifest) manifests;
 
 /* The Secret that holds `cloud_config`. */
 struct manifest manifests_cloud_config(struct arena *arena, const struct installation *installation);
-/* In the order in which to apply them. */
+/* The CRDs and all else that the controllers of a cluster share. */
+manifests manifests_shared(struct arena *arena, const struct installation *installation);
+/* In the order in which to apply them. What is shared comes first, unless the controller serves one namespace. */
 manifests manifests_build(struct arena *arena, const struct installation *installation);

@@ -2,17 +2,33 @@
 
 #include "controller/engines.h"
 #include "engine/rival.h"
-#include "horizontal/engine.h"
 #include "json/writer.h"
+
+#define READING_VERBS "get,list,watch"
+#define CLUSTER_SCOPED "namespaces,nodes"
 
 /* For the caches and the events that all engines share. */
 static const struct permission common_permissions[] = {
     {.groups = "", .resources = "pods,replicationcontrollers", .verbs = "list,watch"},
-    {.groups = "apps", .resources = "deployments,replicasets,statefulsets,daemonsets", .verbs = "list,watch"},
-    {.groups = "batch", .resources = "jobs,cronjobs", .verbs = "list,watch"},
+    {.groups = "apps", .resources = "replicasets,statefulsets,daemonsets", .verbs = "list,watch"},
+    {.groups = "batch", .resources = "jobs", .verbs = "list,watch"},
     {.groups = "", .resources = "events", .verbs = "create,patch"},
     {0},
 };
+
+/* For the engines that have targets. The nodes engine looks no further than a pod's own owner. */
+static const struct permission target_permissions[] = {
+    {.groups = "apps", .resources = "deployments", .verbs = "list,watch"},
+    {.groups = "batch", .resources = "cronjobs", .verbs = "list,watch"},
+    {0},
+};
+
+static const struct {
+    const char *engine;
+    enum rival_kind kind;
+} rivals[] = {{.engine = "vertical", .kind = RIVAL_RECOMMENDER},
+              {.engine = "resize", .kind = RIVAL_UPDATER},
+              {.engine = "nodes", .kind = RIVAL_NODE_AUTOSCALER}};
 
 static void write_list(struct buf *out, const char *key, const char *list) {
     json_write(out, "%s:[", key);
@@ -31,36 +47,58 @@ static void write_rules(struct buf *out, const struct permission *table) {
     }
 }
 
-static void write_granted(struct buf *out, const struct permission *table, bool read_only) {
-    struct buf verbs = {0};
-    for (const struct permission *rule = table; rule && rule->resources; rule++) {
-        buf_truncate(&verbs, 0);
-        for (struct str rest = str_of(rule->verbs), verb; str_next(&rest, ',', &verb);) {
-            if (read_only && !str_is(verb, "get") && !str_is(verb, "list") && !str_is(verb, "watch")) continue;
-            buf_separate(&verbs, ",");
-            buf_add_str(&verbs, verb);
-        }
-        struct permission granted[] = {*rule, {0}};
-        granted->verbs = buf_text(&verbs);
-        if (verbs.len) write_rules(out, granted);
+/* The items of a list that are among `others`, or those that are not. */
+static const char *filter(struct arena *arena, const char *list, const char *others, bool among) {
+    struct buf kept = {0};
+    for (struct str rest = str_of(list), item; str_next(&rest, ',', &item);) {
+        if (list_contains(others, arena_str(arena, item)) != among) continue;
+        buf_separate(&kept, ",");
+        buf_add_str(&kept, item);
     }
-    buf_release(&verbs);
+    return arena_take(arena, &kept);
+}
+
+/* A rule that several engines need is written once. */
+static void write_granted(struct buf *out, struct arena *arena, const struct permission *table,
+                          const struct rbac_needs *needs) {
+    for (const struct permission *rule = table; rule && rule->resources; rule++) {
+        struct permission granted[] = {*rule, {0}};
+        if (needs->read_only) granted->verbs = filter(arena, rule->verbs, READING_VERBS, true);
+        if (needs->confined) granted->resources = filter(arena, rule->resources, CLUSTER_SCOPED, false);
+        bool is_elsewhere = needs->has_management_cluster && strstr(rule->groups, "cluster.x-k8s.io");
+        if (!*granted->verbs || !*granted->resources || is_elsewhere) continue;
+        struct buf text = {0};
+        write_rules(&text, granted);
+        if (!strstr(buf_text(out), buf_text(&text))) json_write_raw(out, buf_text(&text));
+        buf_release(&text);
+    }
 }
 
 static const char *as_array(struct arena *arena, struct buf *rules) {
     return arena_printf(arena, "[%s]", arena_take(arena, rules));
 }
 
-const char *rbac_cluster_rules(struct arena *arena, const struct settings *settings, bool read_only) {
+const char *rbac_engine_rules(struct arena *arena, const struct rbac_needs *needs) {
     struct buf rules = {0};
-    bool has_rivals = false;
-    write_granted(&rules, common_permissions, read_only);
+    write_granted(&rules, arena, common_permissions, needs);
     for (const struct engine *const *engine = engine_table; *engine; engine++) {
-        if (!list_contains(settings->engines, (*engine)->name)) continue;
-        write_granted(&rules, (*engine)->permissions, read_only);
-        has_rivals |= *engine != &horizontal_engine;
+        if (!list_contains(needs->engines, (*engine)->name)) continue;
+        if (!(*engine)->needs_all_pods) write_granted(&rules, arena, target_permissions, needs);
+        write_granted(&rules, arena, (*engine)->permissions, needs);
     }
-    if (has_rivals) write_granted(&rules, rival_permissions, read_only);
+    /* Rivals are looked for throughout the cluster, which no Role allows. */
+    for (size_t i = 0; i < COUNT(rivals) && !needs->confined; i++) {
+        if (!list_contains(needs->engines, rivals[i].engine)) continue;
+        write_granted(&rules, arena, rival_sign_permissions[rivals[i].kind], needs);
+        write_granted(&rules, arena, rival_permissions, needs);
+    }
+    return as_array(arena, &rules);
+}
+
+const char *rbac_proxy_rules(struct arena *arena, const char *service) {
+    struct buf rules = {0};
+    write_rules(&rules, (struct permission[]){
+                            {.groups = "", .resources = "services/proxy", .verbs = "get", .names = service}, {0}});
     return as_array(arena, &rules);
 }
 

@@ -56,12 +56,19 @@ static const struct power {
     {.kind = RIVAL_NODE_AUTOSCALER, .verb = "patch", .resource = "nodes"},
 };
 
+#define WATCH_LEASES(list)                                                                                             \
+    { .groups = "coordination.k8s.io", .resources = "leases", .verbs = "list,watch", .names = (list) }
+const struct permission *const rival_sign_permissions[] = {
+    [RIVAL_RECOMMENDER] = (const struct permission[]){WATCH_LEASES(RECOMMENDER_LEASE), {0}},
+    [RIVAL_UPDATER] = (const struct permission[]){WATCH_LEASES(UPDATER), {0}},
+    [RIVAL_NODE_AUTOSCALER] =
+        (const struct permission[]){
+            WATCH_LEASES(AUTOSCALER_LEASE "," KARPENTER_LEASE),
+            {.groups = "", .resources = "configmaps", .verbs = "list,watch", .names = AUTOSCALER_STATUS},
+            {0}},
+};
+
 const struct permission rival_permissions[] = {
-    {.groups = "coordination.k8s.io",
-     .resources = "leases",
-     .verbs = "list,watch",
-     .names = RECOMMENDER_LEASE "," UPDATER "," AUTOSCALER_LEASE "," KARPENTER_LEASE},
-    {.groups = "", .resources = "configmaps", .verbs = "list,watch", .names = AUTOSCALER_STATUS},
     {.groups = "rbac.authorization.k8s.io", .resources = "clusterrolebindings", .verbs = "list,watch"},
     {.groups = "authorization.k8s.io", .resources = "subjectaccessreviews", .verbs = "create"},
     {0},

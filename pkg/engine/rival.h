@@ -26,5 +26,6 @@ bool rival_find(struct rival_watch *watch, const struct settings *settings, stru
  * the status can forge that, so it may hold back the VPA's own namespace and no more. */
 bool rival_wrote_lately(int64_t written, int64_t now);
 
-/* What rival_find needs; `install` grants it. */
+/* What rival_find needs for each kind of rival, and for any. `install` grants them. */
+extern const struct permission *const rival_sign_permissions[];
 extern const struct permission rival_permissions[];

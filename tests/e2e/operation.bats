@@ -79,7 +79,7 @@ SHORT_LEASE=(--leader-elect-lease-duration 4s --leader-elect-renew-deadline 2s -
     "Deployment", "Namespace", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount",
     "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"]'
   run -2 ka install
-  assert_contains "$output" "give one of --image IMAGE, --crds-only or --remove"
+  assert_contains "$output" "give one of --image IMAGE, --crds-only, --stop or --remove"
   run -2 ka install --image x --password hunter2
   assert_lacks "$output" hunter2
   run -2 ka install --image x --prometheus-address http://u:hunter2@prometheus.example

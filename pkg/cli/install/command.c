@@ -11,7 +11,7 @@
 struct install_options {
     const char *image, *token_secret;
     text_list header_secrets;
-    bool read_only, crds_only, remove;
+    bool read_only, crds_only, stop, remove;
     int64_t replicas, timeout;
 };
 enum { KUBECONFIG_MAX_BYTES = 512 << 10 };
@@ -47,6 +47,10 @@ static const struct flag flags[] = {
      .value_name = "N",
      .fallback = "2",
      .help = "one leads, and the others stand by"},
+    {.name = "stop",
+     .type = FLAG_BOOL,
+     .at = AT(stop),
+     .help = "delete only the Deployment, and wake the workloads that sleep"},
     {.name = "remove",
      .type = FLAG_BOOL,
      .at = AT(remove),
@@ -56,19 +60,20 @@ static const struct flag flags[] = {
      .at = AT(timeout),
      .value_name = "DURATION",
      .fallback = "2m",
-     .help = "how long to wait for the old pods to end, on --remove or a change of --read-only"},
+     .help = "how long to wait for the pods of a controller that is stopped to end"},
     {0},
 };
 
 static bool check_usage(const struct invocation *call, struct error *err) {
     const struct install_options *options = call->options;
-    if (!text_empty(options->image) + options->crds_only + options->remove != 1)
-        return error_set(err, ERROR_USAGE,
-                         "give one of --image IMAGE, --crds-only or --remove; `./build.sh image` makes an image");
+    if (!text_empty(options->image) + options->crds_only + options->stop + options->remove != 1)
+        return error_set(
+            err, ERROR_USAGE,
+            "give one of --image IMAGE, --crds-only, --stop or --remove; `./build.sh image` makes an image");
     if (options->replicas < 1 || options->replicas > INT32_MAX)
         return error_set(err, ERROR_USAGE, "--replicas must be 1 or more");
-    if (options->remove && call->output != OUTPUT_TABLE)
-        return error_set(err, ERROR_USAGE, "--remove prints no manifests; leave out -o");
+    if ((options->stop || options->remove) && call->output != OUTPUT_TABLE)
+        return error_set(err, ERROR_USAGE, "--stop and --remove print no manifests; leave out -o");
     if (text_empty(options->image) && (options->read_only || options->token_secret || options->header_secrets.len))
         return error_set(err, ERROR_USAGE,
                          "--read-only and the flags for Secrets describe a controller; give them with --image");
@@ -170,23 +175,50 @@ static const struct settings *settings_to_expect(struct invocation *call, const 
     return settings ? settings : settings_retain(call->settings);
 }
 
+static const char *home_flag(struct arena *arena, const struct controller_home *home) {
+    const char *configmap = arena_printf(arena, "%s/%s", home->namespace, home->name);
+    return text_equal(configmap, DEFAULT_CONFIGMAP) ? "" : arena_printf(arena, " --configmap %s", configmap);
+}
+
+/* Under -n the controller serves that namespace, and lives there unless --configmap says otherwise. */
+static bool choose_place(struct invocation *call, struct installation *installation, struct error *err) {
+    const struct install_options *options = call->options;
+    const char *namespace = call->shared.kube.namespace;
+    if (!controller_home_parse(&call->arena, call->shared.configmap, &installation->home, err)) return false;
+    if (text_empty(namespace) || options->crds_only) return true;
+    if (!str_consists_of(str_of(namespace), DNS_LABEL_CHARACTERS))
+        return error_set(err, ERROR_USAGE, "-n: \"%s\" is not the name of a namespace", namespace);
+    if (text_starts(DEFAULT_CONFIGMAP, arena_printf(&call->arena, "%s/", namespace)))
+        return error_set(
+            err, ERROR_USAGE,
+            "-n names the one namespace that the controller is to serve, and %s is only where it lives; leave out -n",
+            namespace);
+    installation->scope = namespace;
+    if (!invocation_has(call, "configmap")) installation->home.namespace = namespace;
+    return true;
+}
+
 static bool carry_out(struct invocation *call, const struct installer *installer, struct installation *installation,
                       struct error *err) {
     const struct install_options *options = call->options;
-    if (options->remove) {
-        installation->image = "";
-        return install_remove(installer, installation, options->timeout, err);
-    }
-    if (options->image && !install_change_mode(installer, installation, options->timeout, err)) return false;
+    if (options->remove) return install_remove(installer, installation, err);
+    if (options->stop)
+        return install_stop(installer, installation,
+                            SETTING_GIVEN(call->settings, engines) ? call->settings->engines : NULL, err);
+    if (installation->scope && list_contains(installation->settings->engines, "nodes"))
+        return error_set(err, ERROR_USAGE, "the nodes engine works on the whole cluster; leave out that engine, or -n");
     installation->lacks_admission =
-        installer->kube && query_admission_is_unavailable(installer->kube, &call->arena, INSTALL_GLANCE_TIMEOUT);
+        installer->kube && !installation->scope &&
+        query_admission_is_unavailable(installer->kube, &call->arena, INSTALL_GLANCE_TIMEOUT);
     if (installation->lacks_admission)
         log_warning("this cluster cannot check who writes a Prometheus query, so the roles edit and admin may not "
                     "write ScalePolicies; run this again on Kubernetes 1.30 or later");
     manifests list = manifests_build(&call->arena, installation);
-    if (call->dry_run != DRY_RUN_CLIENT && !install_apply(installer, &list, err)) return false;
+    if (call->dry_run != DRY_RUN_CLIENT && !install_apply(installer, installation, err)) return false;
     if (call->dry_run == DRY_RUN_CLIENT || call->output != OUTPUT_TABLE) print_manifests(call, installer, &list);
-    if (options->image && !call->dry_run) log_info("`%s status` shows when the controller is up", program_name());
+    if (options->image && !call->dry_run)
+        log_info("`%s status%s` shows when the controller is up", program_name(),
+                 home_flag(&call->arena, &installation->home));
     return true;
 }
 
@@ -196,24 +228,21 @@ static bool run(struct invocation *call, struct error *err) {
                                         .replicas = options->replicas,
                                         .read_only = options->read_only,
                                         .flags = &call->setting_flags};
-    if (!check_usage(call, err) ||
-        !controller_home_parse(&call->arena, call->shared.configmap, &installation.home, err))
-        return false;
-    if (!text_empty(call->shared.kube.namespace) &&
-        !text_equal(call->shared.kube.namespace, installation.home.namespace))
-        return error_set(err, ERROR_USAGE,
-                         "the controller lives beside its ConfigMap; choose its namespace with --configmap %s/%s",
-                         call->shared.kube.namespace, installation.home.name);
+    if (!check_usage(call, err) || !choose_place(call, &installation, err)) return false;
     drop_own_flags(call);
     if (!take_credentials(call, &installation, err)) return false;
     /* Printing needs no cluster. */
     struct installer installer = {.kube = invocation_kube(call, err),
                                   .arena = &call->arena,
                                   .dry_run = call->dry_run,
+                                  .timeout = options->timeout,
                                   .report = report,
                                   .context = call};
-    if (!installer.kube && (call->dry_run != DRY_RUN_CLIENT || options->remove)) return false;
+    if (!installer.kube && (call->dry_run != DRY_RUN_CLIENT || options->stop || options->remove)) return false;
     installation.settings = settings_to_expect(call, &installer, &installation.home);
+    if (list_contains(installation.settings->engines, "vertical") ||
+        list_contains(installation.settings->engines, "horizontal"))
+        installation.prometheus = installation.settings->prometheus_address;
     bool done = carry_out(call, &installer, &installation, err);
     settings_release(installation.settings);
     return done;
@@ -222,17 +251,19 @@ static bool run(struct invocation *call, struct error *err) {
 const struct command install_command = {
     .name = "install",
     .summary = "Install the controller or just its CRDs, or remove it",
-    .usage = "install --image IMAGE [--read-only] [--engines LIST] [--SETTING=VALUE...]\n"
+    .usage = "install --image IMAGE [-n NAMESPACE] [--read-only] [--engines LIST] [--SETTING=VALUE...]\n"
              "install --crds-only\n"
-             "install --remove",
+             "install --stop | --remove",
     .about = "Apply all that the controller needs: its namespace, the CRDs, a service account with the least\n"
              "permissions that the chosen engines need, roles that aggregate into view and edit, and a\n"
              "Deployment. Existing VPA CRDs are left alone. Settings given here become its flags. It is safe\n"
-             "to repeat, which is also how to upgrade.",
+             "to repeat, which is also how to upgrade. With -n it serves that namespace alone, and gets only Roles.",
     .examples = "# Install or upgrade\n"
                 "$0 install --image registry.example/kubectl-autoscale:" VERSION "\n\n"
                 "# Try it with read permissions alone\n"
                 "$0 install --image registry.example/kubectl-autoscale:" VERSION " --read-only\n\n"
+                "# For one team, once the cluster has the CRDs\n"
+                "$0 install --image registry.example/kubectl-autoscale:" VERSION " -n shop\n\n"
                 "# Print the manifests, to keep in git\n"
                 "$0 install --image registry.example/kubectl-autoscale:" VERSION " --dry-run=client -o yaml\n\n"
                 "# To try `run` from your own machine\n"
