@@ -1,7 +1,10 @@
 # The controller in production: installing it, leadership, signals, probes and a bare container.
+# builds: chart
 
 load lib/all
+load lib/chart
 load lib/vertical
+load lib/wake
 
 setup_file() {
   cluster_up kcm kubelet metrics faults
@@ -121,6 +124,65 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   eventually can viewer list scalepolicies
   eventually can editor create verticalpodautoscalers
   not can viewer create scalepolicies
+}
+
+@test "a controller gets no right to what only other engines use, or to Cluster API where it is elsewhere" {
+  echo 'clusters: [{name: management}]' >"$BATS_TEST_TMPDIR/management"
+  granted() {
+    ka install --image x --dry-run -o json "$@" 2>/dev/null |
+      jq -r '.items[] | select(.metadata.name | test(":.*:")).rules[]? | .resources[], .resourceNames[]?' | paste -sd ' '
+  }
+  assert_matches "$(granted --engines nodes)" 'machinedeployments.*karpenter'
+  not assert_matches "$(granted --engines nodes --cloud-config "$BATS_TEST_TMPDIR/management" --prometheus-address a/b:1)" \
+    'machine|deployments|cronjobs|vpa-|proxy'
+  not assert_matches "$(granted)" 'configmaps|karpenter|vpa-updater|proxy'
+}
+
+# run_as_installed NS/NAME [FLAG...]: starts the controller with its Deployment's arguments and its own service account.
+run_as_installed() {
+  local arguments
+  mapfile -t arguments < <(NS=${1%/*} field "deploy/${1#*/}" '.spec.template.spec.containers[0].args[1:][]')
+  write_kubeconfig "$LAB/${1/\//.}.account" "$(service_account_token "$1")"
+  start_controller "${arguments[@]}" --advertise-address "$NODE_IP" --recommender-interval 300ms "${@:2}"
+}
+sleeps() { prints 1 our_slices "$1" length && replicas_are "$1" 0; }
+
+@test "install -n gives a controller with Roles alone, and its removal leaves other namespaces asleep" {
+  ka install --crds-only
+  team=$NS other=$NS-other
+  account=system:serviceaccount:$team:kubectl-autoscale
+  use_namespace "$other"
+  add_sleeper web
+  CONTROLLER=other start_waker
+  NS=$team
+  add_sleeper web
+  add_busy_app sized
+  install=(ka install --image x -n "$team" --replicas 1)
+  run -2 "${install[@]}" --engines nodes
+  run -2 ka install --image x -n kubectl-autoscale
+  run -0 --separate-stderr "${install[@]}" --prometheus-address "$other/prometheus:9090" -o json
+  assert_json "$output" '[.items[].kind] | unique == ["Deployment", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount"]'
+  eventually can "$account" get services/prometheus:9090 --subresource proxy -n "$other"
+  not can "$account" get services/another:80 --subresource proxy -n "$other"
+  not can "$account" list pods -n "$other"
+
+  run_as_installed "$team/kubectl-autoscale"
+  eventually target_is sized "$BUSY_TARGET"
+  eventually sleeps web
+  NS=$other eventually sleeps web
+  eventually ka status --check --configmap "$team/kubectl-autoscale"
+  stop_controller
+  CONTROLLER=other stop_controller
+  run -1 ka install --image x --configmap "$team/kubectl-autoscale"
+  assert_contains "$output" "give -n $team"
+
+  says "role.rbac.authorization.k8s.io/kubectl-autoscale:$team:kubectl-autoscale:prometheus deleted" "${install[@]}"
+  replicas_are web 0
+  "${install[@]}" --engines vertical
+  replicas_are web 1
+  ka install --remove -n "$team"
+  prints '' kubectl get roles,rolebindings -n "$team" -o name
+  NS=$other sleeps web
 }
 
 # bats test_tags=tsan
@@ -270,4 +332,76 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   prints 0 exit_status_of bare
   has_samples web-app 4
   field_is lease/settings .spec.holderIdentity ""
+}
+
+@test "the chart and install give the same objects, and refuse the same secrets" {
+  echo 'clusters: [{name: management}]' >"$BATS_TEST_TMPDIR/management"
+  chart_agrees '{}'
+  chart_agrees '{readOnly: true, engines: [vertical, horizontal, resize, nodes]}' --read-only --engines vertical,horizontal,resize,nodes
+  chart_agrees '{watchNamespace: shop, crds: false, engines: [resize, horizontal], prometheus: {address: "m/https:thanos:web/x"}}' \
+    -n shop --engines resize,horizontal --prometheus-address m/https:thanos:web/x
+  chart_agrees '{engines: [nodes], managementCluster: {kubeconfigSecret: {name: main-cloud-config}}, prometheus: {address: "m/p:1"},
+    settings: {nodes: ["0:3:a", "1:2:b"], expander: [price, most-pods], settings: {nodeGroups: []}}}' \
+    --engines nodes --cloud-config "$BATS_TEST_TMPDIR/management" --prometheus-address m/p:1 \
+    --expander price,most-pods --nodes 0:3:a --nodes 1:2:b --settings '{"nodeGroups":[]}'
+  # shellcheck disable=SC2016 # for the kubelet
+  chart_agrees '{replicas: 3, prometheus: {tenant: shop, tokenSecret: {name: t}, headerSecrets: [{header: A, name: s, key: a},
+      {header: B, name: s, key: b}]}, settings: {enable-scale-to-zero: false, leader-elect-resource-name: lock,
+      oom-min-bump-up-bytes: 209715200, prometheus-selector: "a=\"$(B)\"", shutdown-grace-period: 1m30s}}' \
+    --replicas 3 --prometheus-token-secret t --prometheus-header-secret A=s/a --prometheus-header-secret B=s/b \
+    --prometheus-header 'X-Scope-OrgID: shop' --enable-scale-to-zero=false --leader-elect-resource-name lock \
+    --oom-min-bump-up-bytes 209715200 --prometheus-selector 'a="$(B)"' --shutdown-grace-period 1m30s
+
+  for values in '{settings: {password: x}}' '{settings: {prometheus-header: x}}' '{settings: {stabel-window: 1m}}' \
+    '{prometheus: {address: "http://u:x@prometheus.example"}}' '{engines: [nodes], watchNamespace: shop}' '{engines: [all]}'; do
+    run -1 chart_objects "$values"
+    assert_matches "$output" 'schema|holds a password|whole cluster'
+  done
+}
+
+@test "the chart places its pods as told, and promtool accepts its alerts and sees them fire" {
+  objects=$(chart_objects '{resources: {limits: {memory: 1Gi}}, tolerations: [{operator: Exists}],
+    serviceMonitor: {enabled: true, labels: {release: metrics}}, prometheusRule: {enabled: true}}')
+  assert_json "$objects" 'INDEX(.kind) | .Deployment.spec.template as $pod
+    | $pod.spec.tolerations == [{operator: "Exists"}]
+    and ($pod.spec.containers[0].resources | .limits.memory == "1Gi" and .requests.cpu != null)
+    and .Service.spec.selector == $pod.metadata.labels and .ServiceMonitor.spec.selector.matchLabels == .Service.metadata.labels
+    and .ServiceMonitor.metadata.labels.release == "metrics"
+    and (.ServiceMonitor.spec.endpoints[0] | .port == "http" and .relabelings[0].replacement == "system/main")'
+  cd "$BATS_TEST_TMPDIR"
+  jq '.[] | select(.kind == "PrometheusRule").spec' <<<"$objects" >rules.json
+  promtool check rules "$ROOT/packaging/alerts.yaml" rules.json
+  cp "$ROOT/tests/cases/alerts.yaml" .
+  promtool test rules alerts.yaml
+  for metric in $(grep -oP 'kubectl_autoscale_\K\w+' rules.json); do grep -qaF "$metric" "$BINARY"; done
+}
+
+@test "helm install gives a controller that works under its own account, and nothing is left asleep without one" {
+  ka install --crds-only --dry-run -o json | kubectl delete --ignore-not-found -f -
+  crd_version=$(field crd/verticalpodautoscalers.autoscaling.k8s.io .metadata.resourceVersion)
+  release=(main "$CHART" -n "$NS" --set image.repository=images.example/autoscale --set replicas=1)
+  helm install "${release[@]}"
+  field_is crd/verticalpodautoscalers.autoscaling.k8s.io .metadata.resourceVersion "$crd_version"
+  eventually ready_replicas_are main 1
+  eventually add_policy main '{minReplicas: 1, maxReplicas: 1, paused: true}'
+  add_busy_app sized
+  for name in upgrade delete; do
+    add_sleeper "$name"
+    run_as_installed "$NS/main"
+    eventually target_is sized "$BUSY_TARGET"
+    eventually sleeps "$name"
+    stop_controller
+    assert_lacks "$(controller_log)" orbidden
+    if [[ $name == upgrade ]]; then
+      helm_with_job main-upgrade upgrade "${release[@]}" --set readOnly=true
+      field_is deploy/main '.spec.template.spec.containers[0].args | index("--read-only") != null' true
+      helm upgrade "${release[@]}"
+    else
+      helm_with_job main-delete uninstall main -n "$NS"
+    fi
+    replicas_are "$name" 1
+    has_no_slice "$name"
+  done
+  is_gone serviceaccount/main
+  exists scalepolicy/delete
 }
