@@ -6,8 +6,8 @@
 #include "base/timestamp.h"
 #include "controller/engines.h"
 #include "engine/wait.h"
-#include "json/writer.h"
 #include "kube/discovery.h"
+#include "json/writer.h"
 
 #define ESTABLISH_TIMEOUT (30 * TIME_SECOND)
 
@@ -48,7 +48,7 @@ static const char *argument_of(const struct json *deployment, const char *start)
 /* The controller that is there now, as far as its arguments tell. With no Deployment it is the one that was asked for.
  */
 struct incumbent {
-    bool has_horizontal;
+    bool exists, has_horizontal;
     struct installation installation;
 };
 
@@ -57,7 +57,7 @@ static bool read_incumbent(const struct installer *installer, const struct insta
     const struct manifest deployment = deployment_of(installation);
     const struct json *object;
     if (!look_up(installer, &deployment, &object, err)) return false;
-    *incumbent = (struct incumbent){.installation = *installation};
+    *incumbent = (struct incumbent){.exists = object != NULL, .installation = *installation};
     incumbent->installation.image = "";
     if (!object) return true;
     incumbent->installation.read_only = argument_of(object, READ_ONLY_ARGUMENT) != NULL;
@@ -257,7 +257,8 @@ static bool check_unserved(const struct installer *installer, const struct insta
     struct controller_state state;
     struct error unseen;
     controller_home_parse(installer->arena, DEFAULT_CONFIGMAP, &usual.home, err);
-    if (installation->read_only || !read_incumbent(installer, &usual, &other, &unseen) || other.installation.scope ||
+    if (installation->read_only || !read_incumbent(installer, &usual, &other, &unseen) || !other.exists ||
+        other.installation.scope ||
         !controller_state_read(installer->kube, installer->arena, DEFAULT_CONFIGMAP, &state, &unseen) ||
         state.read_only)
         return true;

@@ -14,7 +14,7 @@ chart_agrees() {
   local of_chart of_install
   local comparable='map(select(.kind != "Namespace") | del(.metadata.labels["app.kubernetes.io/managed-by"])
     | del(.metadata.annotations["helm.sh/resource-policy", "argocd.argoproj.io/sync-options"])
-    | del(.metadata.annotations | select(length == 0)) | (.rules | values) |= sort
+    | del(.metadata["annotations", "labels"] | select(length == 0)) | (.rules | values) |= sort
     | (.spec.template.spec.containers[0].args | values) -= ["--engines=vertical,horizontal"]) | sort_by(.kind, .metadata.name)'
   of_chart=$(chart_objects "$1" | jq -S "$comparable")
   of_install=$(KUBECONFIG=/dev/null ka install --image x:1 --configmap system/main --dry-run -o json "${@:2}" | jq -S ".items | $comparable")
