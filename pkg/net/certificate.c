@@ -297,7 +297,16 @@ static enum subtree_match match_subtrees(struct str subtrees, int name_tag, stru
     return match;
 }
 
+static size_t count_elements(struct str list) {
+    size_t count = 0;
+    struct str content;
+    for (int tag; der_next(&list, &tag, &content);) count++;
+    return count;
+}
+
 bool certificate_permits(const struct certificate *authority, const struct certificate *leaf) {
+    size_t constraints = count_elements(authority->permitted) + count_elements(authority->excluded);
+    if (constraints * count_elements(leaf->names) > MAX_NAME_COMPARISONS) return false;
     struct str rest = leaf->names, name;
     for (int tag; der_next(&rest, &tag, &name);) {
         if (tag != DNS_NAME && tag != IP_ADDRESS) continue;

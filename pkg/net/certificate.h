@@ -33,5 +33,7 @@ bool certificate_covers(const struct certificate *certificate, const char *host)
 void certificate_add_names(struct buf *out, const struct certificate *certificate);
 /* Whether its extended key usage, if it has one, allows TLS servers. */
 bool certificate_allows_servers(const struct certificate *certificate);
-/* Whether every DNS name and IP address of the leaf is within an authority's name constraints. */
+/* Whether every DNS name and IP address of the leaf is within an authority's name constraints. Like kubectl,
+ * it refuses rather than make more than MAX_NAME_COMPARISONS. */
+enum { MAX_NAME_COMPARISONS = 250000 };
 bool certificate_permits(const struct certificate *authority, const struct certificate *leaf);

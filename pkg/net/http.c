@@ -120,11 +120,16 @@ static bool try_to_connect(struct http_client *client, struct connection *connec
            stream_start_tls(stream, client->url.host, &client->tls, &client->server_lacks_1_3, identity, deadline, err);
 }
 
-/* Each layer of TLS may turn one version down. */
+/* Each layer of TLS may turn one version down. If the server then refuses the other, the first failure had another
+ * cause, such as a load balancer that dropped the connection, and one more try gets past it or names it. */
 static bool connect_to_server(struct http_client *client, struct connection *connection, struct tls_identity *identity,
                               int64_t deadline, struct error *err) {
+    enum tls_version_fault previous = VERSION_NOT_AT_FAULT;
     for (int turned_down = 0; !try_to_connect(client, connection, identity, deadline, err); turned_down++) {
-        if (!stream_has_wrong_version(connection->stream) || turned_down > url_is_tls(&client->proxy)) return false;
+        enum tls_version_fault fault = stream_version_fault(connection->stream);
+        bool was_misjudged = previous == VERSION_IN_DOUBT && fault == VERSION_REFUSED;
+        if (fault == VERSION_NOT_AT_FAULT || turned_down > url_is_tls(&client->proxy) + was_misjudged) return false;
+        previous = fault;
         disconnect(connection);
     }
     return true;

@@ -18,6 +18,10 @@ bool secrets_equal(const void *a, const void *b, size_t len) {
     return difference == 0;
 }
 
+void secret_wipe(void *secret, size_t len) {
+    for (size_t i = 0; i < len; i++) ((volatile unsigned char *)secret)[i] = 0;
+}
+
 /* The block of EMSA-PSS (RFC 8017, 9.1), which ends a buffer as long as the modulus, and has one bit less. */
 struct pss_block {
     unsigned char *padding, *digest; /* The padding ends with the salt. */

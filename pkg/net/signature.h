@@ -18,6 +18,8 @@ static inline size_t hash_size(const br_hash_class *hash) {
 void hash_bytes(const br_hash_class *hash, struct str bytes, unsigned char *digest);
 /* It takes the same time wherever they differ. */
 bool secrets_equal(const void *a, const void *b, size_t len);
+/* Writes zeros, even where the compiler sees that nothing will read them. */
+void secret_wipe(void *secret, size_t len);
 
 /* False too if the key is not of the scheme's kind. */
 bool signature_verify(struct signature_scheme scheme, const br_x509_pkey *key, struct str message,

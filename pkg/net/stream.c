@@ -12,10 +12,12 @@
 
 enum { PLAIN_BUFFER_BYTES = 16 << 10, MAX_NAME_BYTES = 255 };
 #define LAST_WORDS_TIME (TIME_SECOND / 10)
+#define CLOSING_TIME (TIME_SECOND / 50)
 
 struct layer {
     struct layer *below; /* NULL directly on the socket. */
     struct tls_engine *engine;
+    bool has_shaken_hands;
 };
 
 struct stream {
@@ -23,7 +25,7 @@ struct stream {
     struct layer *top;
     char *plain;       /* The receive buffer while there is no layer. */
     struct str unread; /* Within it. */
-    bool has_wrong_version;
+    enum tls_version_fault version_fault;
 };
 
 struct stream *stream_open(int fd) {
@@ -32,11 +34,24 @@ struct stream *stream_open(int fd) {
     return stream;
 }
 
-/* No close_notify is sent: HTTP's framing has already told the server where everything ends. */
+static bool send_through(int fd, struct layer *layer, struct str bytes, int64_t deadline, struct error *err);
+
+/* A connection that is dropped amid an exchange gets no notice, since a record may have been sent in part. */
+static void notify_close(int fd, struct layer *layer) {
+    struct tls_engine *engine = layer->engine;
+    struct error ignored;
+    if (!layer->has_shaken_hands || engine->methods->advance(engine, &ignored) == TLS_FAILED ||
+        engine->methods->plaintext(engine).len || engine->methods->outgoing(engine).len)
+        return;
+    engine->methods->close(engine);
+    send_through(fd, layer->below, engine->methods->outgoing(engine), clock_now() + CLOSING_TIME, &ignored);
+}
+
 void stream_close(struct stream *stream) {
     if (!stream) return;
     for (struct layer *layer = stream->top, *below; layer; layer = below) {
         below = layer->below;
+        notify_close(stream->fd, layer);
         layer->engine->methods->release(layer->engine);
         free(layer);
     }
@@ -45,7 +60,6 @@ void stream_close(struct stream *stream) {
     free(stream);
 }
 
-static bool send_through(int fd, struct layer *layer, struct str bytes, int64_t deadline, struct error *err);
 static ptrdiff_t receive_through(int fd, struct layer *layer, void *into, size_t room, int64_t deadline,
                                  struct error *err);
 
@@ -54,7 +68,12 @@ static enum tls_state receive_records(int fd, struct layer *layer, int64_t deadl
     size_t len;
     void *into = layer->engine->methods->room(layer->engine, &len);
     ptrdiff_t got = receive_through(fd, layer->below, into, len, deadline, err);
-    if (got <= 0) return got ? TLS_FAILED : TLS_CLOSED;
+    if (got < 0) return TLS_FAILED;
+    if (!got && (!layer->has_shaken_hands || layer->engine->methods->is_quiet(layer->engine))) return TLS_CLOSED;
+    if (!got) {
+        error_set(err, ERROR_NETWORK, "the connection closed in the middle of a TLS record");
+        return TLS_FAILED;
+    }
     layer->engine->methods->received(layer->engine, (size_t)got);
     return TLS_OPEN;
 }
@@ -159,7 +178,9 @@ bool stream_is_quiet(const struct stream *stream) {
     return !stream->unread.len && poll(&(struct pollfd){.fd = stream->fd, .events = POLLIN}, 1, 0) == 0;
 }
 
-bool stream_has_wrong_version(const struct stream *stream) { return stream && stream->has_wrong_version; }
+enum tls_version_fault stream_version_fault(const struct stream *stream) {
+    return stream ? stream->version_fault : VERSION_NOT_AT_FAULT;
+}
 
 static bool shake_hands(struct stream *stream, const struct tls_client *client, _Atomic bool *lacks_1_3,
                         int64_t deadline, struct error *err) {
@@ -167,15 +188,15 @@ static bool shake_hands(struct stream *stream, const struct tls_client *client, 
     struct layer *layer = HEAP_NEW(struct layer);
     *layer = (struct layer){.below = stream->top, .engine = is_old ? tls12_start(client) : tls13_start(client)};
     stream->top = layer;
-    if (run_until_writable(stream->fd, layer, deadline, err)) return true;
+    layer->has_shaken_hands = run_until_writable(stream->fd, layer, deadline, err);
+    if (layer->has_shaken_hands) return true;
     if (client->verifier->problem.kind) *err = client->verifier->problem;
     /* Once a server has agreed to a version, no failure leads to another. */
     bool was_answered = err->kind != ERROR_TIMEOUT && err->kind != ERROR_STOPPED;
     if (!layer->engine->version_agreed && was_answered) {
         *lacks_1_3 = !is_old;
-        stream->has_wrong_version = true;
+        stream->version_fault = layer->engine->version_refused ? VERSION_REFUSED : VERSION_IN_DOUBT;
     }
-    if (err->kind == ERROR_CONFLICT) err->kind = ERROR_FAILED;
     return err->kind != ERROR_FAILED && error_wrap(err, "TLS handshake");
 }
 
@@ -197,6 +218,7 @@ bool stream_start_tls(struct stream *stream, const char *host, const struct tls_
     str_strip_suffix(&indicated, ".");
     if (!address_parse(indicated, 0, &address)) client.indicated_name = arena_str(&verifier.arena, indicated);
     bool ok = shake_hands(stream, &client, lacks_1_3, deadline, err);
+    secret_wipe(client.seed, sizeof client.seed);
     verifier_release(&verifier);
     return ok;
 }

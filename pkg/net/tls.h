@@ -35,11 +35,17 @@ struct stream *stream_open(int fd);
  * *lacks_1_3 starts false, and remembers which version the server speaks from one connection to the next. */
 bool stream_start_tls(struct stream *stream, const char *host, const struct tls_options *options,
                       _Atomic bool *lacks_1_3, struct tls_identity *identity, int64_t deadline, struct error *err);
-/* Whether the handshake failed before the server agreed to the version, so that a new connection would try the other.
- */
-bool stream_has_wrong_version(const struct stream *stream);
+/* What a failed handshake shows of the version that it tried. After a doubt or a refusal, a new connection tries the
+ * other. */
+enum tls_version_fault {
+    VERSION_NOT_AT_FAULT,
+    VERSION_IN_DOUBT, /* It failed before the server had agreed. Some old servers just hang up on TLS 1.3. */
+    VERSION_REFUSED,  /* The server said that it speaks another. */
+};
+enum tls_version_fault stream_version_fault(const struct stream *stream);
 bool stream_send(struct stream *stream, struct str bytes, int64_t deadline, struct error *err);
-/* Waits for bytes and lends them until stream_consume. *bytes is empty once the peer has closed. */
+/* Waits for bytes and lends them until stream_consume. *bytes is empty once the peer has closed. As with kubectl,
+ * a close between two records needs no close_notify, since many servers send none. */
 bool stream_peek(struct stream *stream, struct str *bytes, int64_t deadline, struct error *err);
 void stream_consume(struct stream *stream, size_t count);
 /* Whether the peer has neither closed nor sent anything unread. */

@@ -44,6 +44,7 @@ static unsigned end_chain(const br_x509_class **context) {
     struct chain_reader *reader = reader_of(context);
     const unsigned char *end = reader->tls->client.eng.server_random + sizeof reader->tls->client.eng.server_random;
     reader->tls->is_downgraded = memcmp(end - sizeof mark, mark, strlen(mark)) == 0 && end[-1] <= 1;
+    reader->tls->engine.version_refused = reader->tls->is_downgraded;
     reader->tls->engine.version_agreed = !reader->tls->is_downgraded;
     return !reader->tls->is_downgraded && verifier_finish(reader->verifier) ? BR_ERR_OK : BR_ERR_X509_NOT_TRUSTED;
 }
@@ -53,10 +54,10 @@ static const br_x509_pkey *get_key(const br_x509_class *const *context, unsigned
     return reader_of(context)->verifier->key;
 }
 
-static void explain(const struct tls12 *tls, int code, struct error *err) {
+static void explain(struct tls12 *tls, int code, struct error *err) {
     if (tls->is_downgraded)
         error_set(
-            err, ERROR_CONFLICT,
+            err, ERROR_FAILED,
             "it speaks TLS 1.3, but that was turned down; look for something in between that tampers with the handshake");
     else if (tls->is_open)
         error_set(err, ERROR_NETWORK, "the TLS connection broke (BearSSL error %d)", code);
@@ -64,12 +65,9 @@ static void explain(const struct tls12 *tls, int code, struct error *err) {
         error_set(err, ERROR_FAILED,
                   "it does not speak TLS 1.2 or 1.3; check the port, or use http:// if it has no TLS");
     else if (code >= BR_ERR_RECV_FATAL_ALERT && code < BR_ERR_SEND_FATAL_ALERT)
-        tls_explain_alert(code - BR_ERR_RECV_FATAL_ALERT, err);
+        tls_take_alert(&tls->engine, code - BR_ERR_RECV_FATAL_ALERT, tls->chain.verifier, err);
     else
         error_set(err, ERROR_FAILED, "the TLS handshake failed (BearSSL error %d)", code);
-    bool is_beyond_us = !tls->is_open && code == BR_ERR_RECV_FATAL_ALERT + BR_ALERT_HANDSHAKE_FAILURE;
-    if (is_beyond_us && tls->chain.verifier->options->workaround)
-        error_hint(err, "%s", tls->chain.verifier->options->workaround);
 }
 
 static enum tls_state advance(struct tls_engine *engine, struct error *err) {
@@ -111,9 +109,13 @@ static size_t write_record(struct tls_engine *engine, struct str bytes) {
     return len;
 }
 
+/* BearSSL has no call that tells of a record that has come in part, but then `ixa` is past the buffer's start. */
 static bool is_quiet(struct tls_engine *engine) {
-    return !(br_ssl_engine_current_state(context_of(engine)) & (BR_SSL_RECVAPP | BR_SSL_CLOSED));
+    return !(br_ssl_engine_current_state(context_of(engine)) & (BR_SSL_RECVAPP | BR_SSL_CLOSED)) &&
+           !context_of(engine)->ixa;
 }
+
+static void notify_close(struct tls_engine *engine) { br_ssl_engine_close(context_of(engine)); }
 
 static void release(struct tls_engine *engine) {
     buf_release(&((struct tls12 *)engine)->chain.arriving);
@@ -150,6 +152,7 @@ struct tls_engine *tls12_start(const struct tls_client *client) {
                                                       .consume = consume,
                                                       .write = write_record,
                                                       .is_quiet = is_quiet,
+                                                      .close = notify_close,
                                                       .release = release};
     static const br_x509_class chain_methods = {.context_size = sizeof(struct chain_reader),
                                                 .start_chain = start_chain,

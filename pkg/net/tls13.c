@@ -42,8 +42,9 @@ static void take_alert(struct tls13 *tls, struct str alert) {
         tls13_refuse(&tls->records, BR_ALERT_DECODE_ERROR, "sent a malformed alert");
     else if (alert.ptr[1] == BR_ALERT_CLOSE_NOTIFY)
         tls->is_closed = true;
-    else
-        tls_explain_alert((unsigned char)alert.ptr[1], &tls->records.failure);
+    else if (alert.ptr[1] != BR_ALERT_USER_CANCELED) /* Java sends this one before an ordinary close_notify. */
+        tls_take_alert(&tls->engine, (unsigned char)alert.ptr[1], tls->handshake.client.verifier,
+                       &tls->records.failure);
 }
 
 static void take_record(struct tls13 *tls, struct tls13_record record) {
@@ -52,7 +53,7 @@ static void take_record(struct tls13 *tls, struct tls13_record record) {
     bool is_filler = record.type == CONTENT_CHANGE_CIPHER_SPEC && !is_connected && str_is(record.content, "\x01");
     if (record.type == CONTENT_HANDSHAKE && record.content.len)
         take_messages(tls, record.content);
-    else if (record.type == CONTENT_ALERT && is_between_messages)
+    else if (record.type == CONTENT_ALERT && record.content.len && is_between_messages)
         take_alert(tls, record.content);
     else if (record.type == CONTENT_DATA && is_connected && is_between_messages)
         tls->plaintext = record.content;
@@ -111,14 +112,20 @@ static size_t write_record(struct tls_engine *engine, struct str bytes) {
 static bool is_quiet(struct tls_engine *engine) {
     struct error ignored;
     struct tls13 *tls = tls13_of(engine);
-    return advance(engine, &ignored) == TLS_OPEN && !tls->plaintext.len && tls->records.start == tls->records.end;
+    return advance(engine, &ignored) == TLS_OPEN && !tls->plaintext.len && !tls->message.len &&
+           tls->records.start == tls->records.end;
+}
+
+static void notify_close(struct tls_engine *engine) {
+    static const char alert[] = {ALERT_WARNING, BR_ALERT_CLOSE_NOTIFY};
+    tls13_send(&tls13_of(engine)->records, CONTENT_ALERT, (struct str){.ptr = alert, .len = sizeof alert});
 }
 
 static void release(struct tls_engine *engine) {
     struct tls13 *tls = tls13_of(engine);
     tls13_handshake_release(&tls->handshake);
     buf_release(&tls->message);
-    buf_release(&tls->records.outgoing);
+    tls13_records_release(&tls->records);
     free(tls);
 }
 
@@ -132,6 +139,7 @@ struct tls_engine *tls13_start(const struct tls_client *client) {
                                                       .consume = consume,
                                                       .write = write_record,
                                                       .is_quiet = is_quiet,
+                                                      .close = notify_close,
                                                       .release = release};
     struct tls13 *tls = heap_resize(NULL, sizeof *tls);
     memset(tls, 0, offsetof(struct tls13, records.arrived));

@@ -46,8 +46,9 @@ void tls13_handshake_start(struct tls13_handshake *handshake, struct tls13_recor
 /* What is left would give away the keys of past traffic. */
 void tls13_handshake_release(struct tls13_handshake *handshake) {
     buf_release(&handshake->transcript);
-    *handshake =
-        (struct tls13_handshake){.records = handshake->records, .stage = handshake->stage, .suite = handshake->suite};
+    struct tls13_handshake kept = {.records = handshake->records, .stage = handshake->stage, .suite = handshake->suite};
+    secret_wipe(handshake, sizeof *handshake);
+    *handshake = kept;
 }
 
 static struct tls13_secret traffic_secret(const struct tls13_handshake *handshake, const struct tls13_secret *stage,
@@ -109,12 +110,14 @@ static bool take_hello(struct tls13_handshake *handshake, struct message *messag
 }
 
 static bool take_extensions(struct tls13_handshake *handshake, struct message *message) {
-    static const enum tls13_extension allowed[] = {EXTENSION_GROUPS, EXTENSION_SERVER_NAME};
-    struct str found[COUNT(allowed)], list = wire_vector(&message->body, 2);
+    enum { GROUPS, NAME };
+    static const enum tls13_extension allowed[] = {[GROUPS] = EXTENSION_GROUPS, [NAME] = EXTENSION_SERVER_NAME};
+    struct str found[COUNT(allowed)] = {0}, list = wire_vector(&message->body, 2);
     handshake->stage = AWAITS_REQUEST_OR_CERTIFICATE;
     return is_whole(handshake, &message->body) &&
            tls13_read_extensions(handshake->records, list, allowed, COUNT(allowed) - !handshake->offer.server_name,
-                                 false, found);
+                                 false, found) &&
+           is_whole(handshake, &(struct wire_reader){.rest = found[NAME]});
 }
 
 static bool suits_key(const struct tls13_scheme *scheme, int key_type, int curve) {
@@ -260,9 +263,10 @@ static bool take_finished(struct tls13_handshake *handshake, struct message *mes
 static bool take_ticket(struct tls13_handshake *handshake, struct message *message) {
     wire_bytes(&message->body, 2 * sizeof(uint32_t));
     wire_vector(&message->body, 1);
-    wire_vector(&message->body, 2);
-    wire_vector(&message->body, 2);
-    return is_whole(handshake, &message->body);
+    struct str ticket = wire_vector(&message->body, 2), extensions = wire_vector(&message->body, 2);
+    message->body.overran |= !ticket.len;
+    return is_whole(handshake, &message->body) &&
+           tls13_read_extensions(handshake->records, extensions, NULL, 0, true, NULL);
 }
 
 void tls13_update_writing_key(struct tls13_records *records) {

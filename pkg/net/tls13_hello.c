@@ -80,6 +80,11 @@ void tls13_write_client_hello(struct buf *out, const struct tls13_offer *offer, 
     wire_end(out, extensions);
 }
 
+static bool is_known(uint32_t extension) {
+    return extension == EXTENSION_SERVER_NAME || extension == EXTENSION_GROUPS || extension == EXTENSION_SIGNATURES ||
+           extension == EXTENSION_VERSIONS || extension == EXTENSION_COOKIE || extension == EXTENSION_KEY_SHARE;
+}
+
 bool tls13_read_extensions(struct tls13_records *records, struct str list, const enum tls13_extension *wanted,
                            size_t count, bool ignores_others, struct str *found) {
     for (size_t i = 0; i < count; i++) found[i] = (struct str){0};
@@ -92,6 +97,8 @@ bool tls13_read_extensions(struct tls13_records *records, struct str list, const
             return tls13_refuse(records, BR_ALERT_DECODE_ERROR, "sent a malformed or repeated extension");
         if (i < count)
             found[i] = content;
+        else if (is_known(type))
+            return tls13_refuse(records, BR_ALERT_ILLEGAL_PARAMETER, "sent an extension where it does not belong");
         else if (!ignores_others)
             return tls13_refuse(records, BR_ALERT_UNSUPPORTED_EXTENSION, "sent an extension that was not asked for");
     }
@@ -114,8 +121,12 @@ static bool read_choices(struct tls13_records *records, struct str list, struct 
     struct wire_reader version = {.rest = found[SUPPORTED_VERSION]}, share = {.rest = found[SHARE]},
                        cookie = {.rest = found[COOKIE]};
     if (wire_number(&version, 2) != VERSION_1_3 || !wire_is_done(&version))
-        return tls13_refuse(records, BR_ALERT_PROTOCOL_VERSION, "chose another version");
-    if (!found[SHARE].ptr && !found[COOKIE].ptr) return tls13_refuse(records, ALERT_MISSING_EXTENSION, "shared no key");
+        return tls13_refuse(records,
+                            found[SUPPORTED_VERSION].ptr ? BR_ALERT_ILLEGAL_PARAMETER : BR_ALERT_PROTOCOL_VERSION,
+                            "chose another version");
+    if (!found[SHARE].ptr && !found[COOKIE].ptr)
+        return hello->is_retry ? tls13_refuse(records, BR_ALERT_ILLEGAL_PARAMETER, "asked for the same hello again")
+                               : tls13_refuse(records, ALERT_MISSING_EXTENSION, "shared no key");
     if (found[SHARE].ptr) hello->group = (int)wire_number(&share, 2);
     if (!hello->is_retry) hello->key = wire_vector(&share, 2);
     if (found[COOKIE].ptr) hello->cookie = wire_vector(&cookie, 2);

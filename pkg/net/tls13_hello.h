@@ -49,6 +49,7 @@ bool tls13_read_server_hello(struct tls13_records *records, const struct tls13_o
 bool tls13_agree(const struct tls13_offer *offer, const struct tls13_server_hello *hello, struct tls13_secret *secret);
 
 /* Puts the content of each wanted extension at the same index of `found`, with a NULL ptr for one that is absent. It
- * refuses a malformed list and a repeat, and any other extension unless `ignores_others`. */
+ * refuses a malformed list, a repeat and one of ours that belongs in another message, and also any that we do not know
+ * unless `ignores_others`. */
 bool tls13_read_extensions(struct tls13_records *records, struct str list, const enum tls13_extension *wanted,
                            size_t count, bool ignores_others, struct str *found);

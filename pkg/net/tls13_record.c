@@ -2,7 +2,11 @@
 
 #include "net/tls13_wire.h"
 
-enum { ALERT_FATAL = 2 };
+void tls13_records_release(struct tls13_records *records) {
+    buf_release(&records->outgoing);
+    secret_wipe(&records->reading, sizeof records->reading);
+    secret_wipe(&records->writing, sizeof records->writing);
+}
 
 bool tls13_refuse(struct tls13_records *records, int alert, const char *misdeed) {
     if (records->failure.kind) return false;

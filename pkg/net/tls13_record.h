@@ -4,6 +4,7 @@
 #include "net/tls13_cipher.h"
 
 enum tls13_content { CONTENT_CHANGE_CIPHER_SPEC = 20, CONTENT_ALERT, CONTENT_HANDSHAKE, CONTENT_DATA };
+enum { ALERT_WARNING = 1, ALERT_FATAL = 2 };
 enum { TLS13_MAX_PLAINTEXT = 1 << 14, TLS13_MAX_CIPHERTEXT = TLS13_MAX_PLAINTEXT + 256, TLS13_LEGACY_VERSION = 0x0303 };
 
 struct tls13_records {
@@ -14,6 +15,8 @@ struct tls13_records {
     unsigned char arrived[TLS13_HEADER_BYTES + TLS13_MAX_CIPHERTEXT];
 };
 
+/* It wipes the keys too. */
+void tls13_records_release(struct tls13_records *records);
 /* Queues an alert, notes what the server did wrong ("sent a ..."), and returns false. */
 bool tls13_refuse(struct tls13_records *records, int alert, const char *misdeed);
 void tls13_send(struct tls13_records *records, enum tls13_content type, struct str content);

@@ -9,6 +9,8 @@ struct tls_engine {
     const struct tls_engine_methods *methods;
     /* The server has agreed to this version. Until then, a failure may only mean that it speaks the other. */
     bool version_agreed;
+    /* The server has said that it speaks another version, by an alert or by the mark of a downgrade. */
+    bool version_refused;
 };
 
 struct tls_engine_methods {
@@ -27,6 +29,8 @@ struct tls_engine_methods {
     size_t (*write)(struct tls_engine *engine, struct str bytes);
     /* Whether it is open and holds nothing that the server has sent. */
     bool (*is_quiet)(struct tls_engine *engine);
+    /* Queues a close_notify. It must be open, with nothing outgoing. */
+    void (*close)(struct tls_engine *engine);
     void (*release)(struct tls_engine *engine);
 };
 
@@ -41,5 +45,5 @@ struct tls_client {
     void (*reveal)(const char *label, struct str secret);
 };
 
-/* Explains a fatal alert from the server, and returns false. */
-bool tls_explain_alert(int alert, struct error *err);
+/* Explains a fatal alert from the server, and returns false. `verifier` is NULL once the handshake is over. */
+bool tls_take_alert(struct tls_engine *engine, int alert, const struct verifier *verifier, struct error *err);

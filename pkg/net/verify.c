@@ -116,10 +116,10 @@ static bool check_authority(const struct certificate *authority, const struct ce
 struct path_search {
     struct verifier *verifier;
     struct error problem; /* The last thing that ruled out a certificate with the right name. */
-    int signatures_left;  /* Bounds the work that a tangle of namesakes can cause. */
+    int issuers_left;     /* Bounds the work that a tangle of namesakes can cause. */
     bool is_used[MAX_CHAIN_CERTIFICATES];
 };
-enum { MAX_SIGNATURE_CHECKS = 100 };
+enum { MAX_ISSUERS_TRIED = 100 };
 
 static bool is_understood(const struct verifier *verifier, const struct certificate *certificate, struct error *err) {
     return !certificate->has_unknown_rule || unsupported(verifier, "an unknown critical extension", err);
@@ -129,6 +129,7 @@ static bool has_issued(struct path_search *search, const struct certificate *iss
                        const struct certificate *certificate, size_t intermediates) {
     struct verifier *verifier = search->verifier;
     struct error *problem = &search->problem;
+    if (search->issuers_left-- <= 0) return false;
     if (!issuer->is_authority)
         return error_set(problem, ERROR_FAILED,
                          "its certificate is signed by one that is not an authority; issue a new one");
@@ -139,8 +140,7 @@ static bool has_issued(struct path_search *search, const struct certificate *iss
         return unsupported(verifier, "a SHA-1, Ed25519 or otherwise unusual signature", problem);
     const br_x509_pkey *key = certificate_key(&verifier->arena, issuer);
     if (!key) return unsupported(verifier, "an authority with an Ed25519 or oversized key", problem);
-    return search->signatures_left-- > 0 &&
-           signature_verify(certificate->scheme, key, certificate->signed_part, certificate->signature);
+    return signature_verify(certificate->scheme, key, certificate->signed_part, certificate->signature);
 }
 
 static bool leads_to_root(struct path_search *search, const struct certificate *certificate, size_t intermediates) {
@@ -152,7 +152,7 @@ static bool leads_to_root(struct path_search *search, const struct certificate *
             has_issued(search, root, certificate, intermediates))
             return true;
     }
-    for (size_t i = 1; i < chain->len && search->signatures_left > 0; i++) {
+    for (size_t i = 1; i < chain->len && search->issuers_left > 0; i++) {
         struct certificate *issuer = &chain->items[i];
         issuer->is_authority &= !issuer->is_version_1;
         if (search->is_used[i] || !str_equal(issuer->subject, certificate->issuer) ||
@@ -174,7 +174,7 @@ static bool untrusted(const struct verifier *verifier, struct error *err) {
 
 /* An untrusted signer is reported before a wrong name, since the names on such a certificate mean nothing. */
 static bool check_path(struct verifier *verifier, struct error *err) {
-    struct path_search search = {.verifier = verifier, .signatures_left = MAX_SIGNATURE_CHECKS};
+    struct path_search search = {.verifier = verifier, .issuers_left = MAX_ISSUERS_TRIED};
     const struct certificate *leaf = verifier->chain.items;
     if (leads_to_root(&search, leaf, 0)) return is_understood(verifier, leaf, err);
     if (!check_dates(leaf, "its certificate", err)) return false;

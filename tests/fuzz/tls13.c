@@ -23,6 +23,8 @@ static void feed_messages(const struct tls_client *client, struct str input) {
     struct tls13_handshake handshake;
     struct wire_reader rest = {input};
     tls13_handshake_start(&handshake, records, client);
+    /* A hello must echo it, and the seeds have zeros. */
+    memset(handshake.offer.session_id, 0, sizeof handshake.offer.session_id);
     enum tls13_stage first = wire_number(&rest, 1) % (CONNECTED + 1);
     handshake.stage = first == AWAITS_SIGNATURE ? AWAITS_CERTIFICATE : first;
     if (first != AWAITS_HELLO) {
@@ -39,7 +41,7 @@ static void feed_messages(const struct tls_client *client, struct str input) {
         MUST(!ok || first > AWAITS_SIGNATURE || handshake.stage <= AWAITS_SIGNATURE);
     }
     tls13_handshake_release(&handshake);
-    buf_release(&records->outgoing);
+    tls13_records_release(records);
     free(records);
 }
 
