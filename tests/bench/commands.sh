@@ -1,6 +1,6 @@
 # `status` and `scale --replicas` beside kubectl, on 10 workloads that each have an HPA and a VPA. kubectl's discovery
-# cache is warm, and both use the same kubeconfig.
-cluster_up
+# cache is warm, both use the same kubeconfig, and the API server speaks TLS 1.3 alone.
+API_FLAGS=--tls-min-version=VersionTLS13 cluster_up
 ka install --crds-only >/dev/null
 seed_fleet --workloads 10 --pods-per 2 --vpas
 use_namespace fleet-000
