@@ -72,23 +72,36 @@ static struct str undouble_quotes(struct buf *unquoted, struct str field) {
     return (struct str){.ptr = unquoted->ptr + start, .len = unquoted->len - start};
 }
 
-static size_t count_named(const struct split_row *row, struct str name, size_t *field) {
+/* The "(MiB)" of "Memory (MiB)", or nothing. */
+static struct str bracketed_unit(struct str title) {
+    bool is_closed = title.len && (title.ptr[title.len - 1] == ')' || title.ptr[title.len - 1] == ']');
+    while (is_closed && title.len && *title.ptr != '(' && *title.ptr != '[') title.ptr++, title.len--;
+    return is_closed ? title : str_of("");
+}
+
+static struct str without_unit(struct str title) {
+    title.len -= bracketed_unit(title).len;
+    return str_trim(title);
+}
+
+static size_t count_named(const struct split_row *row, struct str name, bool ignores_units, size_t *field) {
     size_t found = 0;
     for (size_t i = 0; name.len && i < row->count; i++)
-        if (str_equal_nocase(row->fields[i], name)) *field = i, found++;
+        if (str_equal_nocase(ignores_units ? without_unit(row->fields[i]) : row->fields[i], name)) *field = i, found++;
     return found;
 }
 
-static size_t count_column(struct csv *csv, const struct split_row *row, size_t column) {
+static size_t count_column(struct csv *csv, const struct split_row *row, size_t column, bool ignores_units) {
     struct str rest = str_of(csv->columns[column].aliases), name = str_of(csv->columns[column].name);
     csv->names[column] = name;
-    size_t count = count_named(row, name, &csv->field_of[column]);
-    while (!count && str_next(&rest, ',', &name)) count = count_named(row, name, &csv->field_of[column]);
+    size_t count = count_named(row, name, ignores_units, &csv->field_of[column]);
+    while (!count && str_next(&rest, ',', &name)) count = count_named(row, name, ignores_units, &csv->field_of[column]);
     if (count) csv->names[column] = name;
     return count;
 }
 
 static bool is_name_of(const struct csv_column *column, struct str cell) {
+    cell = without_unit(cell);
     for (struct str rest = str_of(column->aliases), alias; str_next(&rest, ',', &alias);)
         if (alias.len && str_equal_nocase(cell, alias)) return true;
     return str_is_nocase(cell, column->name);
@@ -110,7 +123,8 @@ static bool try_header(struct csv *csv, const struct split_row *row, char separa
     const char *repeated = NULL;
     size_t found = 0, missing = SIZE_MAX;
     for (size_t i = 0; i < csv->column_count; i++) {
-        size_t count = count_column(csv, row, i);
+        size_t count = count_column(csv, row, i, false);
+        if (!count) count = count_column(csv, row, i, true);
         if (!count && csv->columns[i].is_series) count = find_series(csv, row, &csv->field_of[i]);
         if (count > 1) repeated = csv->columns[i].name;
         if (!count && !csv->columns[i].optional) missing = MIN(missing, i);
@@ -124,6 +138,8 @@ static bool try_header(struct csv *csv, const struct split_row *row, char separa
     }
     if (repeated)
         return error_set(err, ERROR_INVALID, "line %zu: two columns are named \"%s\"; remove one", csv->line, repeated);
+    for (size_t i = 0; i < csv->column_count; i++)
+        if (csv->present[i]) csv->units[i] = csv_lower_word(bracketed_unit(row->fields[csv->field_of[i]]));
     csv->separator = separator;
     csv->doubts = &csv->own_doubts;
     csv->header_fields = row->count;
@@ -174,14 +190,6 @@ static bool has_digit(struct str cell) {
     return false;
 }
 
-static struct short_text lower_word(struct str cell) {
-    str_take_all_of(&cell, "([");
-    while (str_strip_suffix(&cell, ")") || str_strip_suffix(&cell, "]") || str_strip_suffix(&cell, ":")) continue;
-    struct short_text word = short_printf("%.*s", STR_ARG(cell));
-    for (char *c = word.text; *c; c++) *c = (char)tolower((unsigned char)*c);
-    return word;
-}
-
 /* The first column is a time or has a digit in every real row, so a workload named "total" is safe. */
 static bool is_totals(const struct csv *csv, const struct split_row *row) {
     if (csv->field_of[0] < row->count && has_digit(row->fields[csv->field_of[0]])) return false;
@@ -189,7 +197,7 @@ static bool is_totals(const struct csv *csv, const struct split_row *row) {
     while (!label->len) label++;
     return list_contains(
         "total,totals,subtotal,grand total,sum,average,mean,max,maximum,min,minimum,gesamt,summe,somme,totaal,totale",
-        lower_word(*label).text);
+        csv_lower_word(*label).text);
 }
 
 static bool take_units(struct csv *csv) {
@@ -198,7 +206,7 @@ static bool take_units(struct csv *csv) {
     for (size_t i = 0; i < csv->column_count; i++)
         if (has_digit(csv->cells[i])) return false;
     for (size_t i = 0; i < csv->column_count; i++)
-        if (!csv_is_missing(csv, i)) csv->units[i] = lower_word(csv->cells[i]);
+        if (!csv_is_missing(csv, i)) csv->units[i] = csv_lower_word(csv->cells[i]);
     return true;
 }
 

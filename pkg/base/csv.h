@@ -1,6 +1,6 @@
 /* Streaming CSV, as people and spreadsheets save it: UTF-8 with or without a BOM; any line ends; commas, semicolons,
- * tabs or bars; quotes; titles above the header and units under it; empty rows, # comments, totals and repeated headers
- * anywhere. */
+ * tabs or bars; quotes; titles above the header and units in or under it; empty rows, # comments, totals and repeated
+ * headers anywhere. */
 #pragma once
 #include "base/error.h"
 #include "base/quantity.h"
@@ -48,12 +48,12 @@ struct csv {
     /* For the visitor, in the order of `columns`. Cells are trimmed, and empty for an absent column. */
     struct str cells[CSV_MAX_COLUMNS];
     bool present[CSV_MAX_COLUMNS];
+    struct short_text units[CSV_MAX_COLUMNS]; /* in lower case; empty if the file gives none */
     size_t line;
 
     /* Private; start with zeros. */
     struct buf pending, unquoted;
-    struct csv_doubts own_doubts, *doubts;    /* Reading a cell of a const row adds to them. */
-    struct short_text units[CSV_MAX_COLUMNS]; /* in lower case */
+    struct csv_doubts own_doubts, *doubts; /* Reading a cell of a const row adds to them. */
     bool is_past_units, is_at_end;
     struct str names[CSV_MAX_COLUMNS]; /* the name or alias that the header has, for errors */
     size_t field_of[CSV_MAX_COLUMNS], header_fields, lines_done;
@@ -74,9 +74,14 @@ bool csv_is_missing(const struct csv *row, size_t column);
 /* Typed cells. Errors name the column, the value and what is expected. Numbers may have a decimal comma and thousands
  * marks. Where a cell has two meanings its column decides, and if that leaves a doubt the error names it. */
 bool csv_number(const struct csv *row, size_t column, double *value, struct error *err);
+/* A number that may have a currency's sign, as a spreadsheet saves a cell that is formatted as money. */
+bool csv_money(const struct csv *row, size_t column, double *value, struct error *err);
 bool csv_amount(const struct csv *row, size_t column, enum resource resource, int64_t *amount, struct error *err);
 /* Unix seconds (or milli-, micro- or nanoseconds, told by size), or a date, in UTC unless it has an offset. */
 bool csv_time(const struct csv *row, size_t column, int64_t *unix_ms, struct error *err);
+
+/* Fails, saying that the column's unit is not one of the `known`. */
+bool csv_refuse_unit(const struct csv *row, size_t column, const char *known, struct error *err);
 
 /* Writes one cell, quoted if need be. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 void csv_add_cell(struct buf *out, struct str text);

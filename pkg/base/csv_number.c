@@ -43,8 +43,19 @@ static unsigned possible_marks(struct str cell) {
     return (*point.text ? CSV_DECIMAL_POINT : 0) | (*comma.text ? CSV_DECIMAL_COMMA : 0);
 }
 
+static struct str without_currency(struct str cell) {
+    static const char *const signs[] = {"$", "€", "£", "¥"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (str_strip_prefix(&cell, signs[i]) || str_strip_suffix(&cell, signs[i])) {
+            take_gap(&cell);
+            return str_trim(cell);
+        }
+    return cell;
+}
+
 unsigned csv_number_spelling(struct str cell) {
     bool has_mark = memchr(cell.ptr, '.', cell.len) || memchr(cell.ptr, ',', cell.len);
+    if (has_mark) cell = without_currency(cell);
     return has_mark && isdigit((unsigned char)*cell.ptr) ? possible_marks(cell) % MARKS : 0;
 }
 
@@ -89,6 +100,12 @@ bool csv_number(const struct csv *row, size_t column, double *value, struct erro
                                                       csv_refuse_cell(row, column, "is not a number", err));
 }
 
+bool csv_money(const struct csv *row, size_t column, double *value, struct error *err) {
+    struct csv bare = *row;
+    bare.cells[column] = without_currency(row->cells[column]);
+    return csv_number(&bare, column, value, err);
+}
+
 /* The suffix of a quantity for a unit's name, or NULL. */
 static const char *suffix_of(enum resource resource, const char *unit) {
     static const struct {
@@ -108,6 +125,19 @@ static const char *suffix_of(enum resource resource, const char *unit) {
     return *unit ? NULL : "";
 }
 
+/* A bare number takes its column's suffix, and a unit such as GiB gives way to its own. A single letter stays as it is,
+ * since m and M differ. */
+static struct short_text with_suffix(enum resource resource, const char *plain, const char *column_suffix) {
+    struct str unit = str_of(plain), number = str_take_all_of(&unit, DIGITS ".");
+    if (!number.len) return short_printf("%s", plain);
+    const char *suffix = unit.len > 1 || str_is(unit, "B") ? suffix_of(resource, csv_lower_word(unit).text) : NULL;
+    if (suffix) return short_printf("%.*s%s", STR_ARG(number), suffix);
+    double bare;
+    if (!*column_suffix || !str_to_double(str_of(plain), &bare)) return short_printf("%s", plain);
+    /* A quantity cannot have both an exponent and a suffix. */
+    return unit.len ? short_printf("%.9f%s", bare, column_suffix) : short_printf("%s%s", plain, column_suffix);
+}
+
 bool csv_amount(const struct csv *row, size_t column, enum resource resource, int64_t *amount, struct error *err) {
     const char *unit = row->units[column].text;
     if (!*unit && is_beyond_doubt(row, column) && amount_parse(resource, row->cells[column], amount)) return true;
@@ -117,8 +147,7 @@ bool csv_amount(const struct csv *row, size_t column, enum resource resource, in
                                err);
     struct short_text plain;
     if (!respell_cell(row, column, &plain, err)) return false;
-    if (*suffix && *plain.text && isdigit((unsigned char)plain.text[strlen(plain.text) - 1]))
-        plain = short_printf("%s%s", plain.text, suffix);
+    plain = with_suffix(resource, plain.text, suffix);
     return amount_parse(resource, plain_or_cell(row, column, &plain), amount) ||
            csv_refuse_cell(row, column,
                            resource == RESOURCE_CPU ? "is not a quantity of cores, such as 0.25 or 250m"

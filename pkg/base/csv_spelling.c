@@ -1,6 +1,16 @@
 #include "base/csv_spelling.h"
 
+#include <ctype.h>
+
 enum { MAX_SHOWN = 60 };
+
+struct short_text csv_lower_word(struct str cell) {
+    str_take_all_of(&cell, "([");
+    while (str_strip_suffix(&cell, ")") || str_strip_suffix(&cell, "]") || str_strip_suffix(&cell, ":")) continue;
+    struct short_text word = short_printf("%.*s", STR_ARG(cell));
+    for (char *c = word.text; *c; c++) *c = (char)tolower((unsigned char)*c);
+    return word;
+}
 
 bool csv_refuse_cell(const struct csv *row, size_t column, const char *why, struct error *err) {
     struct str cell = row->cells[column];
@@ -9,9 +19,8 @@ bool csv_refuse_cell(const struct csv *row, size_t column, const char *why, stru
 }
 
 bool csv_refuse_unit(const struct csv *row, size_t column, const char *known, struct error *err) {
-    return error_set(err, ERROR_INVALID,
-                     "the row under the header gives %.*s the unit \"%s\"; use %s, or remove that row",
-                     STR_ARG(row->names[column]), row->units[column].text, known);
+    return error_set(err, ERROR_INVALID, "the file gives %.*s the unit \"%s\"; use %s", STR_ARG(row->names[column]),
+                     row->units[column].text, known);
 }
 
 bool csv_note_spelling(const struct csv *row, size_t column, unsigned shown, unsigned rival, struct error *err) {

@@ -13,7 +13,8 @@ bool csv_note_spelling(const struct csv *row, size_t column, unsigned shown, uns
 unsigned csv_choose_spelling(const struct csv *row, size_t column, unsigned pair, size_t reach);
 static inline bool csv_is_surveyed(const struct csv *row) { return !row->doubts->is_surveying; }
 
+/* In lower case, without brackets around it or a colon after it. */
+struct short_text csv_lower_word(struct str cell);
+
 /* Names the column and the cell. */
 bool csv_refuse_cell(const struct csv *row, size_t column, const char *why, struct error *err);
-/* The same for the cell in the row of units. */
-bool csv_refuse_unit(const struct csv *row, size_t column, const char *known, struct error *err);

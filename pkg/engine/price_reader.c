@@ -25,14 +25,12 @@ struct price_import {
     struct id_map by_node; /* OpenCost's prices, as doubles. */
 };
 
-/* A spreadsheet saves a cell that is formatted as money with its sign. */
 static bool read_price(const struct csv *row, double *hourly, struct error *err) {
-    static const char *const signs[] = {"$", "€", "£", "¥"};
-    struct csv bare = *row;
-    struct str *cell = &bare.cells[PRICE_HOURLY];
-    for (size_t i = 0; i < COUNT(signs); i++)
-        if (str_strip_prefix(cell, signs[i]) || str_strip_suffix(cell, signs[i])) *cell = str_trim(*cell);
-    if (!csv_number(&bare, PRICE_HOURLY, hourly, err)) return false;
+    static const char *const other_periods[] = {"sec", "min", "day", "week", "month", "/mo", "year", "/yr"};
+    for (size_t i = 0; i < COUNT(other_periods); i++)
+        if (strstr(row->units[PRICE_HOURLY].text, other_periods[i]))
+            return csv_refuse_unit(row, PRICE_HOURLY, "prices for one hour", err);
+    if (!csv_money(row, PRICE_HOURLY, hourly, err)) return false;
     return (*hourly >= 0 && *hourly <= highest_price) ||
            error_set(err, ERROR_INVALID, "the price %g is not between 0 and %g", *hourly, highest_price);
 }

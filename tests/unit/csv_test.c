@@ -49,6 +49,10 @@ TEST(test_files_as_people_save_them) {
         "time,name,cpu\n\"January 2, 2026 3:04:00 AM\",a,0.25\n",
         "time;name;cpu\r(UTC);;[millicores]\r02.01.2026 03:04:00;a;250\rSumme:\r",
         "time,name,cpu\n,-,cores\n02-Jan-26 4:04 +01:00,a,0.25\n",
+        "Time (UTC),name,CPU [millicores]\n2026-01-02 03:04,a,250\nTime (UTC),name,CPU [millicores]\n",
+        "time,name,cpu (m)\n1767323040,a,2.5E+02\n",
+        "time,name,cpu(m)\n1767323040,a,0.25 cores\n",
+        "time,name,cpu (limit),cpu\n1767323040,a,4,250 millicores\n",
     };
     for (size_t i = 0; i < COUNT(files); i++) expect(files[i], "1767323040000 a 250;", true);
 }
@@ -97,6 +101,8 @@ TEST(test_faults_name_the_line_and_the_cause) {
         {"time,cpu\n31.02.2026,1\n", "is neither"},
         {"time,cpu\n1,\"1,25,000\"\n", "is not a quantity"},
         {"time,cpu\ns,%\n1,50\n", "gives cpu the unit \"%\"; use cores or millicores"},
+        {"time,cpu (%)\n1,50\n", "gives cpu the unit \"%\""},
+        {"time,cpu (used),cpu (limit)\n", "two columns are named"},
         {"time,cpu\nCET,cores\n2026-01-02,1\n", "gives time the unit \"cet\""},
         {"time,cpu\n1.76732E+09,1\n", "rounded by a spreadsheet"},
         {"time,cpu\n1,\"1\n", "line 2: a quote is never closed"},

@@ -54,10 +54,30 @@ TEST(the_most_specific_price_counts) {
     assert_true(prices_of_node(&(struct price_list){0}, settings, node_with("")) == 32);
 }
 
+TEST(money_and_units_are_read_as_a_spreadsheet_saves_them) {
+    static const char *const files[] = {
+        "instance-type;hourly;cpu;memory\na;1,564 €;8;32Gi\nb;0,428 €;;\n",
+        "instance-type;hourly;cpu;memory\na;€\xC2\xA0"
+        "1,564;8;32Gi\nb;€\xC2\xA0"
+        "0,428;;\n",
+        "Instance type,Hourly (USD),CPU,Memory\na,$1.564,8 vCPUs,32 GiB\n",
+        "instance-type,hourly,cpu,memory (GiB)\na,1.564,8,32\n",
+    };
+    for (size_t i = 0; i < COUNT(files); i++) {
+        struct price_list list = {0};
+        struct error err;
+        if (!prices_read_text(&fixtures, str_of(files[i]), &list, &err)) fail_msg("%s: %s", files[i], err.message);
+        const struct price_row *row = list.rows.items[0];
+        expect_row(files[i], row->hourly == 1.564 && row->capacity[RESOURCE_CPU] == 8000 &&
+                                 row->capacity[RESOURCE_MEMORY] == 32 * GIB);
+    }
+}
+
 TEST(a_bad_price_is_refused_with_its_cause) {
     static const struct label rows[] = {{"instance-type,hourly\n", "no prices"},
                                         {"instance-type,hourly\na,-1\n", "not between"},
                                         {"instance-type,hourly\na,1\na,2\n", "on an earlier line"},
+                                        {"instance-type,hourly\n,USD/month\na,70\n", "prices for one hour"},
                                         {"instance-type,hourly\n,1\n", "instance type is empty"},
                                         {"instance-type,hourly,capacity-type\na,1,cheap\n", "\"cheap\" is not"},
                                         {"instance-type,hourly,memory\na,1,16\n", "give it a unit"}};
@@ -71,6 +91,7 @@ TEST(a_bad_price_is_refused_with_its_cause) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_group_is_the_pool_or_else_the_type_and_zone),
                                        cmocka_unit_test(the_most_specific_price_counts),
+                                       cmocka_unit_test(money_and_units_are_read_as_a_spreadsheet_saves_them),
                                        cmocka_unit_test(a_bad_price_is_refused_with_its_cause)};
     return cmocka_run_group_tests(tests, NULL, fixtures_release);
 }
