@@ -86,7 +86,12 @@ const char *hpa_present_spec(struct arena *arena, const struct hpa *hpa) {
 const char *hpa_wanted_spec(struct arena *arena, const struct scale_policy *policy, const struct load_rules *rules,
                             const struct kube_resource *target, const struct hpa_overrides *overrides) {
     struct buf text = {0};
-    int64_t min = rules->sleeps ? MAX(policy->min, 1) : rules->min, max = rules->sleeps ? policy->max : rules->max;
+    int64_t min = rules->min, max = rules->max;
+    /* An HPA takes no bound of zero. In sleep it must not move the count that a connection has brought up. */
+    if (rules->sleeps) {
+        min = rules->needs_route ? max : MAX(policy->min, 1);
+        max = rules->needs_route ? max : policy->max;
+    }
     write_spec_start(
         &text,
         &(struct target_ref){.api_version = target->api_version, .kind = target->kind, .name = policy->target.name},

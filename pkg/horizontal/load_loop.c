@@ -62,13 +62,15 @@ static void tick(struct policy_state *state, int64_t now, bool may_shrink) {
                                                                     .service = state->reconciled->wake_service,
                                                                     .target = state->result.target,
                                                                     .route = decision.wants_route});
-    if (!may_shrink && decision.replicas < seen.current) {
+    bool sets_count = state->result.mode == POLICY_MODE_LOAD;
+    if (sets_count && !may_shrink && decision.replicas < seen.current) {
         /* A step down that has not been written yet goes no lower than this decision. */
         if (state->desired != REPLICAS_UNKNOWN) state->desired = MAX(state->desired, decision.replicas);
         return;
     }
     load->decision = decision;
     load->decided_at = now;
+    if (!sets_count) return;
     state->desired = decision.replicas;
     state->desired_for = limit_name(decision.limit);
 }
@@ -343,7 +345,8 @@ static void take_rules(struct policy_state *state, int64_t now) {
 
 void load_loop_follow(struct policy_state *state, const struct scale_policy *before) {
     const struct reconcile_result *result = &state->result;
-    bool follows_load = result->in_force && result->mode == POLICY_MODE_LOAD;
+    /* A policy with a wake service and no load keeps its route after a sleep too, until a pod is ready. */
+    bool follows_load = result->in_force && (result->mode == POLICY_MODE_LOAD || result->rules.needs_route);
     if (state->load && state->engine->waker && *before->wake_service && !(follows_load && result->rules.needs_route))
         waker_forget(state->engine->waker, state->policy->meta.key);
     if (state->load && !(follows_load && same_sources(before, state->reconciled))) load_loop_end(state);

@@ -45,7 +45,7 @@ struct load_reader {
     void *memory;                  /* the source's; NULL while a job has it */
 };
 
-/* Exists while a load policy is in force. */
+/* Exists while a policy with a load or a wake service is in force. */
 struct load_state {
     struct load_reader *readers; /* in the order of the policy's loads, and of the history's */
     struct load_decision_state history;

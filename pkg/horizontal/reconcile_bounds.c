@@ -22,6 +22,8 @@ void reconcile_bounds(const struct reconcile_request *request, struct reconcile_
         bounds.min = MAX(bounds.min, replicas);
         if (bounds.max != BOUND_UNSET) bounds.max = MAX(bounds.max, replicas);
     }
+    /* A fixed count of zero is sleep too, where a connection can end it. */
+    bounds.sleeps |= bounds.max == 0 && result->rules.needs_route;
     bounds_apply(bounds, &result->rules);
-    if (bounds.sleeps && !result->rules.needs_route) result->mode = POLICY_MODE_FIXED;
+    if (bounds.sleeps) result->mode = result->rules.needs_route ? POLICY_MODE_LOAD : POLICY_MODE_FIXED;
 }

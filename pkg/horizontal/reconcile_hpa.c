@@ -137,8 +137,8 @@ static bool plan_and_act(void *context, struct error *err) {
     bool ok = !facts.wanted || compose_spec(view, &facts, err);
     result->hpa_action = hpa_plan(&facts);
     if (facts.foreign && result->in_force) report_conflict(view, result);
-    result->hpa_spared =
-        purpose == RECONCILE_FOR_COMMAND && facts.ours && result->in_force && result->mode == POLICY_MODE_LOAD;
+    result->hpa_spared = purpose == RECONCILE_FOR_COMMAND && facts.ours && !facts.wanted && result->in_force &&
+                         result->mode == POLICY_MODE_LOAD;
     if (result->hpa_spared) result->hpa_action = HPA_KEEP;
     ok = ok && (purpose == RECONCILE_TO_LOOK || act(view, facts, &result->hpa_action, err));
     snapshot_release(&view->hpas);

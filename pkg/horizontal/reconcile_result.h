@@ -43,7 +43,7 @@ void policy_problem_set(struct policy_problem *problem, const char *reason, cons
 void policy_problem_clear(struct policy_problem *problem);
 
 struct reconcile_result {
-    enum policy_mode mode;   /* fixed, whatever the policy's own, during a sleep that no connection can end */
+    enum policy_mode mode;   /* in a sleep: load if a connection can end that, and else fixed */
     struct load_rules rules; /* with the bounds of the moment */
     int64_t bounds_until;    /* the Unix time at which those may change, or TIME_NEVER */
     bool in_force;           /* the policy may set replicas, or own an HPA */

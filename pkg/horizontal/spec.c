@@ -155,8 +155,14 @@ bool policy_resolve(const struct scale_policy *policy, const struct settings *se
         return error_set(err, ERROR_INVALID, "the minimum %ld is above the maximum %ld", rules->min, rules->max);
     if (policy->has_load && *policy->behavior)
         return error_set(err, ERROR_INVALID, "a load policy has no HPA to take a behavior; see --scale-down-delay");
-    if (!policy->has_load && *policy->wake_service)
-        return error_set(err, ERROR_INVALID, "only a load policy can wake on connections; give --target and a source");
+    if (!policy->has_load && *policy->wake_service) {
+        if (!policy->schedules.len)
+            return error_set(err, ERROR_INVALID,
+                             "only a load policy, or one with schedules, can wake on connections; give --target and a "
+                             "source, or a --schedule with max=0");
+        if (!check_trust(policy, settings, err)) return false;
+        rules->needs_route = true;
+    }
     enum policy_mode mode = policy_mode(policy);
     if (mode == POLICY_MODE_FIXED) rules->min = rules->max;
     return mode == POLICY_MODE_FIXED || (mode == POLICY_MODE_LOAD ? resolve_load(policy, settings, rules, err)

@@ -33,9 +33,10 @@ struct status_draft status_draft_start(const struct reconcile_result *result, co
         .changes = policy->status.changes,
         .restores = policy_restores(policy)};
     const struct policy_problem *problem = &result->problem;
+    const char *doing = result->rules.sleeps ? limit_meaning(LIMIT_ASLEEP) : doings[result->mode];
     status_draft_condition(
         &draft, problem->reason ? (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message}
-                                : (struct condition){POLICY_READY, CONDITION_TRUE, "InForce", doings[result->mode]});
+                                : (struct condition){POLICY_READY, CONDITION_TRUE, "InForce", doing});
     status_draft_condition(&draft, describe_running(result, policy, arena));
     if (reconcile_holds_asleep(result))
         status_draft_condition(&draft, (struct condition){POLICY_ACTIVE, CONDITION_FALSE, limit_name(LIMIT_ASLEEP),

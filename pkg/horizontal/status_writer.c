@@ -72,7 +72,7 @@ static void describe_waking(const struct wake_state *wake, struct status_draft *
     status_draft_condition(draft, describe_route(wake));
 }
 
-static void describe_load(const struct policy_state *state, struct status_draft *draft, int64_t now) {
+static void describe_decision(const struct policy_state *state, struct status_draft *draft, int64_t now) {
     const struct load_state *load = state->load;
     const struct load_decision *decision = &load->decision;
     const struct load_track *track = &load->history.loads.items[decision->load];
@@ -89,8 +89,13 @@ static void describe_load(const struct policy_state *state, struct status_draft 
                                  .limit = limit_name(decision->limit),
                                  .zero_time = decision->zero_in < 0 ? 0 : decided + decision->zero_in};
     if (load->history.loads.len > 1) describe_each_load(load, draft);
-    status_draft_condition(draft, activities[decision->activity]);
     status_draft_condition(draft, describe_sources(load, draft->arena));
+}
+
+static void describe_load(const struct policy_state *state, struct status_draft *draft, int64_t now) {
+    const struct load_state *load = state->load;
+    if (load->history.loads.len) describe_decision(state, draft, now);
+    status_draft_condition(draft, activities[load->decision.activity]);
     if (state->engine->waker && load->history.rules.needs_route) describe_waking(&load->wake, draft);
 }
 

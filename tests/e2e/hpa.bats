@@ -217,16 +217,26 @@ counts_are() { field_is deploy '[.items[].spec.replicas] | join(" ")' "$*"; } # 
   eventually field_is hpa/hpa '[.spec.minReplicas, .spec.maxReplicas]' '[2,9]'
 }
 
-@test "a workload that a schedule has put to sleep still answers through its wake service" {
-  add_sleeper web . . '.minReplicas = 2 | .maxReplicas = 4 | .schedules = ["daily UTC max=0"]'
+@test "a workload of any kind that a schedule has put to sleep still answers through its wake service" {
+  local name sleep='.minReplicas = 2 | .maxReplicas = 4 | .schedules = ["daily UTC max=0"]'
+  add_sleeper fixed . . "$sleep | del(.load) | .maxReplicas = 2"
+  add_sleeper hpa . . "$sleep | del(.load)"
+  add_sleeper load . . "$sleep"
   start_waker
-  eventually condition_is scalepolicy/web Wakeable True RoutePublished
-  replicas_are web 0
-  run -0 fetch "http://$NODE_IP:$(door_of web)/"
-  assert_eq "$output" "$(pods_of web)"
-  replicas_are web 1
-  ka scale deploy/web --schedule ''
-  eventually replicas_are web 2
+  for name in fixed hpa load; do eventually condition_is "scalepolicy/$name" Wakeable True RoutePublished; done
+  counts_are 0 0 0
+  for name in fixed hpa load; do
+    run -0 fetch "http://$NODE_IP:$(door_of "$name")/"
+    assert_eq "$output" "$(pods_of "$name")"
+  done
+  counts_are 1 1 1
+  eventually counts_are 0 0 0
+  ka scale deploy --all --min 3 --for 1h
+  eventually counts_are 3 3 3
+  for name in fixed hpa load; do eventually has_no_slice "$name"; done
+  field_is hpa/hpa '[.spec.minReplicas, .spec.maxReplicas]' '[3,4]'
+  ka scale deploy/fixed --schedule ''
+  field_is scalepolicy/fixed .spec.wakeService null
 }
 
 @test "a ScaledObject is adopted under load, and the count never dips" {

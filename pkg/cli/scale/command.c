@@ -136,7 +136,7 @@ const struct command scale_command = {
              "scale WORKLOAD... --min N --max N [--cpu 70%] [--memory 1Gi] [--adopt]\n"
              "scale WORKLOAD... --min N --max N --target X --query PROMQL [--wake-service SERVICE]\n"
              "scale WORKLOAD... --min N --max N --target X --scrape PORT[/PATH] --metric NAME [--rate]\n"
-             "scale WORKLOAD... --query Q1 --target X1 --query Q2 --target X2 [--cpu 70%]\n"
+             "scale WORKLOAD... --query Q1 --target X1 --query Q2 --target X2 [--cpu 70% --max N]\n"
              "scale WORKLOAD... --schedule " SCHEDULE_EXAMPLE "...\n"
              "scale WORKLOAD... --min N --for DURATION\n"
              "scale WORKLOAD... --wake | --pause | --resume | --off\n"

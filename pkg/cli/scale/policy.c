@@ -306,7 +306,7 @@ static void stand_in_for_controller(struct policy_edit *edit, const struct recon
         log_warning("no controller is running the horizontal engine, so the bounds do not change with the time, and "
                     "nothing is put to sleep; start one with: %s install --image IMAGE",
                     program_name());
-    if (result->in_force && result->mode == POLICY_MODE_LOAD) {
+    if (result->in_force && result->mode == POLICY_MODE_LOAD && edit->after->has_load) {
         if (horizontal_is_absent(controller))
             log_warning("no controller is running the horizontal engine, so nothing follows the load yet%s; start one "
                         "with: %s install --image IMAGE, or here with: %s run",

@@ -20,7 +20,7 @@ bool scale_has_route(struct scale_session *session, const struct scale_target *t
 }
 
 static bool is_wanted(const struct slice *slice, const struct scale_policy *policy) {
-    return policy && !policy->paused && policy_mode(policy) == POLICY_MODE_LOAD &&
+    return policy && !policy->paused && (policy_mode(policy) == POLICY_MODE_LOAD || policy->schedules.len) &&
            text_equal(slice->policy, policy->meta.name) && text_equal(slice->service, policy->wake_service);
 }
 

@@ -105,15 +105,19 @@ static bool removes_loads(const struct invocation *call) {
 }
 
 /* Flags of one kind turn a policy of the other kind into theirs, unless it or the line has loads and resources both. */
-static void write_kind(struct buf *out, const struct invocation *call, const struct json *spec,
-                       const struct buf *load) {
+static void write_kind(struct buf *out, struct invocation *call, const struct json *spec, const struct buf *load) {
     const struct scale_options *options = call->options;
     bool on_resources = !text_empty(options->cpu) || !text_empty(options->memory);
     /* What is adopted was not chosen on this line, so none of its triggers gives way. */
     bool has_both = json_get(spec, "load") && (json_get(spec, "cpu") || json_get(spec, "memory") || options->adopt);
     bool wants_hpa = !text_empty(options->behavior) || (on_resources && !has_both);
-    if (removes_loads(call) || (wants_hpa && !load->len)) {
-        json_write(out, options->wake_service ? "'load':null" : "'load':null,'wakeService':null");
+    bool drops_load = removes_loads(call) || (wants_hpa && !load->len);
+    bool has_schedules =
+        invocation_has(call, "schedule") ? scale_schedules(call).len : json_count(json_get(spec, "schedules"));
+    bool may_sleep = has_schedules || (!drops_load && (load->len || json_get(spec, "load")));
+    if (!may_sleep && !options->wake_service) json_write(out, "'wakeService':null");
+    if (drops_load) {
+        json_write(out, "'load':null");
     } else if (load->len) {
         if (!on_resources && !has_both) json_write(out, "'cpu':null,'memory':null");
         json_write(out, options->behavior ? "'load':{" : "'behavior':null,'load':{");

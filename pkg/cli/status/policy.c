@@ -127,7 +127,8 @@ static const char *state_of(const struct scale_policy *policy, bool neglected) {
     if (status->observed_generation != policy->meta.generation) return "Pending";
     if (ready.status == CONDITION_FALSE) return ready.reason;
     if (neglected) return policy_mode(policy) == POLICY_MODE_LOAD && status->replicas == 0 ? "Sleeping" : "Unattended";
-    if (condition_is(active, CONDITION_FALSE, limit_name(LIMIT_ASLEEP)) && status->replicas == 0) return "Sleeping";
+    bool reads_load = conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status != CONDITION_ABSENT;
+    if (!reads_load && active.status == CONDITION_FALSE && status->replicas == 0) return "Sleeping";
     if (policy_mode(policy) != POLICY_MODE_LOAD) return policy_mode(policy) == POLICY_MODE_FIXED ? "Fixed" : "Scaling";
     if (conditions_get(&status->conditions, POLICY_LOAD_KNOWN).status == CONDITION_FALSE) return "Holding";
     if (status->replicas == 0) return "Sleeping";

@@ -92,7 +92,6 @@ static struct limited_count without_whole_data(const struct load_track *track, i
 
 static struct limited_count guard_shrinking(const struct load_decision_state *state, const struct load_track *track,
                                             int64_t current, int64_t now) {
-    if (state->rules.sleeps) return (struct limited_count){0, LIMIT_ASLEEP};
     if (!gap_filler_is_good(&track->gap_filler)) return without_whole_data(track, current);
     if (track->answer.desired < current) {
         if (now / TIME_SECOND < gap_filler_trusted_at(&track->gap_filler, &track->kpa))
@@ -113,6 +112,8 @@ static double stable_need(const struct load_track *track) {
 
 /* Of loads with the same count, the one that needs the most pods decides, and else the one that decided before. */
 static struct limited_count highest_count(struct load_decision_state *state, int64_t current, int64_t now) {
+    if (state->rules.sleeps) return (struct limited_count){0, LIMIT_ASLEEP};
+    if (!state->loads.len) return (struct limited_count){REPLICAS_UNKNOWN, LIMIT_NO_DATA};
     const struct load_track *tracks = state->loads.items;
     size_t before = state->deciding;
     struct limited_count highest = guard_shrinking(state, &tracks[before], current, now);
@@ -139,7 +140,7 @@ struct load_decision load_decision_tick(struct load_decision_state *state, const
     bool panicking = tick_loads(state, seen, now);
     follow_observation(state, seen, panicking, now);
     struct limited_count goal = keep_reachable(state, highest_count(state, seen->current, now), seen, now);
-    struct kpa_answer answer = state->loads.items[state->deciding].answer;
+    struct kpa_answer answer = state->loads.len ? state->loads.items[state->deciding].answer : (struct kpa_answer){0};
     answer.panicking = panicking;
     /* Raising the goal, and not only the outcome, keeps the workload from turning idle and being rerouted. */
     if (seen->frozen && goal.replicas != REPLICAS_UNKNOWN && goal.replicas < seen->current)
