@@ -208,6 +208,7 @@ static void submit_reading(struct policy_state *state, size_t index, int64_t now
                     .replicas = result->counts.replicas,
                     .pods = source->reads_pods ? snapshot_copy(&result->pods) : (struct snapshot){0},
                     .settled_before = clock_wall() - result->rules.stable_window,
+                    .pod_left_at = state->load->pod_left_at,
                     .memory = reader->memory},
         .policy = record_retain(state->reconciled),
         .state = state,
@@ -298,6 +299,7 @@ void load_loop_end(struct policy_state *state) {
         policy_problem_clear(&load->readers[i].failure);
     }
     load_decision_release(&load->history);
+    snapshot_release(&load->pods);
     free(load->readers);
     free(load);
     state->load = NULL;
@@ -343,6 +345,13 @@ static void take_rules(struct policy_state *state, int64_t now) {
     free(targets);
 }
 
+static void follow_pods(struct load_state *load, const struct snapshot *pods) {
+    SNAPSHOT_EACH (struct pod, pod, &load->pods)
+        if (!snapshot_find(pods, pod->meta.namespace, pod->meta.name)) load->pod_left_at = clock_wall();
+    snapshot_release(&load->pods);
+    load->pods = snapshot_copy(pods);
+}
+
 void load_loop_follow(struct policy_state *state, const struct scale_policy *before) {
     const struct reconcile_result *result = &state->result;
     /* A policy with a wake service and no load keeps its route after a sleep too, until a pod is ready. */
@@ -355,6 +364,7 @@ void load_loop_follow(struct policy_state *state, const struct scale_policy *bef
     int64_t now = clock_now();
     bool is_new = !state->load;
     take_rules(state, now);
+    follow_pods(state->load, &result->pods);
     tick(state, now, false);
     if (!is_new) return;
     policy_state_schedule(state, now + 1);

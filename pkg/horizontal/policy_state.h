@@ -53,6 +53,9 @@ struct load_state {
     int64_t decided_at;            /* 0 before the first */
     bool tick_due;                 /* it waits for readings */
 
+    struct snapshot pods; /* as the last reconcile saw them */
+    int64_t pod_left_at;  /* the Unix time at which one of them last went, or 0 */
+
     struct wake_state wake;
     int64_t accepted_seen;
     int64_t route_since; /* 0 while the route is not published */

@@ -192,7 +192,16 @@ fail_readiness() {
   set_usage web total-cpu=190m memory=10Mi
   set_pod_metrics web 'busy 0'
   add_queried web 2 '{maxReplicas: 9, cpu: "50%", memory: "1Gi", load: {additional: [{target: 1, scrape: {port: "http", metric: "busy"}}]}}'
+  # Samples from before a pod left lack the share that the others have taken over, so they shrink nothing.
+  set_load lagging 1
+  set_usage lagging memory=10Mi age=60
+  add_queried lagging 3 '{maxReplicas: 9, memory: "1Gi"}'
+  eventually ready_replicas_are lagging 3
+  local leaver
+  leaver=$(pods_of lagging | head -n 1)
   start_engine
+  eventually condition_is scalepolicy/lagging LoadKnown True
+  delete "pod/$leaver"
   eventually replicas_are web 4
   eventually field_is scalepolicy/web '.status.decision.loads | map([.decides, .loadPerPod])' \
     '[[false,10],[false,1],[true,50],[false,1073741824]]'
@@ -207,6 +216,7 @@ fail_readiness() {
   eventually replicas_are web 6
   says 'load 2: 0 of the' ka status deploy/web
   field_is hpa '.items | length' 0
+  consistently replicas_are lagging 3 until metric_reaches load_ticks_total 14
 }
 
 # bats test_tags=tsan

@@ -19,6 +19,7 @@ struct resource_round {
     struct map awaited; /* the pods without a whole sample so far, by name */
     double sum;
     size_t sampled;
+    bool lags; /* Some sample is from before a pod left, and lacks the share that it has taken over since. */
 };
 
 static bool is_named(const struct load_spec *spec) { return !text_empty(spec->goal); }
@@ -45,13 +46,16 @@ static int64_t request_of(const struct pod *pod, const struct workload *target, 
     return sum;
 }
 
-/* What a program burns as it starts is not load. Counting it would make each new pod ask for another. */
-static bool is_of_start_up(const struct resource_round *round, const struct pod *pod, const struct json *item) {
+static int64_t sample_start(const struct json *item) {
     int64_t window = 0;
     duration_parse(str_of(json_text(item, "window")), &window);
+    return json_time(item, "timestamp") - window;
+}
+
+/* What a program burns as it starts is not load. Counting it would make each new pod ask for another. */
+static bool is_of_start_up(const struct resource_round *round, const struct pod *pod, const struct json *item) {
     return round->reading->spec->resource == RESOURCE_CPU && pod->ready &&
-           round->now - pod->ready_changed < FIRST_SAMPLE_WAIT &&
-           json_time(item, "timestamp") - window < pod->ready_changed;
+           round->now - pod->ready_changed < FIRST_SAMPLE_WAIT && sample_start(item) < pod->ready_changed;
 }
 
 static bool add_sample(void *context, const struct json *item, struct error *err) {
@@ -74,6 +78,7 @@ static bool add_sample(void *context, const struct json *item, struct error *err
                          pod->meta.name, resource_name(spec->resource));
     round->sum += is_percentage(spec) ? used * PERCENT / (double)request : used;
     round->sampled++;
+    round->lags = round->lags || sample_start(item) < round->reading->pod_left_at;
     if (is_whole) map_remove(&round->awaited, pod->meta.name);
     return true;
 }
@@ -103,6 +108,7 @@ static bool list_samples(struct resource_round *round, struct error *err) {
 
 /* A pod that is neither ready nor measured has no container running. */
 static void judge_extent(const struct resource_round *round, struct load_reading *reading, struct error *err) {
+    if (round->lags) reading->extent = READING_EARLY;
     MAP_EACH (entry, &round->awaited) {
         const struct pod *pod = entry->value;
         if (!pod->ready || reading->extent == READING_PARTIAL) continue;

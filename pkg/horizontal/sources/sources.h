@@ -20,6 +20,7 @@ struct load_reading {
     int64_t replicas;
     struct snapshot pods;   /* at least one, for a source that reads pods; ready, or ready before */
     int64_t settled_before; /* pods that started before this Unix time are preferred */
+    int64_t pod_left_at;    /* the Unix time at which a pod last left its load to the others */
     void *memory;           /* what the source keeps from one reading to the next; NULL at first */
 
     double load;

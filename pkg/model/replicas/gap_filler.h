@@ -5,7 +5,7 @@
 
 enum reading_extent {
     READING_WHOLE,
-    READING_EARLY,   /* New pods have no figure yet. The load is at least this, and nothing is wrong. */
+    READING_EARLY,   /* Figures lag a change of pods. The load is at least this, and nothing is wrong. */
     READING_PARTIAL, /* Some pods failed to answer. The load is at least this, and the reading counts as failed. */
 };
 
