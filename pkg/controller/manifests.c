@@ -220,7 +220,8 @@ static void add_account(struct manifest_builder *builder) {
                                .has_management_cluster = installation->cloud_config.len > 0};
     manifest_add(builder, &service_accounts, home->namespace, home->name, "", "");
     add_bound_role(builder, installation->scope, name, rbac_engine_rules(arena, &needs));
-    add_bound_role(builder, home->namespace, home->name, rbac_home_rules(arena, home, installation->settings));
+    add_bound_role(builder, home->namespace, home->name,
+                   rbac_home_rules(arena, home, installation->settings, needs.confined));
     struct str namespace, service;
     if (installation->prometheus && prometheus_find_service(installation->prometheus, &namespace, &service))
         add_bound_role(builder, arena_str(arena, namespace), arena_printf(arena, "%s:prometheus", name),

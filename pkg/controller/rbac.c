@@ -102,7 +102,8 @@ const char *rbac_proxy_rules(struct arena *arena, const char *service) {
     return as_array(arena, &rules);
 }
 
-const char *rbac_home_rules(struct arena *arena, const struct controller_home *home, const struct settings *settings) {
+const char *rbac_home_rules(struct arena *arena, const struct controller_home *home, const struct settings *settings,
+                            bool confined) {
     /* RBAC cannot limit `create` to a name. */
     const struct permission at_home[] = {
         {.groups = "", .resources = "configmaps", .verbs = "get,list,watch", .names = home->name},
@@ -117,6 +118,8 @@ const char *rbac_home_rules(struct arena *arena, const struct controller_home *h
     };
     struct buf rules = {0};
     write_rules(&rules, at_home);
+    /* It reads its own pod for its addresses, and may live outside the namespace that it serves. */
+    if (confined) write_rules(&rules, (struct permission[]){{.groups = "", .resources = "pods", .verbs = "get"}, {0}});
     return as_array(arena, &rules);
 }
 

@@ -15,6 +15,7 @@ const char *rbac_engine_rules(struct arena *arena, const struct rbac_needs *need
 /* What it takes to query one Service, named [https:]SERVICE:PORT, through the API server. */
 const char *rbac_proxy_rules(struct arena *arena, const char *service);
 /* What the controller needs in its own namespace. */
-const char *rbac_home_rules(struct arena *arena, const struct controller_home *home, const struct settings *settings);
+const char *rbac_home_rules(struct arena *arena, const struct controller_home *home, const struct settings *settings,
+                            bool confined);
 /* The verbs on the resources of these CRDs, which are named PLURAL.GROUP. */
 const char *rbac_crd_rules(struct arena *arena, const text_list *crds, const char *verbs);

@@ -138,12 +138,12 @@ can() { kubectl auth can-i --quiet --as "$@"; }
   not assert_matches "$(granted)" 'configmaps|karpenter|vpa-updater|proxy'
 }
 
-# run_as_installed NS/NAME [FLAG...]: starts the controller with its Deployment's arguments and its own service account.
+# run_as_installed NS/NAME: starts the controller with its Deployment's arguments and its own service account.
 run_as_installed() {
   local arguments
   mapfile -t arguments < <(NS=${1%/*} field "deploy/${1#*/}" '.spec.template.spec.containers[0].args[1:][]')
   write_kubeconfig "$LAB/${1/\//.}.account" "$(service_account_token "$1")"
-  start_controller "${arguments[@]}" --advertise-address "$NODE_IP" --recommender-interval 300ms "${@:2}"
+  start_controller "${arguments[@]}" --advertise-address "$NODE_IP" --recommender-interval 300ms --shutdown-grace-period 0
 }
 sleeps() { prints 1 our_slices "$1" length && replicas_are "$1" 0; }
 
@@ -153,11 +153,15 @@ sleeps() { prints 1 our_slices "$1" length && replicas_are "$1" 0; }
   account=system:serviceaccount:$team:kubectl-autoscale
   use_namespace "$other"
   add_sleeper web
-  CONTROLLER=other start_waker
+  CONTROLLER=other start_waker --shutdown-grace-period 0
   NS=$team
   add_sleeper web
   add_busy_app sized
   install=(ka install --image x -n "$team" --replicas 1)
+  eventually says "horizontal:" ka status
+  NS=kubectl-autoscale add_deployment kubectl-autoscale 0
+  says "runs the horizontal engine in all namespaces already" "${install[@]}"
+  NS=kubectl-autoscale delete deploy/kubectl-autoscale
   run -2 "${install[@]}" --engines nodes
   run -2 ka install --image x -n kubectl-autoscale
   run -0 --separate-stderr "${install[@]}" --prometheus-address "$other/prometheus:9090" -o json
@@ -370,14 +374,17 @@ sleeps() { prints 1 our_slices "$1" length && replicas_are "$1" 0; }
     and (.ServiceMonitor.spec.endpoints[0] | .port == "http" and .relabelings[0].replacement == "system/main")'
   cd "$BATS_TEST_TMPDIR"
   jq '.[] | select(.kind == "PrometheusRule").spec' <<<"$objects" >rules.json
+  # shellcheck disable=SC2153 # the library sets ROOT
   promtool check rules "$ROOT/packaging/alerts.yaml" rules.json
   cp "$ROOT/tests/cases/alerts.yaml" .
   promtool test rules alerts.yaml
-  for metric in $(grep -oP 'kubectl_autoscale_\K\w+' rules.json); do grep -qaF "$metric" "$BINARY"; done
+  metrics=$(grep -oP 'kubectl_autoscale_\K\w+' rules.json)
+  for metric in $metrics; do grep -qaF "$metric" "$BINARY"; done
 }
 
 @test "helm install gives a controller that works under its own account, and nothing is left asleep without one" {
   ka install --crds-only --dry-run -o json | kubectl delete --ignore-not-found -f -
+  eventually says "lacks the CRD scalepolicies" ka install --image x -n "$NS" --dry-run=server
   crd_version=$(field crd/verticalpodautoscalers.autoscaling.k8s.io .metadata.resourceVersion)
   release=(main "$CHART" -n "$NS" --set image.repository=images.example/autoscale --set replicas=1)
   helm install "${release[@]}"

@@ -40,6 +40,8 @@ does_its_job() { # COMMAND...
     assert_between "$(wc -c <"$name/kubectl-autoscale")" 1 1572864
     ls "$name"/licenses/{Apache-2.0,musl,bearssl,jsmn,libyaml,zlib}.txt
   done
+  says "kubectl-autoscale-$VERSION.tgz" cat "$DIST/SHA256SUMS"
+  says "image: x:$VERSION" helm template main "$DIST/kubectl-autoscale-$VERSION.tgz" --set image.repository=x
   kubectl annotate --local -f "$DIST/autoscaler.yaml" parsed=yes -o json >manifest.json
   assert_json "$(<manifest.json)" '.metadata.name == "autoscaler" and (.spec.platforms | length) == 4'
 }
@@ -73,6 +75,7 @@ does_its_job() { # COMMAND...
   CCACHE_DISABLE=1 DESTDIR=$PWD/staged PREFIX=/opt/tools clone/build.sh install
   clone/build.sh dist "${NATIVE##*-}"
   cmp {clone/build/dist,"$DIST"}/"$NATIVE.tar.gz"
+  cmp {clone/build/dist,"$DIST"}/"kubectl-autoscale-$VERSION.tgz"
   rm -rf clone
   prints 'kubectl-autoscale kubectl-autoscaler kubectl_complete-autoscaler' env LC_ALL=C sh -c 'cd staged/opt/tools/bin; echo *'
   ls staged/opt/tools/share/{bash-completion/completions/,zsh/site-functions/_}kubectl-autoscale
