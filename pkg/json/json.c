@@ -1,5 +1,6 @@
 #include "json/json.h"
 
+#include "base/intern.h"
 #include "base/timestamp.h"
 
 static const struct json *member(const struct json *object, struct str key) {
@@ -59,6 +60,10 @@ const char *json_text(const struct json *object, const char *path) {
 
 const char *json_copy(struct arena *arena, const struct json *object, const char *path) {
     return arena_text(arena, json_text(object, path));
+}
+
+const char *json_intern(struct arena *arena, const struct json *object, const char *path) {
+    return intern_text(arena, json_text(object, path));
 }
 
 bool json_bool(const struct json *object, const char *path) {

@@ -40,6 +40,8 @@ bool json_equal(const struct json *a, const struct json *b);
 /* Typed reads at a path ("" is the value itself). Anything absent or of another type gives the fallback. */
 const char *json_text(const struct json *object, const char *path); /* any scalar; "" if absent */
 const char *json_copy(struct arena *arena, const struct json *object, const char *path);
+/* The same for a word that many objects repeat; see intern.h. */
+const char *json_intern(struct arena *arena, const struct json *object, const char *path);
 bool json_bool(const struct json *object, const char *path);
 int64_t json_int(const struct json *object, const char *path, int64_t fallback);
 double json_double(const struct json *object, const char *path, double fallback);

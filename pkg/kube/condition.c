@@ -22,9 +22,9 @@ struct condition condition_of(const struct json *object, const char *type) {
 conditions conditions_decode(struct arena *arena, const struct json *array) {
     conditions list = {.items = ARENA_ARRAY(arena, struct condition, json_count(array)), .cap = json_count(array)};
     JSON_EACH (entry, array)
-        list.items[list.len++] = (struct condition){.type = json_copy(arena, entry, "type"),
+        list.items[list.len++] = (struct condition){.type = json_intern(arena, entry, "type"),
                                                     .status = status_of(entry),
-                                                    .reason = json_copy(arena, entry, "reason"),
+                                                    .reason = json_intern(arena, entry, "reason"),
                                                     .message = json_copy(arena, entry, "message"),
                                                     .since = json_time(entry, "lastTransitionTime")};
     return list;

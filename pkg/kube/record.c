@@ -19,8 +19,8 @@ const struct json *controller_of(const struct json *object) {
 }
 
 static struct owner decode_owner(struct arena *arena, const struct json *controller) {
-    return (struct owner){.api_version = json_copy(arena, controller, "apiVersion"),
-                          .kind = json_copy(arena, controller, "kind"),
+    return (struct owner){.api_version = json_intern(arena, controller, "apiVersion"),
+                          .kind = json_intern(arena, controller, "kind"),
                           .name = json_copy(arena, controller, "name"),
                           .uid = json_copy(arena, controller, "uid")};
 }
@@ -28,7 +28,7 @@ static struct owner decode_owner(struct arena *arena, const struct json *control
 void record_decode(struct arena *arena, const struct json *object, struct record *record) {
     const struct json *metadata = json_get(object, "metadata");
     const char *name = json_text(metadata, "name");
-    record->namespace = json_copy(arena, metadata, "namespace");
+    record->namespace = json_intern(arena, metadata, "namespace");
     char *key = arena_alloc(arena, strlen(record->namespace) + strlen(name) + sizeof "/");
     char *name_in_key = stpcpy(stpcpy(key, record->namespace), "/");
     stpcpy(name_in_key, name);

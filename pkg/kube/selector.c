@@ -1,5 +1,6 @@
 #include "kube/selector.h"
 
+#include "base/intern.h"
 #include "json/json.h"
 
 const char *labels_get(const struct labels *labels, const char *key) {
@@ -12,7 +13,7 @@ struct labels labels_decode(struct arena *arena, const struct json *map) {
     struct label *items = ARENA_ARRAY(arena, struct label, json_count(map));
     size_t len = 0;
     JSON_EACH (entry, map)
-        items[len++] = (struct label){.key = arena_text(arena, entry->key), .value = arena_text(arena, entry->text)};
+        items[len++] = (struct label){.key = intern_text(arena, entry->key), .value = arena_text(arena, entry->text)};
     return (struct labels){.items = items, .len = len};
 }
 
@@ -69,7 +70,7 @@ static struct selector decode(struct arena *arena, const struct json *map, const
         const char **value = ARENA_NEW(arena, const char *);
         *value = arena_text(arena, entry->text);
         selector.items[selector.len++] = (struct requirement){
-            .key = arena_text(arena, entry->key), .op = SELECT_IN, .values = value, .value_count = 1};
+            .key = intern_text(arena, entry->key), .op = SELECT_IN, .values = value, .value_count = 1};
     }
     JSON_EACH (expression, expressions)
         if (!decode_expression(arena, expression, &selector.items[selector.len++])) selector.matches_nothing = true;

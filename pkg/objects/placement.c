@@ -30,19 +30,45 @@ bool node_affinity_matches(const node_affinity *affinity, const char *node_name,
     return affinity->len == 0;
 }
 
+/* The API server gives these to nearly every pod, so all share one copy. */
+static struct toleration default_tolerations[] = {
+    {.key = "node.kubernetes.io/not-ready", .value = "", .effect = "NoExecute", .any_value = true},
+    {.key = "node.kubernetes.io/unreachable", .value = "", .effect = "NoExecute", .any_value = true},
+};
+
+static bool are_default_tolerations(const struct json *tolerations) {
+    if (json_count(tolerations) != COUNT(default_tolerations)) return false;
+    const struct toleration *expected = default_tolerations;
+    JSON_EACH (each, tolerations) {
+        if (!text_equal(json_text(each, "key"), expected->key) ||
+            !text_equal(json_text(each, "effect"), expected->effect) ||
+            !text_equal(json_text(each, "operator"), "Exists"))
+            return false;
+        expected++;
+    }
+    return true;
+}
+
 struct placement placement_decode(struct arena *arena, const struct json *pod_spec) {
     const struct json *required =
         json_at(pod_spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution");
-    struct placement placement = {.node_name = json_copy(arena, pod_spec, "nodeName"),
+    struct placement placement = {.node_name = json_intern(arena, pod_spec, "nodeName"),
                                   .node_selector = selector_of_map(arena, json_get(pod_spec, "nodeSelector")),
                                   .affinity = node_affinity_decode(arena, json_get(required, "nodeSelectorTerms"))};
-    JSON_EACH (toleration, json_get(pod_spec, "tolerations")) {
+    const struct json *tolerations = json_get(pod_spec, "tolerations");
+    if (are_default_tolerations(tolerations)) {
+        placement.tolerations.items = default_tolerations;
+        placement.tolerations.len = COUNT(default_tolerations);
+        return placement;
+    }
+    JSON_EACH (toleration, tolerations) {
         const char *comparison = text_or(json_text(toleration, "operator"), "Equal");
         if (!list_contains("Equal,Exists", comparison)) continue;
-        *VEC_PUSH(arena, &placement.tolerations) = (struct toleration){.key = json_copy(arena, toleration, "key"),
-                                                                       .value = json_copy(arena, toleration, "value"),
-                                                                       .effect = json_copy(arena, toleration, "effect"),
-                                                                       .any_value = text_equal(comparison, "Exists")};
+        *VEC_PUSH(arena, &placement.tolerations) =
+            (struct toleration){.key = json_intern(arena, toleration, "key"),
+                                .value = json_intern(arena, toleration, "value"),
+                                .effect = json_intern(arena, toleration, "effect"),
+                                .any_value = text_equal(comparison, "Exists")};
     }
     return placement;
 }

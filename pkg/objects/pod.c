@@ -15,7 +15,7 @@ static void decode_ports(struct arena *arena, const struct json *ports, struct c
     container->ports = named;
     JSON_EACH (port, ports)
         if (is_named_tcp(port))
-            named[container->port_count++] = (struct named_port){.name = json_copy(arena, port, "name"),
+            named[container->port_count++] = (struct named_port){.name = json_intern(arena, port, "name"),
                                                                  .number = (int)json_int(port, "containerPort", 0)};
 }
 
@@ -29,7 +29,7 @@ void container_resources_decode(const struct json *resources, int64_t requests[R
 
 static void decode_container(struct arena *arena, const struct json *spec, enum container_role role,
                              struct container *container) {
-    container->name = json_copy(arena, spec, "name");
+    container->name = json_intern(arena, spec, "name");
     container->role = role;
     container->heap_mib = heap_size_decode(spec);
     container_resources_decode(json_get(spec, "resources"), container->requests, container->limits);
@@ -115,7 +115,7 @@ bool pod_decode(struct arena *arena, const struct json *object, void *record, vo
     pod->ready_changed = ready.since;
     pod->has_balancer_gate = has_balancer_gate(spec);
     pod->started = json_time(status, "startTime");
-    pod->node = json_copy(arena, spec, "nodeName");
+    pod->node = json_intern(arena, spec, "nodeName");
     const struct json *first_ip = json_first(json_get(status, "podIPs"));
     pod->ips[0] = json_copy(arena, status, "podIP");
     pod->ips[1] = json_copy(arena, first_ip ? first_ip->next : NULL, "ip");

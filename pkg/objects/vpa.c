@@ -49,7 +49,7 @@ static double quantity_at(const struct json *object, const char *key) {
 }
 
 static bool decode_policy(struct arena *arena, const struct json *entry, struct container_policy *policy) {
-    policy->container = json_copy(arena, entry, "containerName");
+    policy->container = json_intern(arena, entry, "containerName");
     policy->off = text_equal(json_text(entry, "mode"), "Off");
     policy->requests_only = text_equal(json_text(entry, "controlledValues"), "RequestsOnly");
     policy->keeps_ratio = text_equal(json_text(entry, "controlledValues"), "RequestsAndLimits");
@@ -86,7 +86,7 @@ static struct vpa_status decode_status(struct arena *arena, const struct json *s
     recommendations containers = {.items = ARENA_ARRAY(arena, struct recommendation, json_count(entries))};
     JSON_EACH (entry, entries) {
         struct recommendation *recommendation = &containers.items[containers.len++];
-        recommendation->container = json_copy(arena, entry, "containerName");
+        recommendation->container = json_intern(arena, entry, "containerName");
         for (enum estimate e = 0; e < ESTIMATE_COUNT; e++)
             RESOURCE_EACH (r) recommendation->amounts[e][r] = json_amount(json_get(entry, estimate_name(e)), r);
     }
@@ -132,7 +132,7 @@ bool vpa_decode(struct arena *arena, const struct json *object, void *record, UN
     struct vpa *vpa = record;
     const struct json *spec = json_get(object, "spec");
     vpa->target = target_ref_decode(arena, json_get(spec, "targetRef"));
-    vpa->update_mode = text_or(json_copy(arena, spec, "updatePolicy.updateMode"), "Recreate");
+    vpa->update_mode = text_or(json_intern(arena, spec, "updatePolicy.updateMode"), "Recreate");
     vpa->min_replicas = json_int(spec, "updatePolicy.minReplicas", 0);
     vpa->recommenders = decode_recommenders(arena, json_get(spec, "recommenders"));
     vpa->whole_core_containers = decode_whole_core_containers(arena, json_at(object, "metadata.annotations"));

@@ -4,8 +4,8 @@
 #include "json/json.h"
 
 struct target_ref target_ref_decode(struct arena *arena, const struct json *reference) {
-    return (struct target_ref){.api_version = json_copy(arena, reference, "apiVersion"),
-                               .kind = json_copy(arena, reference, "kind"),
+    return (struct target_ref){.api_version = json_intern(arena, reference, "apiVersion"),
+                               .kind = json_intern(arena, reference, "kind"),
                                .name = json_copy(arena, reference, "name")};
 }
 

@@ -3,6 +3,7 @@
 #include "base/base64.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/intern.h"
 #include "base/map.h"
 #include "base/metrics.h"
 #include "base/quantity.h"
@@ -63,6 +64,19 @@ TEST(errors_gain_context_and_are_cut_between_characters) {
     assert_int_equal(err.kind, ERROR_GONE);
     error_set(&err, ERROR_FAILED, "%*s\xc3\xa9", (int)sizeof err.message - 2, "");
     assert_int_equal(strlen(err.message), sizeof err.message - 2);
+}
+
+TEST(words_are_shared_until_they_fill_their_room) {
+    struct arena arena = {0};
+    const char *first = intern_text(&arena, short_printf("word-%d", 0).text);
+    assert_int_equal(arena.used, 0);
+    for (int i = 1; i < 100000; i++) {
+        struct short_text word = short_printf("word-%d", i);
+        assert_string_equal(intern_text(&arena, word.text), word.text);
+    }
+    assert_ptr_equal(intern_text(&arena, "word-0"), first);
+    assert_ptr_not_equal(intern_text(&arena, "word-99999"), intern_text(&arena, "word-99999"));
+    arena_release(&arena);
 }
 
 TEST(arenas_hand_out_zeroed_memory_after_a_reset) {
