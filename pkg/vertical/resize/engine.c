@@ -15,6 +15,8 @@
 
 #define NAME "resize"
 #define SHORTEST_GAP (TIME_SECOND / 2)
+/* Each pass looks at every pod, so in a large cluster, where some pod always changes, passes keep further apart. */
+#define PODS_FOR_EACH_SECOND_OF_GAP 10000
 /* A container in a crash loop may show as running for only a second. */
 #define SHORTEST_GAP_IN_A_CRASH (TIME_SECOND / 50)
 #define RETRY_SOON TIME_SECOND
@@ -265,6 +267,7 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
     resizer->has_vpas = true; /* No change may be missed while the VPAs are being read. */
     bool is_known = resize_snapshot_take(&run.snapshot, err);
     resizer->has_vpas = run.snapshot.owners != NULL || !is_known;
+    pass->not_before += (int64_t)run.snapshot.pods.len * TIME_SECOND / PODS_FOR_EACH_SECOND_OF_GAP;
     if (is_known) {
         serve_all(&run);
         *err = run.failure;
