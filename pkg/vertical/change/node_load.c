@@ -17,7 +17,7 @@ struct pod_demand node_load_demand(struct arena *arena, const struct json *templ
     return demand;
 }
 
-struct load_reader {
+struct node_load_reader {
     struct report *report;
     struct node_room *room;
     void (*add_pod)(struct node_room *room, const char *node, const int64_t requests[RESOURCE_COUNT]);
@@ -26,7 +26,7 @@ struct load_reader {
 };
 
 static bool add_daemon_set(void *context, const struct json *object, UNUSED struct error *err) {
-    struct load_reader *reader = context;
+    struct node_load_reader *reader = context;
     const char *namespace = json_text(object, "metadata.namespace");
     if (report_find(reader->report, namespace, kube_daemon_sets.kind, json_text(object, "metadata.name"))) return true;
     const struct json *template = workload_template(kube_daemon_sets.kind, object), *spec = json_get(template, "spec");
@@ -42,7 +42,7 @@ static bool add_daemon_set(void *context, const struct json *object, UNUSED stru
 }
 
 static bool add_listed_pod(void *context, const struct json *object, UNUSED struct error *err) {
-    struct load_reader *reader = context;
+    struct node_load_reader *reader = context;
     if (reader->static_only && !*annotation_of(object, "kubernetes.io/config.mirror")) return true;
     reader->add_pod(reader->room, json_text(object, "spec.nodeName"),
                     pod_resources_requests(&reader->scratch, object).of);
@@ -50,7 +50,8 @@ static bool add_listed_pod(void *context, const struct json *object, UNUSED stru
     return true;
 }
 
-static bool list_widely(struct load_reader *reader, struct kube_query query, json_visitor *visit, struct error *err) {
+static bool list_widely(struct node_load_reader *reader, struct kube_query query, json_visitor *visit,
+                        struct error *err) {
     struct kube *kube = reader->report->query.kube;
     bool ok = kube_list(kube, &query, visit, reader, NULL, err);
     struct error ignored;
@@ -61,7 +62,7 @@ static bool list_widely(struct load_reader *reader, struct kube_query query, jso
 }
 
 bool node_load_read_standing(struct report *report, struct node_room *room, struct error *err) {
-    struct load_reader reader = {
+    struct node_load_reader reader = {
         .report = report, .room = room, .add_pod = node_room_add_static_pod, .static_only = true};
     bool has_daemons = list_widely(&reader, (struct kube_query){.resource = &kube_daemon_sets}, add_daemon_set, err);
     if (!has_daemons && err->kind != ERROR_FORBIDDEN) return false;
@@ -71,7 +72,7 @@ bool node_load_read_standing(struct report *report, struct node_room *room, stru
 }
 
 bool node_load_read_running(struct report *report, struct node_room *room, struct error *err) {
-    struct load_reader reader = {.report = report, .room = room, .add_pod = node_room_add_running_pod};
+    struct node_load_reader reader = {.report = report, .room = room, .add_pod = node_room_add_running_pod};
     return list_widely(&reader, (struct kube_query){.resource = &kube_pods, .field_selector = UNFINISHED},
                        add_listed_pod, err);
 }
