@@ -223,6 +223,7 @@ int main(void) {
         cmocka_unit_test(the_nearest_word_is_suggested),
         cmocka_unit_test(text_is_escaped_for_terminals_and_json),
         cmocka_unit_test(errors_gain_context_and_are_cut_between_characters),
+        cmocka_unit_test(words_are_shared_until_they_fill_their_room),
         cmocka_unit_test(arenas_hand_out_zeroed_memory_after_a_reset),
         cmocka_unit_test(a_map_agrees_with_an_array_under_churn),
         cmocka_unit_test(base64_round_trips_and_refuses_damage),
