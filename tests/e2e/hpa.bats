@@ -190,6 +190,8 @@ counts_are() { field_is deploy '[.items[].spec.replicas] | join(" ")' "$*"; } # 
   ka scale deploy --all --max 0 --for 1h "${settings[@]}"
   eventually counts_are 0 0 0
   eventually says Sleeping ka status deploy/hpa --check "${settings[@]}"
+  # Flux would remove what a manager named kubectl... had written.
+  field_is scalepolicy '[.items[].metadata.managedFields[] | select(.fieldsV1["f:metadata"]).manager | startswith("kubectl")] | any' false
   field scalepolicy '.items[] | {apiVersion: "kubectl-autoscale.dev/v1alpha1", kind: "ScalePolicy",
     metadata: {name: .metadata.name}, spec: (.spec | .minReplicas = 2)}' |
     kubectl apply --server-side --force-conflicts --field-manager syncer -f -
