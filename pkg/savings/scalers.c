@@ -74,6 +74,12 @@ static void add_policy(struct scaler_index *scalers, const struct scale_policy *
     struct report *report = scalers->report;
     struct load_rules rules;
     struct error err;
+    /* No one pair of bounds held all the time, least of all that of the HPA now, so the pods that ran count. */
+    if (!policy->paused && policy->schedules.len) {
+        add_scaler(scalers, &policy->meta, &policy->target,
+                   (struct scaler){.kind = kube_scale_policies.kind, .name = policy->meta.name, .max = MAX_REPLICAS});
+        return;
+    }
     if (policy->paused || policy_mode(policy) != POLICY_MODE_LOAD) return;
     if (!policy_resolve(policy, report->query.settings, &rules, &err)) {
         usage_warn(&report->query, "policy %s is not replayed: %s", policy->meta.key, err.message);
