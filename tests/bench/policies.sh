@@ -45,6 +45,7 @@ measure_hang() {
   sleep 60
   figure "$1: processor" "($(cpu_ms controller) - $cpu) / $(seconds_since "$started") / 10" "% of a core" at-most 10
   figure "$1: ticks missed by the others" "$(missed_by_others) - $late" ticks at-most 0
+  figure "$1: ticks missed by the hung ones" "$(controller_metric 'load_ticks_missed_total.namespace="hung')" ticks at-least 1
   figure "$1: others without a reading" "$(blind_others)" policies at-most 0
   figure "$1: hung ones that say so" "$(field "$hung_policies" '[.items[].status.conditions[] |
     select(.type == "LoadKnown" and .status == "False")] | length')" policies at-least $hung
