@@ -1,6 +1,7 @@
 #include "engine/constraint_reader.h"
 
 #include "objects/limit_range.h"
+#include "objects/policy_thresholds.h"
 #include "objects/quota.h"
 
 /* Owner references can form a circle, so chains of them are followed only this far. */
@@ -15,6 +16,11 @@ static struct cache_source source_of(enum constraint_kind kind, const char *name
 void constraint_reader_start(struct constraint_reader *reader, enum constraint_kind kind) {
     struct cache_source source = source_of(kind, reader->namespace);
     if (!reader->held[kind]) reader->held[kind] = caches_acquire(reader->caches, &source);
+}
+
+void constraint_reader_start_policies(struct constraint_reader *reader) {
+    struct cache_source source = policy_thresholds_source(reader->namespace);
+    if (!reader->policies) reader->policies = caches_acquire(reader->caches, &source);
 }
 
 static void forget(struct constraint_reader *reader) {
@@ -35,6 +41,19 @@ static void lay_over(struct snapshot *records, const struct snapshot *given) {
     *records = merged;
 }
 
+/* Where a policy has made its HPA, that says what is measured. */
+static bool add_policies(struct constraint_reader *reader, struct error *err) {
+    if (!reader->policies) return true;
+    if (!cache_ready(reader->policies, err))
+        return reader->is_lenient || err->kind == ERROR_NOT_FOUND || err->kind == ERROR_FORBIDDEN ||
+               error_wrap(err, "a safe size depends on the scalepolicies");
+    struct snapshot all = cache_snapshot(reader->policies, NULL), *hpas = &reader->constraints.records[CONSTRAINT_HPAS];
+    lay_over(&all, hpas);
+    snapshot_release(hpas);
+    *hpas = all;
+    return true;
+}
+
 bool constraint_reader_refresh(struct constraint_reader *reader, struct error *err) {
     forget(reader);
     for (enum constraint_kind kind = 0; kind < CONSTRAINT_COUNT; kind++) {
@@ -45,6 +64,7 @@ bool constraint_reader_refresh(struct constraint_reader *reader, struct error *e
             return error_wrap(err, "a safe size depends on the %s", source_of(kind, NULL).query.resource->plural);
         reader->constraints.records[kind] = cache_snapshot(reader->held[kind], NULL);
     }
+    if (!add_policies(reader, err)) return false;
     for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++)
         lay_over(&reader->constraints.records[kind], &reader->given[kind]);
     return true;
@@ -56,6 +76,7 @@ void constraint_reader_close(struct constraint_reader *reader) {
         caches_release(reader->caches, reader->held[kind]);
         snapshot_release(&reader->given[kind]);
     }
+    caches_release(reader->caches, reader->policies);
     *reader = (struct constraint_reader){0};
 }
 

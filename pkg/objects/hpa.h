@@ -24,6 +24,7 @@ struct hpa {
     VEC(struct hpa_metric) metrics;
     const char *behavior; /* JSON */
     bool frozen;          /* a freeze has disabled its scaling down */
+    bool is_policy;       /* see policy_thresholds.h */
     /* Above 0 where an average value stands for this percentage of the template's request. Pods may then be resized,
      * but a change to the template still moves the threshold. */
     int64_t pinned_percent[RESOURCE_COUNT];

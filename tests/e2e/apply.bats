@@ -239,6 +239,20 @@ without_resources() { jq -S '.spec.template | del(.. | .resources?)'; }
   prints "267m/- 432Mi/-" resources_of deploy/web
 }
 
+@test "so is what a policy with no HPA targets by utilisation" {
+  apply_crds "$ROOT/pkg/horizontal/crd.json"
+  add_deployment web 1 "$(sized 1 - 128Mi -)"
+  create scalepolicy '{"apiVersion": "kubectl-autoscale.dev/v1alpha1", "kind": "ScalePolicy", "metadata": {"name": "web"},
+    "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 5, "cpu": "70%",
+      "load": {"target": 10, "query": "up"}}}'
+  usage_rows web app 250m 400Mi | write_usage
+  says "ScalePolicy web targets 70% of the request" from_file --apply --yes
+  prints "1/- 432Mi/-" resources_of deploy/web
+  merge scalepolicy/web '{"spec": {"cpu": "700m"}}'
+  from_file --apply --yes
+  prints "267m/- 432Mi/-" resources_of deploy/web
+}
+
 @test "thin history shrinks nothing without --force" {
   set_usage web cpu=250m memory=400Mi
   add_deployment web 1 "$(sized 1 - 128Mi -)"

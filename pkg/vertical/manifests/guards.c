@@ -2,6 +2,7 @@
 
 #include "kube/record_set.h"
 #include "objects/limit_range.h"
+#include "objects/policy_thresholds.h"
 #include "objects/quota.h"
 #include "json/merge.h"
 #include "json/writer.h"
@@ -132,6 +133,8 @@ bool guards_add(struct manifests *manifests, struct report *report, struct error
             add_record(manifests, &sets[CONSTRAINT_HPAS], hpa_source(NULL), complete_hpa(arena, object));
         else if (text_equal(kind, "ScaledObject"))
             add_record(manifests, &sets[CONSTRAINT_HPAS], hpa_source(NULL), hpa_of_scaled_object(arena, object));
+        else if (text_equal(kind, "ScalePolicy"))
+            add_record(manifests, &sets[CONSTRAINT_HPAS], policy_thresholds_source(NULL), object);
         else if (text_equal(kind, "LimitRange"))
             complete_range(add_record(manifests, &sets[CONSTRAINT_LIMIT_RANGES], limit_range_source(NULL), object));
         else if (text_equal(kind, "ResourceQuota"))

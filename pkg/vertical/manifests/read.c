@@ -24,7 +24,8 @@ static void add_object(void *context, const struct yaml_value *object) {
 
 /* Most files of a repository are told apart by this, and never parsed. */
 static bool may_bear_on_sizes(const struct manifest_file *file) {
-    static const char *const signs[] = {"containers", "PodAutoscaler", "ScaledObject", "LimitRange", "ResourceQuota"};
+    static const char *const signs[] = {"containers",  "PodAutoscaler", "ScaledObject",
+                                        "ScalePolicy", "LimitRange",    "ResourceQuota"};
     for (size_t i = 0; i < COUNT(signs); i++)
         if (mentions(file, signs[i])) return mentions(file, "apiVersion");
     return false;

@@ -14,6 +14,7 @@ static void open_caches(struct report *report, const char *namespace, const char
     report->cluster.workloads =
         workloads_open(report->query.kube, namespace, pod_selector ? WORKLOADS_GET : WORKLOADS_LIST);
     constraint_reader_start(&report->cluster, CONSTRAINT_HPAS);
+    constraint_reader_start_policies(&report->cluster);
 }
 
 void report_expect_many(struct report *report, const char *namespace) { open_caches(report, namespace, NULL); }
