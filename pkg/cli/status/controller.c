@@ -48,7 +48,7 @@ static void add_freeze(const struct status_report *report, struct buf *out) {
     struct buf text = {0};
     buf_add_text(&text, freeze_text(until).text);
     if (until != TIME_NEVER) buf_printf(&text, " (%s more)", age_text(until - now).text);
-    buf_printf(&text, ": no resize, scale-down or node removal; `%s reconfigure --thaw` ends it", program_name());
+    buf_printf(&text, ": no shrinking, scale-down or node removal; `%s reconfigure --thaw` ends it", program_name());
     add_line(out, "Freeze:", COLOUR_RED, &text);
 }
 
