@@ -61,7 +61,7 @@ bool selection_read_cluster(struct selection *selection, bool with_pods, struct 
     struct report *report = &selection->report;
     const struct targets *targets = &selection->targets;
     bool is_whole = !targets->given && text_empty(targets->selector);
-    if (is_whole && with_pods) report_expect_many(report, invocation_namespace(selection->call));
+    if (is_whole && with_pods) report_start_reading(report, invocation_namespace(selection->call));
     if (!targets->given) report_add_custom_kinds(report, invocation_namespace(selection->call), targets->selector);
     return targets_visit(report->query.kube, targets, REPORT_DEFAULT_TYPES, add_object, selection, err) &&
            (!with_pods || report_read_pods_and_vpas(report, err));

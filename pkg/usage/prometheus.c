@@ -112,7 +112,7 @@ static bool explain_emptiness(const struct usage_query *query, const char *addre
     return error_set(
         err, ERROR_FAILED,
         "Prometheus at %s has no %s with the labels %s and %s%s%s%s%s in the last %s; check that it scrapes "
-        "cAdvisor, and --container-name-label and its kin",
+        "cAdvisor there, and name other labels with settings such as --container-name-label",
         address, settings->history_memory_metric, settings->container_pod_label, settings->container_name_label,
         namespace ? " for namespace " : "", text_or(namespace, ""), *selector ? " where " : "", selector,
         age_text(settings->history_length).text);
@@ -135,6 +135,8 @@ static void keep_staged(struct backfill *backfill, size_t index) {
         struct container_history *container =
             history_container(usage->history, staged->name, backfill->query->settings);
         container->kills_counted_until = MAX(container->kills_counted_until, history_last_kill(staged));
+        /* A sample of CPU takes two scrapes. */
+        staged->is_glimpsed = !staged->extents[RESOURCE_CPU].samples;
     }
     history_absorb(usage->history, &backfill->staged[index], backfill->query->settings);
     usage_note_source(backfill->query, usage);

@@ -15,6 +15,10 @@ setup_file() {
   use_namespace clusters
   add_deployment web
   add_pod web-7d9f8b6c54-x2k4p web
+  use_namespace neighbours
+  add_pod web-7d9f8b6c54-x2k4p web
+  add_deployment new
+  add_workload CronJob nightly
   for name in unclear twins; do
     use_namespace "$name"
     add_workload StatefulSet db
@@ -56,6 +60,11 @@ both_give() { # EXPECTED ARGUMENT...
   done
 }
 
+@test "for a workload with no live pod, its neighbours tell our cluster" {
+  both_give "nightly 400m 460Mi" -n neighbours cronjob/nightly
+  both_give "" -n neighbours deploy/new
+}
+
 @test "clusters that cannot be told apart are refused, until a selector chooses" {
   for server in "${SERVERS[@]}"; do
     run -1 ka recommend -n unclear --prometheus "$server"
@@ -72,6 +81,11 @@ both_give() { # EXPECTED ARGUMENT...
     run -0 --separate-stderr ka recommend -n paces --prometheus "$server" --strategy vpa -o json
     assert_eq "$(jq -r "$TARGETS" <<<"$output" | cut -d ' ' -f 2 | xargs)" "- 1168m 587m 1168m"
   done
+}
+
+@test "a job that no two scrapes saw has thin history, however often it ran" {
+  run -0 --separate-stderr ka recommend -n paces cronjob/blink cronjob/quick --min-history 1h -o json
+  assert_json "$output" '[.items[].containerRecommendations[0].thin] == [true, false]'
 }
 
 @test "peak sees bursts within a step, and the last scrape" {

@@ -38,6 +38,10 @@ for replica in "ab":
 use("clusters/web-66b6c48dd5-b8m5q", 4, 4000, site="there", prometheus_replica="a")
 use("twins/db-0", 0.4, 400, origin="here", id=f"/kubepods/kubepods-pod{sys.argv[1].replace('-', '_')}.slice/a")
 use("twins/db-0", 4, 4000, origin="there", id="/kubepods/pod00000000-1111-2222-3333-444444444444/b")
+use("neighbours/web" + POD, 0.1, 100, cluster="one")
+use("neighbours/new" + POD, 4, 4000, cluster="two")
+use(f"neighbours/nightly-{START // MINUTE}-x2k4p", 0.4, 400, end=KILL, cluster="one")
+use(f"neighbours/nightly-{START // MINUTE}-b8m5q", 4, 4000, end=KILL, cluster="two")
 use("unclear/db-0", 0.4, 400, cluster="one")
 use("unclear/db-0", 4, 4000, cluster="two")
 

@@ -128,6 +128,35 @@ TEST(the_default_covers_a_weekly_peak_and_given_settings_win) {
     assert_int_equal(target("pod-recommendation-min-cpu-millicores=900", RESOURCE_CPU), 900);
 }
 
+TEST(hours_of_high_cpu_count_for_the_whole_week) {
+    static const struct {
+        const char *row, *flags;
+        int64_t days_ago, minutes, level;
+        bool is_covered;
+    } cases[] = {{"yesterday", "", 1, 240, 1800, true},
+                 {"four days ago", "", 4, 240, 1800, true},
+                 {"a week ago", "", 7, 240, 1800, true},
+                 {"a slow start", "", 6, 15, 1800},
+                 {"an hour and a half", "", 6, 90, 1800},
+                 {"a little more than usual", "", 6, 240, 180},
+                 {"older than the history", "history-length=3d memory-aggregation-interval-count=3", 6, 240, 1800},
+                 {"a given percentile", "target-cpu-percentile=0.98", 6, 240, 1800},
+                 {"upstream's rule", "strategy=vpa", 6, 240, 1800}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct packed_readings readings = {0};
+        int64_t from = NOW - cases[i].days_ago * TIME_DAY, until = from + cases[i].minutes * TIME_MINUTE;
+        for (int64_t time = NOW - 8 * TIME_DAY; time < NOW; time += 5 * TIME_MINUTE) {
+            int64_t cpu = time >= from && time < until ? cases[i].level : 100;
+            packed_readings_add(&readings, (struct packed_reading){time, {cpu, 100 * MIB}});
+        }
+        add_readings(&readings);
+        history_trim(app(), fixture_settings(cases[i].flags), advice_policy(NULL, "app"));
+        int64_t cpu = target(cases[i].flags, RESOURCE_CPU);
+        expect_row(cases[i].row, cases[i].is_covered ? cpu > 1800 && cpu < 2000 : cpu < 130);
+        history_release(&history);
+    }
+}
+
 TEST(a_small_service_gets_a_small_floor) {
     add_week(1, tiny);
     assert_int_equal(target("", RESOURCE_MEMORY), 16 * MIB);
@@ -229,6 +258,7 @@ int main(void) {
         WITH_HISTORY(the_worst_kill_since_any_time_is_kept_whatever_their_order),
         WITH_HISTORY(a_weekly_job_keeps_its_earlier_runs),
         WITH_HISTORY(the_default_covers_a_weekly_peak_and_given_settings_win),
+        WITH_HISTORY(hours_of_high_cpu_count_for_the_whole_week),
         WITH_HISTORY(a_small_service_gets_a_small_floor),
         WITH_HISTORY(only_a_steady_climb_is_a_likely_leak),
         WITH_HISTORY(a_target_is_held_where_applying_it_would_do_harm),

@@ -91,7 +91,10 @@ static bool is_thin(const struct advice_facts *facts, const struct container_his
     const struct settings *settings = facts->settings;
     const struct usage_extent *extent = &container->extents[resource];
     bool is_stale = container->checkpoint.name && extent->last < facts->now - settings->history_length;
-    return !extent->samples || (settings->min_history && is_stale) || extent_is_thin(extent, settings->min_history);
+    bool is_glimpsed =
+        container->is_glimpsed && extent_is_thin(&container->extents[RESOURCE_CPU], settings->min_history);
+    return !extent->samples || (settings->min_history && is_stale) || is_glimpsed ||
+           extent_is_thin(extent, settings->min_history);
 }
 
 /* Whoever reads a target may apply it with no further check. In these modes the VPA project's webhook does: it

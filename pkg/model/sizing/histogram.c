@@ -133,6 +133,13 @@ double histogram_percentile(const struct histogram *histogram, double percentile
     return bucket_start(histogram->resource, MIN(bucket + 1, LAST_BUCKET));
 }
 
+struct histogram_bucket histogram_bucket(const struct histogram *histogram, int bucket) {
+    return (struct histogram_bucket){.start = bucket_start(histogram->resource, bucket),
+                                     .end = bucket_start(histogram->resource, MIN(bucket + 1, LAST_BUCKET)),
+                                     .share =
+                                         histogram->total > 0 ? weight_of(histogram, bucket) / histogram->total : 0};
+}
+
 void histogram_store(const struct histogram *histogram, struct stored_histogram *stored) {
     *stored = (struct stored_histogram){.total = histogram->total, .reference = histogram->reference};
     double largest = 0;

@@ -29,6 +29,12 @@ bool histogram_empty(const struct histogram *histogram);
 /* The end of the bucket that holds the percentile (0 to 1); 0 if the histogram is empty. */
 double histogram_percentile(const struct histogram *histogram, double percentile);
 
+/* The samples of one bucket: their values are from `start` up to `end`, and `share` is their part of all the weight. */
+struct histogram_bucket {
+    double start, end, share;
+};
+struct histogram_bucket histogram_bucket(const struct histogram *histogram, int bucket);
+
 /* The stored form: whole weights, scaled so that the largest is 10,000. */
 struct stored_histogram {
     int64_t weights[HISTOGRAM_BUCKETS];

@@ -1,5 +1,6 @@
 #include "model/sizing/history.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { FEWEST_SAMPLES = 24 };
@@ -209,6 +210,7 @@ static void absorb_container(struct container_history *into, struct container_hi
     RESOURCE_EACH (r) into->bursts[r] = MAX(into->bursts[r], from->bursts[r]);
     into->throttled_at = MAX(into->throttled_at, from->throttled_at);
     into->climbed_at = MAX(into->climbed_at, from->climbed_at);
+    into->is_glimpsed = from->is_glimpsed;
     into->has_loose_samples |= from->has_loose_samples;
     MAP_EACH (pod, &from->pods)
         if (!map_get(&into->pods, pod->key)) *history_cursor(into, pod->key) = *(struct sample_cursor *)pod->value;
@@ -250,6 +252,31 @@ int64_t history_peak(const struct container_history *container, enum resource re
 
 int64_t history_cpu_ceiling(const struct container_history *container) {
     return percentile_amount(&container->aggregate.histograms[RESOURCE_CPU], 0.99);
+}
+
+/* The end of the last day on which CPU came up to this; 0 if no day that is kept did. */
+static int64_t last_reached(const struct container_history *container, int64_t millicores) {
+    for (uint32_t i = container->peak_count; i--;)
+        if (container->peaks[i].cpu >= millicores) return (container->peaks[i].day + INT64_C(1)) * TIME_DAY;
+    return 0;
+}
+
+/* The histogram keeps no times, but the daily peaks tell how old a bucket's samples are at least. That gives them back
+ * the weight that they have lost since. */
+int64_t history_sustained_cpu(const struct container_history *container, int64_t length) {
+    const struct aggregate *aggregate = &container->aggregate;
+    const struct histogram *histogram = &aggregate->histograms[RESOURCE_CPU];
+    double half_life = (double)histogram->half_life, lasted = 0;
+    /* All the weight is that of so much time at the weight of the latest sample. */
+    double whole = half_life / M_LN2 * (1 - exp2((double)(aggregate->first - aggregate->last) / half_life));
+    for (int i = histogram->high; i >= histogram->low; i--) {
+        struct histogram_bucket bucket = histogram_bucket(histogram, i);
+        int64_t reached = bucket.share > 0 ? last_reached(container, amount_clamp(bucket.start * MILLICORES)) : 0;
+        if (!reached) continue;
+        lasted += bucket.share * whole * exp2((double)MAX(aggregate->last - reached, 0) / half_life);
+        if (lasted >= (double)length) return amount_clamp(bucket.end * MILLICORES);
+    }
+    return 0;
 }
 
 struct sample history_worst_kill(const struct container_history *container, int64_t since) {

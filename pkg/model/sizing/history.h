@@ -49,7 +49,8 @@ struct container_history {
     struct forecast *forecast;        /* Likewise. */
     struct map pods;                  /* By name, the struct sample_cursor of each pod that may get more samples. */
     bool has_loose_samples; /* Some CPU samples came singly or from a checkpoint, so busiest_cpu lacks them. */
-    bool present;           /* It is in the template or in a live pod. */
+    bool is_glimpsed; /* Its source saw no run twice, so the memory samples may all be from before the work began. */
+    bool present;     /* It is in the template or in a live pod. */
     bool is_sidecar;
     bool unsaved, has_new_kill;
     int64_t created_at, fed_at; /* On the monotonic clock; fed_at is 0 until this process takes a live sample. */
@@ -99,6 +100,9 @@ void history_trim(struct container_history *container, const struct settings *se
 int64_t history_peak(const struct container_history *container, enum resource resource);
 /* One CPU sample in a hundred is over this. */
 int64_t history_cpu_ceiling(const struct container_history *container);
+/* The most CPU that was used for at least `length` in all, however far those samples have faded; 0 if none is known. It
+ * errs low: a level may have to last twice as long, and a spike to it on a later day can hide it. */
+int64_t history_sustained_cpu(const struct container_history *container, int64_t length);
 /* The kill at the highest level since that time; zeroed if there was none. */
 struct sample history_worst_kill(const struct container_history *container, int64_t since);
 /* The time of the latest kill, or 0. */

@@ -94,10 +94,29 @@ static bool goes_by_peak(enum resource resource, const struct settings *settings
            !SETTING_GIVEN(settings, memory_half_life) && !SETTING_GIVEN(settings, memory_interval);
 }
 
+/* A weekly peak fades from the percentile before it comes again. Returns its level, or 0 if the percentile is near
+ * enough, or if someone has chosen how to weigh the samples. */
+static int64_t faded_cpu_peak(const struct container_history *history, enum resource resource, struct percentiles at,
+                              const struct settings *settings) {
+    enum { FAR_ABOVE = 2, PEAK_MINUTES = 120 };
+    if (resource != RESOURCE_CPU || SETTING_GIVEN(settings, target_cpu_percentile) ||
+        SETTING_GIVEN(settings, cpu_half_life))
+        return 0;
+    int64_t far = FAR_ABOVE * percentile_amount(&history->aggregate.histograms[resource], at.target);
+    int64_t level =
+        history_peak(history, resource) > far ? history_sustained_cpu(history, PEAK_MINUTES * TIME_MINUTE) : 0;
+    return level > far ? level : 0;
+}
+
 static struct estimate_range estimate_balanced(const struct container_history *history, enum resource resource,
                                                const struct settings *settings) {
     struct percentiles at = balanced_percentiles(resource, settings);
-    if (!goes_by_peak(resource, settings)) return estimate_percentiles(history, resource, at);
+    if (!goes_by_peak(resource, settings)) {
+        struct estimate_range range = estimate_percentiles(history, resource, at);
+        range.target = MAX(range.target, with_margin(faded_cpu_peak(history, resource, at, settings), at.margin));
+        range.upper = MAX(range.upper, range.target);
+        return range;
+    }
     /* In whole MiB, so that a peak that creeps does not rewrite a status at every pass. */
     int64_t peak = history_peak(history, resource), target = (with_margin(peak, at.margin) + MIB - 1) / MIB * MIB;
     return widen(history, at.confidence_interval,
@@ -107,8 +126,12 @@ static struct estimate_range estimate_balanced(const struct container_history *h
 static void explain_balanced(const struct container_history *history, enum resource resource,
                              const struct settings *settings, struct buf *out) {
     struct percentiles at = balanced_percentiles(resource, settings);
+    int64_t faded = faded_cpu_peak(history, resource, at, settings);
     if (goes_by_peak(resource, settings))
         explain_memory_peak(history, at.margin, out);
+    else if (faded)
+        buf_printf(out, "use was near %s for hours on an earlier day, plus a margin of %g%%",
+                   amount_rounded_text(resource, faded).text, at.margin * PERCENT);
     else
         explain_percentile(history, resource, at, out);
 }

@@ -2,22 +2,20 @@
 
 #include "vertical/report/manifest.h"
 
-static void open_caches(struct report *report, const char *namespace, const char *pod_selector) {
-    struct cache_source pods = {
-        .query = {.resource = &kube_pods, .namespace = namespace, .label_selector = pod_selector},
-        .record_size = sizeof(struct pod),
-        .decode = pod_decode};
+/* Even one workload needs its neighbours' pods: where it has none that a shared Prometheus has seen, theirs tell which
+ * cluster is ours. */
+void report_start_reading(struct report *report, const char *namespace) {
+    struct cache_source pods = {.query = {.resource = &kube_pods, .namespace = namespace},
+                                .record_size = sizeof(struct pod),
+                                .decode = pod_decode};
     struct cache_source vpas = vpa_source(namespace);
     report->cluster.namespace = namespace;
     report->pods = caches_acquire(report->cluster.caches, &pods);
     report->vpas = caches_acquire(report->cluster.caches, &vpas);
-    report->cluster.workloads =
-        workloads_open(report->query.kube, namespace, pod_selector ? WORKLOADS_GET : WORKLOADS_LIST);
+    report->cluster.workloads = workloads_open(report->query.kube, namespace, WORKLOADS_LIST);
     constraint_reader_start(&report->cluster, CONSTRAINT_HPAS);
     constraint_reader_start_policies(&report->cluster);
 }
-
-void report_expect_many(struct report *report, const char *namespace) { open_caches(report, namespace, NULL); }
 
 static const struct workload *decode_workload(struct kube *kube, const struct kube_resource *resource,
                                               const struct json *object, struct error *err) {
@@ -154,11 +152,7 @@ static void note_hpas(struct report *report, struct workload_report *workload) {
 
 bool report_read_pods_and_vpas(struct report *report, struct error *err) {
     if (!report->workloads.len) return true;
-    const struct selector *selector = &report->workloads.items[0]->usage.workload->selector;
-    bool is_narrow = report->workloads.len == 1 && selector->len && !selector->matches_nothing;
-    if (!report->pods)
-        open_caches(report, usage_namespace(&report->query),
-                    is_narrow ? selector_text(&report->arena, selector) : NULL);
+    if (!report->pods) report_start_reading(report, usage_namespace(&report->query));
     usage_progress(&report->query, "Reading the pods of workloads", (int64_t)report->workloads.len, 0);
     if (!cache_ready(report->pods, err) || !attach_vpas(report, err)) return false;
     attach_pods(report);

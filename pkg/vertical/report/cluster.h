@@ -6,8 +6,8 @@
 #define REPORT_DEFAULT_TYPES "deployments,statefulsets,daemonsets,cronjobs,jobs"
 
 /* Starts reading every pod of a namespace (NULL for all), so that they arrive while the workloads are listed. Without
- * this call, only as many as the workloads need are read. */
-void report_expect_many(struct report *report, const char *namespace);
+ * this call, they are read once the workloads are in. */
+void report_start_reading(struct report *report, const char *namespace);
 /* Unless it was `named`, a workload is passed over if it is part of another, as a CronJob's Job is. */
 bool report_add_object(struct report *report, const struct kube_api *api, const struct json *object, bool named,
                        struct error *err);
