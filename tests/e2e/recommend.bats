@@ -161,8 +161,8 @@ web/proxy 56m 216Mi"
   STRATEGY=peak prints "web/app 500m 1234803098" targets -f "$USAGE" deploy/web
   assert_json "$(ka recommend -f "$USAGE" -o json)" '[.items[].containerRecommendations[].thin] == [true, false]'
   prints "web/web 296m 511772986" targets -f - <<<$'Memory;CPU;Time;Workload\r\n400Mi;0,25;2026-01-02 03:04;web\r'
-  run -1 ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,web,1,1GB'
-  assert_contains "$output" 'line 3: memory "1GB"'
+  run -1 ka recommend -f - <<<$'time,workload,cpu,memory\n1,web,1,1Gi\n2,web,1,1GX'
+  assert_contains "$output" 'line 3: memory "1GX"'
   says "line 4: the time 2206-01-02T00:00:00Z is in the future" ka recommend -f - \
     <<<$'time,workload,cpu,memory\n1767000000,web,1,1Gi\n1767000060,web,1,1Gi\n2206-01-02,web,1m,1Mi\n1767000120,web,1,1Gi'
   says "a spreadsheet's day numbers" ka recommend -f - <<<$'time,workload,cpu,memory\n46024.003472,web,1,1Gi'
