@@ -7,7 +7,7 @@
  * In the template ' stands for ". Arguments can never break out of their value:
  *     %s, %.*s  a quoted, escaped string (NULL gives null)      %d, %ld, %zu  an integer
  *     %g        a double that reads back exactly (null if not finite)
- *     %c        true or false                                   %p  a `const struct json *` (NULL gives null) */
+ *     %c        true or false, as an int                        %p  a `const struct json *` (NULL gives null) */
 void json_write(struct buf *out, const char *format, ...) PRINTF(2, 3);
 /* The same for a whole value, which lives in the arena. */
 char *json_format(struct arena *arena, const char *format, ...) PRINTF(2, 3);

@@ -67,7 +67,7 @@ static void encode_loads(const struct decision_status *decision, struct buf *out
     json_write(out, "'loads':[");
     for (size_t i = 0; i < decision->loads.len; i++) {
         const struct load_status *load = &decision->loads.items[i];
-        json_write(out, "{'decides':%c,'loadPerPod':%g", i == decision->deciding, load->goal);
+        json_write(out, "{'decides':%c,'loadPerPod':%g", (int)(i == decision->deciding), load->goal);
         if (load->load_time)
             json_write(out, "'loadTime':%s,'load':%g,'stableAverage':%g", timestamp_text(load->load_time).text,
                        load->load, load->stable);
@@ -79,7 +79,7 @@ static void encode_loads(const struct decision_status *decision, struct buf *out
 
 static void encode_decision(const struct decision_status *decision, struct buf *out) {
     json_write(out, "'decision':{'time':%s,'limit':%s,'loadPerPod':%g,'panicking':%c",
-               timestamp_text(decision->time).text, decision->limit, decision->goal, decision->panicking);
+               timestamp_text(decision->time).text, decision->limit, decision->goal, (int)decision->panicking);
     if (decision->load_time)
         json_write(out, "'loadTime':%s,'load':%g,'stableAverage':%g,'panicAverage':%g",
                    timestamp_text(decision->load_time).text, decision->load, decision->stable, decision->panic);

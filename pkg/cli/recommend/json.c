@@ -50,7 +50,7 @@ void recommend_write_item(const struct report *report, const struct workload_rep
         write_amounts(out, "requests", container->requests);
         json_write(out, "'samples':%ld,'historySeconds':%ld,'thin':%c",
                    history_extent(container->advice.history)->samples,
-                   extent_length(history_extent(container->advice.history)) / TIME_SECOND, container->advice.thin);
+                   extent_length(history_extent(container->advice.history)) / TIME_SECOND, (int)container->advice.thin);
         json_write_texts(out, "notes", &notes);
         write_proposal(out, workload->proposal, container->name);
         json_write(out, "}");

@@ -165,7 +165,7 @@ static void write_groups(struct nodes_printer *printer) {
             "{'name':%s,'id':%s,'size':%ld,'minSize':%ld,'maxSize':%ld,'boundsFrom':%s,'ready':%ld,'unready':%ld,"
             "'upcoming':%ld,'leaving':%ld,'increase':%ld,'skipped':%c,'note':%s}",
             group->name, group->id, group->size, group->min, group->max, group->bounds_source, plan->ready,
-            plan->unready, plan->upcoming, plan->leaving, plan->increase, group->skipped != NULL,
+            plan->unready, plan->upcoming, plan->leaving, plan->increase, (int)(group->skipped != NULL),
             group_note(&printer->arena, plan));
     }
     VEC_EACH (group, &printer->labelled)

@@ -96,13 +96,13 @@ static void write_item(struct buf *out, const struct status_item *item) {
 static void add_document(const struct status_report *report, struct buf *out) {
     const struct controller_state *controller = report->controller;
     struct buf text = {0};
-    json_write(&text, "{'needsAttention':%c,'controller':{'running':", status_needs_attention(report));
+    json_write(&text, "{'needsAttention':%c,'controller':{'running':", (int)status_needs_attention(report));
     json_write_raw(&text, controller->presence == CONTROLLER_UNKNOWN   ? "null"
                           : controller->presence == CONTROLLER_RUNNING ? "true"
                                                                        : "false");
     json_write_nonempty(&text, "problem", status_controller_problem(report));
     int64_t until = freeze_until(report->settings, clock_wall());
-    json_write(&text, "'frozen':%c", until != 0);
+    json_write(&text, "'frozen':%c", (int)(until != 0));
     if (until && until != TIME_NEVER) json_write(&text, "'frozenUntil':%s", timestamp_text(until).text);
     if (controller->heartbeat) controller_state_write_members(controller, &text);
     json_write(&text, "},'items':[");

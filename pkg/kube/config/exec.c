@@ -54,7 +54,7 @@ static void add_unless_set(struct arena *arena, text_list *environment, const ch
 static const char *const *make_environment(struct arena *arena, const struct exec_plugin *plugin, bool interactive) {
     struct buf info = {0};
     json_write(&info, "{'kind':'ExecCredential','apiVersion':%s,'spec':{'interactive':%c", plugin->api_version,
-               interactive);
+               (int)interactive);
     if (plugin->cluster_info) buf_printf(&info, ",\"cluster\":%s", plugin->cluster_info);
     text_list environment = {0};
     add_unless_set(arena, &environment, arena_printf(arena, "KUBERNETES_EXEC_INFO=%s}}", arena_take(arena, &info)));
