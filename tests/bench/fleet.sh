@@ -68,6 +68,18 @@ measure_young() {
   kill_controller
 }
 
+# No kubelet answers, so each workload gets as many resizes as its budget allows.
+measure_follow() {
+  seed_fleet in-place --workloads 2000
+  forget_requests
+  start_controller --engines vertical,resize --strategy follow --recommender-interval 10s --startup-time 0s
+  WITHIN=600 POLL_SECONDS=1 eventually metric_reaches 'decisions_total.*"resized"' 2000
+  forget_requests
+  WITHIN=600 POLL_SECONDS=1 eventually passes_reach 4
+  figure "10,000 pods, resized under follow: peak RSS" "$(memory_mib controller VmHWM)" MiB at-most 32
+  kill_controller
+}
+
 cluster_up metrics
 ka install --crds-only >/dev/null
 seed_fleet --workloads 200 --vpas
@@ -89,3 +101,4 @@ for namespace in $(field $CHECKPOINTS '[.items[].metadata.namespace] | unique[]'
 seed_fleet history --workloads 2000
 measure_recommend checkpoints
 measure_steady
+measure_follow

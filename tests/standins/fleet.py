@@ -108,6 +108,11 @@ def add_policy(options, index):
                  "load": {"target": 10, **(options.source or {"query": f'sum(load{{app="{app}"}})'})}}})
 
 
+def resize_in_place(options, index):
+    path = f"/apis/autoscaling.k8s.io/v1/namespaces/{namespace_of(options, index)}/verticalpodautoscalers"
+    api.merge(f"{path}/app-{index:05}", {"spec": {"updatePolicy": {"updateMode": "InPlace"}}})
+
+
 def replace_pods(options, index):
     """Adds pods that have new names, and deletes the old ones."""
     app, namespace = f"app-{index:05}", namespace_of(options, index)
@@ -140,10 +145,11 @@ def add_workload(options, index):
 
 
 def main():
-    steps = {"workloads": add_workload, "history": add_history, "policies": add_policy, "churn": replace_pods}
+    steps = {"workloads": add_workload, "history": add_history, "policies": add_policy, "churn": replace_pods,
+             "in-place": resize_in_place}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", nargs="?", choices=steps, default="workloads",
-                        help="for workloads that exist: week-old checkpoints, load policies, or a new set of pods")
+                        help="for workloads that exist: week-old checkpoints, load policies, new pods or in-place VPAs")
     for flag, default in ("--first", 0), ("--workloads", 10), ("--pods-per", 5), ("--containers", 2):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--vpas", action="store_true", help="a VPA for each; install their CRDs first")
