@@ -10,8 +10,8 @@ void reconcile_bounds(const struct reconcile_request *request, struct reconcile_
     struct bounds bounds = timetable_bounds(&timetable, now);
     result->bounds_until = timetable_next_edge(&timetable, now);
     /* Sleep would stop the growth that a freeze allows, and that a schedule which cannot be read may call for. With no
-     * controller, it would never end. */
-    if (bounds.sleeps && replicas > 0 && (result->frozen || !is_whole || request->unattended)) {
+     * controller, it would never end. The same goes for a window that gives a fixed policy a count of zero. */
+    if (bounds.max == 0 && replicas > 0 && (result->frozen || !is_whole || request->unattended)) {
         timetable.len = 0;
         timetable.override.until = 0;
         bounds = timetable_bounds(&timetable, now);

@@ -315,6 +315,20 @@ static int release_arena(UNUSED void **state) {
     return 0;
 }
 
+TEST(a_fixed_count_of_zero_by_schedule_waits_for_a_controller) {
+    const struct settings *settings = settings_build(NULL, NULL, &(struct error){0});
+    const struct scale_policy *policy = policy_of("minReplicas: 2, maxReplicas: 2, schedules: [UTC min=0]");
+    for (int unattended = 0; unattended <= 1; unattended++) {
+        struct reconcile_result result = {.mode = policy_mode(policy), .counts.replicas = 2};
+        reconcile_bounds(&(struct reconcile_request){.policy = policy, .settings = settings, .unattended = unattended},
+                         &result);
+        assert_int_equal(result.rules.min, unattended ? 2 : 0);
+        reconcile_result_release(&result);
+    }
+    record_release(policy);
+    settings_release(settings);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(specs_are_resolved_or_refused),
@@ -323,6 +337,7 @@ int main(void) {
         cmocka_unit_test(drift_is_judged_by_value),
         cmocka_unit_test(a_stored_policy_opens_whole),
         cmocka_unit_test(the_specs_of_the_first_release_keep_their_meaning),
+        cmocka_unit_test(a_fixed_count_of_zero_by_schedule_waits_for_a_controller),
         cmocka_unit_test(sleep_waits_for_a_thaw_a_controller_and_schedules_that_can_be_read),
         cmocka_unit_test(a_stored_memory_opens_whole),
         cmocka_unit_test(an_outdated_memory_wakes_nothing_and_loses_nothing),
