@@ -70,6 +70,12 @@ static void add_hpa(struct scaler_index *scalers, const struct hpa *hpa) {
                                .hpa = hpa});
 }
 
+static bool can_idle(const struct scale_policy *policy, const struct settings *settings) {
+    struct timetable timetable;
+    return policy_timetable(policy, settings, &timetable, &(struct error){0}) && !timetable.is_fixed &&
+           !timetable.least;
+}
+
 static void add_policy(struct scaler_index *scalers, const struct scale_policy *policy) {
     struct report *report = scalers->report;
     struct load_rules rules;
@@ -77,7 +83,10 @@ static void add_policy(struct scaler_index *scalers, const struct scale_policy *
     /* No one pair of bounds held all the time, least of all that of the HPA now, so the pods that ran count. */
     if (!policy->paused && policy->schedules.len) {
         add_scaler(scalers, &policy->meta, &policy->target,
-                   (struct scaler){.kind = kube_scale_policies.kind, .name = policy->meta.name, .max = MAX_REPLICAS});
+                   (struct scaler){.kind = kube_scale_policies.kind,
+                                   .name = policy->meta.name,
+                                   .max = MAX_REPLICAS,
+                                   .can_idle = can_idle(policy, report->query.settings)});
         return;
     }
     if (policy->paused || policy_mode(policy) != POLICY_MODE_LOAD) return;
@@ -89,7 +98,8 @@ static void add_policy(struct scaler_index *scalers, const struct scale_policy *
                                        (struct scaler){.kind = kube_scale_policies.kind,
                                                        .name = policy->meta.name,
                                                        .min = rules.min,
-                                                       .max = rules.max ? rules.max : MAX_REPLICAS});
+                                                       .max = rules.max ? rules.max : MAX_REPLICAS,
+                                                       .can_idle = can_idle(policy, report->query.settings)});
     /* One load of several would understate the count, so such a policy counts by the pods that ran. */
     if (scaler && policy->loads.len == 1 && !text_empty(policy->load.query))
         *VEC_PUSH(&report->arena, &scalers->queries) =

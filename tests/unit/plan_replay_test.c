@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/id_map.h"
+#include "cli/plan/changes.h"
 #include "fixtures.h"
 #include "model/savings/replicas.h"
 
@@ -104,10 +105,25 @@ TEST(a_workload_that_works_now_and_then_is_not_idle) {
     }
 }
 
+TEST(only_a_policy_that_can_idle_is_told_a_minimum_of_zero) {
+    struct arena texts = {0};
+    struct scaler scaler = {.kind = "ScalePolicy", .name = "web"};
+    const struct planned_workload idle = {.namespace = "shop", .kind = "Deployment", .name = "web", .scaler = &scaler};
+    const struct plan_view view = {.arena = &texts, .cluster_flags = ""};
+    const struct worthy_change change = {.kind = CHANGE_SLEEP, .workload = &idle};
+    assert_string_equal(plan_change_command(&view, &change),
+                        "kubectl-autoscale scale deployment/web -n shop --pause && "
+                        "kubectl-autoscale scale deployment/web -n shop --replicas 0");
+    scaler.can_idle = true;
+    assert_string_equal(plan_change_command(&view, &change), "kubectl-autoscale scale deployment/web -n shop --min 0");
+    arena_release(&texts);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_share_above_a_request_is_nearly_exact),
                                        cmocka_unit_test(a_backtest_sees_the_day_that_the_replay_cannot),
                                        cmocka_unit_test(an_hpa_is_replayed_and_its_bounds_are_judged),
+                                       cmocka_unit_test(only_a_policy_that_can_idle_is_told_a_minimum_of_zero),
                                        cmocka_unit_test(a_workload_that_works_now_and_then_is_not_idle)};
     return cmocka_run_group_tests(tests, NULL, fixtures_release);
 }

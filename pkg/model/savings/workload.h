@@ -14,7 +14,8 @@ struct planned_container {
 struct scaler {
     const char *kind, *name; /* Of the object to edit. */
     int64_t min, max;
-    const struct hpa *hpa; /* NULL for a load policy. */
+    bool can_idle;         /* It is a load policy that may have a minimum of zero. */
+    const struct hpa *hpa; /* NULL for a load policy, and for any with schedules. */
     const float *demand;   /* For a load policy, the pods that its load asks for at each moment, NaN where unknown. */
 };
 
