@@ -72,6 +72,10 @@ static bool refuse_flag(struct parser *parser, struct str name, struct error *er
     if (refusal) return error_set(err, ERROR_USAGE, "--%.*s is not supported: %s", STR_ARG(name), refusal);
     struct suggestion nearest = {.typed = name};
     VEC_EACH (entry, &parser->offered) suggestion_offer(&nearest, entry->flag.name);
+    /* A server's bare name means its address, though another of its flags may be nearer in spelling. */
+    const char *address = arena_printf(&parser->call->arena, "%.*s-address", STR_ARG(name));
+    VEC_EACH (entry, &parser->offered)
+        if (text_equal(entry->flag.name, address)) nearest.best = address;
     error_fill(err, ERROR_USAGE, "unknown flag --%.*s", STR_ARG(name));
     const struct command *command = parser->call->command;
     if (command && command->complete == COMPLETE_SETTINGS && setting_find(arena_str(&parser->call->arena, name)))

@@ -68,6 +68,7 @@ TEST(mistakes_get_the_nearest_meaning) {
     static const char *const cases[][2] = {
         {"smaple", "unknown command \"smaple\"; did you mean sample?"},
         {"sample --timout=1s", "unknown flag --timout; did you mean --timeout?"},
+        {"sample --prometheus x", "did you mean --prometheus-address?"},
         {"sample -x", "unknown flag -x; see `kubectl-autoscale sample --help`"},
         {"sample --min", "--min needs a value"},
         {"sample --min=two", "--min: \"two\" is not a whole number"},
