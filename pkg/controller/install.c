@@ -290,8 +290,12 @@ static bool remove_unless_kept(const struct installer *installer, const manifest
 }
 
 static bool apply_all(const struct installer *installer, const manifests *list, struct error *err) {
-    VEC_EACH (manifest, list)
-        if (!apply_one(installer, manifest, err)) return error_hint(err, "it is safe to run this again");
+    VEC_EACH (manifest, list) {
+        if (apply_one(installer, manifest, err)) continue;
+        bool lacks_namespace = err->kind == ERROR_NOT_FOUND && strstr(err->message, "namespaces \"");
+        return lacks_namespace ? error_hint(err, "check its name, or create it first")
+                               : error_hint(err, "it is safe to run this again");
+    }
     VEC_EACH (manifest, list)
         if (manifest->resource == &kube_crds && !installer->dry_run && !await_established(installer, manifest, err))
             return false;

@@ -163,6 +163,8 @@ sleeps() { prints 1 our_slices "$1" length && replicas_are "$1" 0; }
   says "runs the horizontal engine in all namespaces already" "${install[@]}"
   NS=kubectl-autoscale delete deploy/kubectl-autoscale
   run -2 "${install[@]}" --engines nodes
+  run -1 ka install --image x -n absent
+  assert_contains "$output" "check its name, or create it first"
   run -2 ka install --image x -n kubectl-autoscale
   run -0 --separate-stderr "${install[@]}" --prometheus-address "$other/prometheus:9090" -o json
   assert_json "$output" '[.items[].kind] | unique == ["Deployment", "PodDisruptionBudget", "Role", "RoleBinding", "ServiceAccount"]'

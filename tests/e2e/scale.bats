@@ -166,6 +166,9 @@ setup() { use_namespace; }
   assert_matches "$output" "'UTC min=3' is replaced.*nothing is put to sleep"
   replicas_are office 2
   says 'its bounds do not change with the time' ka status deploy/office
+  says 'will never apply' ka scale deploy/office --schedule '2020-11-27 UTC min=9'
+  run -2 ka scale deploy/office --schedule Mon-Fri 08:00-18:00 UTC min=5
+  assert_contains "$output" 'in quotes'
   ka scale deploy/office --schedule ''
   field_is scalepolicy/office .spec.schedules null
 }

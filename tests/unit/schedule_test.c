@@ -28,7 +28,7 @@ TEST(mistakes_are_named) {
         {"Mon-Fri 08:00-18:00 UTC", "needs min=N or max=N"},
         {"Mon-Fri Berlin min=1", "did you mean Europe/Berlin?"},
         {"America/Tokyo min=1", "did you mean Asia/Tokyo?"},
-        {"Mo-Fr UTC min=1", "\"Mo-Fr\" is neither weekdays"},
+        {"Mo-Fr UTC min=1", "\"Mo-Fr\" is neither day names"},
         {"../../etc/passwd min=1", "nor an IANA time zone"},
         {"UTC Asia/Tokyo min=1", "a second time zone"},
         {"8-18 UTC min=1", "nor hours, such as 08:00-18:00"},
@@ -85,6 +85,26 @@ TEST(windows_follow_the_local_clock) {
         int64_t now = at(cases[i].now), changes = cases[i].changes ? at(cases[i].changes) : TIME_NEVER;
         expect_row(cases[i].schedule, timetable_bounds(&timetable, now).min == (cases[i].is_open ? 5 : 1));
         expect_row(cases[i].schedule, timetable_next_change(&timetable, now) == changes);
+    }
+}
+
+TEST(a_window_that_never_opens_is_recognised) {
+    static const struct {
+        const char *schedule;
+        bool opens;
+    } cases[] = {
+        {"Sun 02:15-02:45 Europe/Berlin min=1", true},
+        {"2026-12-31 22:00-02:00 UTC min=1", true},
+        {"Tue 2027-01-05 UTC min=1", true},
+        {"9999-12-31 Europe/Berlin min=1", true},
+        {"Mon 2027-01-05 UTC min=1", false},
+        {"2026-11-27 UTC min=1", false},
+        {"2027-03-28 02:15-02:45 Europe/Berlin min=1", false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct schedule schedule;
+        assert_true(schedule_parse(cases[i].schedule, &schedule, &(struct error){0}));
+        expect_row(cases[i].schedule, schedule_ever_opens(&schedule, at("2027-01-01T01:00:00Z")) == cases[i].opens);
     }
 }
 
@@ -215,6 +235,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(windows_follow_the_local_clock),
+        cmocka_unit_test(a_window_that_never_opens_is_recognised),
         cmocka_unit_test(bounds_are_combined),
         cmocka_unit_test(in_sleep_only_a_connection_gets_a_pod),
         cmocka_unit_test(a_year_in_five_zones_agrees_with_python),

@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/scale/session.h"
 
@@ -108,10 +110,22 @@ static bool check_flags(struct invocation *call, const struct form *form, const 
            error_wrap(err, "with --%s", chosen);
 }
 
+/* These are not refused, since a command that keeps last year's holiday must go on working. */
+static void warn_of_dead_schedules(struct invocation *call) {
+    const text_list schedules = scale_schedules(call);
+    VEC_EACH (text, &schedules) {
+        struct schedule schedule;
+        if (schedule_parse(*text, &schedule, &(struct error){0}) && !schedule_ever_opens(&schedule, clock_wall()))
+            log_warning("the schedule '%s' will never apply; check that its dates lie ahead and fall on its weekdays",
+                        *text);
+    }
+}
+
 static bool run_form(struct invocation *call, const struct form *form, struct error *err) {
     /* What is wrong with the flags themselves is said once, and with no cluster. */
     if (!scale_spec_patch(call, NULL, err)) return false;
     if (!form->action) return scale_simulate(call, err);
+    warn_of_dead_schedules(call);
     struct scale_session session = {.call = call, .options = call->options};
     bool ok = scale_each(&session, form->action, err);
     if (ok && session.options->wait && call->dry_run == DRY_RUN_NONE) scale_wait(&session);

@@ -94,6 +94,12 @@ static bool write_schedules(struct buf *out, struct invocation *call, const stru
         VEC_EACH (text, &schedules) stays = stays || text_equal(*text, stored->text);
         if (!stays) log_warning("the schedule '%s' is replaced; to keep it, give it too", stored->text);
     }
+    VEC_EACH (text, &schedules)
+        if (!strchr(*text, ' '))
+            return error_set(
+                err, ERROR_INVALID,
+                "schedule '%s' is only one word; give it whole and in quotes, as in --schedule " SCHEDULE_EXAMPLE,
+                *text);
     return timetable_add(&(struct timetable){0}, &schedules, err);
 }
 

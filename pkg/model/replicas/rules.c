@@ -11,7 +11,7 @@ static const struct {
     [LIMIT_UP_RATE] = {"ScaleUpRate", "max-scale-up-rate limits growth to a multiple of the ready pods"},
     [LIMIT_DOWN_RATE] = {"ScaleDownRate", "max-scale-down-rate limits each step down"},
     [LIMIT_ACTIVATION_SCALE] = {"ActivationScale", "activation-scale is the least count while there is load"},
-    [LIMIT_PANIC] = {"Panic", "nothing shrinks until a stable window after the last burst"},
+    [LIMIT_PANIC] = {"Panic", "nothing shrinks for a stable window after a burst or a fresh start"},
     [LIMIT_DELAY] = {"ScaleDownDelay", "scale-down-delay keeps the highest recent count"},
     [LIMIT_NO_DATA] = {"NoData", "the load is unknown, so the count holds"},
     [LIMIT_FALLBACK] = {"Fallback", "the load is unknown, so the fallback count applies"},

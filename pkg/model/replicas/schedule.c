@@ -95,7 +95,7 @@ static const char *take_word(struct str word, struct schedule *schedule) {
     if (take_weekdays(word, &schedule->weekdays)) return NULL;
     struct zone zone;
     if (!zone_find(word, &zone))
-        return "is neither weekdays, such as Mon-Fri or Sat,Sun, nor an IANA time zone, such as Europe/Berlin";
+        return "is neither day names, such as Mon-Fri or Sat,Sun, nor an IANA time zone, such as Europe/Berlin";
     if (schedule->zone.changes) return "is a second time zone";
     schedule->zone = zone;
     return NULL;
@@ -138,6 +138,11 @@ int64_t schedule_next_edge(const struct schedule *schedule, int64_t now) {
                    : since_start < closes    ? closes
                                              : (day + 1) * TIME_DAY;
     return MIN(now + edge - since_start, period.until);
+}
+
+bool schedule_ever_opens(const struct schedule *schedule, int64_t now) {
+    while (now != TIME_NEVER && !schedule_is_open(schedule, now)) now = schedule_next_edge(schedule, now);
+    return now != TIME_NEVER;
 }
 
 void zone_add_local_time(struct buf *out, const struct zone *zone, int64_t unix_ms) {

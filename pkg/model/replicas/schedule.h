@@ -29,6 +29,8 @@ bool schedule_parse(const char *text, struct schedule *schedule, struct error *e
 bool schedule_is_open(const struct schedule *schedule, int64_t now);
 /* The next instant at which it may open or close, or TIME_NEVER. */
 int64_t schedule_next_edge(const struct schedule *schedule, int64_t now);
+/* Whether it is open now or at any later time. */
+bool schedule_ever_opens(const struct schedule *schedule, int64_t now);
 
 /* "Sun" for 0. */
 struct short_text weekday_text(int weekday);
