@@ -221,6 +221,8 @@ counts_are() { field_is deploy '[.items[].spec.replicas] | join(" ")' "$*"; } # 
 
 @test "a workload of any kind that a schedule has put to sleep still answers through its wake service" {
   local name sleep='.minReplicas = 2 | .maxReplicas = 4 | .schedules = ["daily UTC max=0"]'
+  # Busy pods would let the HPA add to the counts below.
+  set_usage hpa cpu=1m
   add_sleeper fixed . . "$sleep | del(.load) | .maxReplicas = 2"
   add_sleeper hpa . . "$sleep | del(.load)"
   add_sleeper load . . "$sleep"
