@@ -3,7 +3,7 @@ set -euo pipefail
 shopt -s inherit_errexit
 source "$(dirname "$0")/../e2e/lib/all.bash"
 
-calculate() { awk "BEGIN { printf \"%.6f\\n\", $1 }"; }
+calculate() { awk "BEGIN { printf \"%.6f\\n\", ($1) }"; }
 seconds_since() { calculate "$EPOCHREALTIME - $1"; } # an earlier $EPOCHREALTIME
 memory_mib() { calculate "$(memory_kib "$@") / 1024"; }
 
