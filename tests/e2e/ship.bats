@@ -51,6 +51,7 @@ does_its_job() { # COMMAND...
     name=kubectl-autoscale-$VERSION-darwin-${architecture%:*}
     tar -xf "$DIST/$name.tar.gz"
     says "Mach-O 64-bit ${architecture#*:} executable" file "$name/kubectl-autoscale"
+    assert_between "$(wc -c <"$name/kubectl-autoscale")" 1 1572864
     grep -q scalepolicies.kubectl-autoscale.dev "$name/kubectl-autoscale"
     assert_contains "$(<"$DIST/autoscaler.yaml")" "{os: darwin, arch: ${architecture%:*}}"
   done
