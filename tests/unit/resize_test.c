@@ -332,6 +332,20 @@ TEST(test_a_stale_error_does_not_cost_the_cpu_change) {
     assert_int_equal(s->container.limits[CPU], 100);
 }
 
+TEST(test_a_raise_outlasts_the_error_of_a_dying_container) {
+    struct subject *s = sized_pod(100, NONE, 256 * MIB, 256 * MIB);
+    oom_kill(s);
+    assert_true(step(s));
+    s->detail.message = "cannot update a stopped container";
+    refuse(s, RESIZE_FAILING);
+    s->workload.now += TIME_MINUTE;
+    assert_false(step(s));
+    assert_int_equal(s->container.limits[MEMORY], 356 * MIB);
+    s->workload.now += RESIZE_PATIENCE;
+    assert_true(step(s));
+    assert_int_equal(s->container.limits[MEMORY], 256 * MIB);
+}
+
 TEST(test_a_resize_that_never_ends_is_withdrawn) {
     struct subject *s = running_pod(10);
     assert_true(step(s));
@@ -439,6 +453,7 @@ int main(void) {
         cmocka_unit_test(test_refusals_come_to_rest),
         cmocka_unit_test(test_a_resize_that_never_ends_is_withdrawn),
         cmocka_unit_test(test_a_stale_error_does_not_cost_the_cpu_change),
+        cmocka_unit_test(test_a_raise_outlasts_the_error_of_a_dying_container),
         cmocka_unit_test(test_a_restart_is_foreseen),
         cmocka_unit_test(test_the_budget),
         cmocka_unit_test(test_wide_bounds_mean_thin_history),

@@ -31,13 +31,28 @@ bool resize_lowers_memory_limit(const struct pod *pod) {
     return false;
 }
 
+/* A runtime cannot update a container that has just died. That error passes at its next start, and taking the raise
+ * back would only have it killed again. */
+static bool raise_met_a_death(const struct pod *pod, int64_t asked_at) {
+    const struct resize_detail *detail = resize_detail_of(pod);
+    if (detail->state != RESIZE_FAILING || resize_lowers_memory_limit(pod)) return false;
+    for (size_t i = 0; i < pod->containers.len; i++) {
+        const struct container *container = &pod->containers.items[i];
+        bool has_died = !container->running || container->run_ended > asked_at - TIME_MINUTE;
+        if (has_died && container->limits[RESOURCE_MEMORY] > detail->containers[i].in_force.limits[RESOURCE_MEMORY])
+            return true;
+    }
+    return false;
+}
+
 bool resize_is_under_way(const struct pod *pod, int64_t now) {
     const struct resize_detail *detail = resize_detail_of(pod);
     if (!resize_lags(pod)) return false;
     int64_t asked_at = detail->note ? detail->note->asked_at : 0, since = MAX(asked_at, detail->since);
     bool refuses_limit = detail->state == RESIZE_FAILING && strstr(detail->message, "cannot decrease memory limits");
     if (refuses_limit && resize_lowers_memory_limit(pod)) return false;
-    if (detail->state == RESIZE_IN_PROGRESS || refuses_limit) return !since || now - since < RESIZE_PATIENCE;
+    if (detail->state == RESIZE_IN_PROGRESS || refuses_limit || raise_met_a_death(pod, asked_at))
+        return !since || now - since < RESIZE_PATIENCE;
     return (detail->is_undated || detail->state == RESIZE_FAILING) && now - asked_at < ANSWER_TIME;
 }
 
