@@ -41,7 +41,7 @@ proxied() { curl -sS -m 10 --cacert "$LAB/ca.crt" -H "Authorization: Bearer $(<"
 @test "the real HPA controller scales on the stand-in's metrics" {
   set_usage web total-cpu=150m
   add_deployment web 1
-  kubectl autoscale deployment web --max 5 --cpu 50%
+  kubectl autoscale deployment web --max 5 --cpu-percent 50
   eventually ready_replicas_are web 3
 }
 
