@@ -1,5 +1,5 @@
 # Runs the commands in the README and in docs/. docs/testing.md has the convention.
-# builds: dist
+# builds: dist=amd64
 # needs: git
 
 load lib/all

@@ -1,4 +1,6 @@
 # Faults that need a controller of their own: what a restart must not forget, and lists of several pages.
+# release
+
 load lib/all
 load lib/horizontal
 load lib/recommend

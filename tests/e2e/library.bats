@@ -1,4 +1,5 @@
 # The test library itself: other tests mean nothing if its checks cannot fail or its stand-ins lie.
+# release
 
 load lib/all
 

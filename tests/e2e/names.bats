@@ -1,5 +1,6 @@
 # The binary's several names: the kubectl link, the plugin, and completion in real shells.
 # needs: zsh fish script:bsdutils /usr/share/bash-completion/bash_completion:bash-completion
+# release
 
 load lib/all
 

@@ -2,6 +2,8 @@
 # cannot move, and is the one that goes if the group ever shrinks without a mark, or twice.
 # slow
 export CAPI_VERSION=v1beta1
+# release
+
 load lib/all
 load lib/nodes
 

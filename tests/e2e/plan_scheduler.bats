@@ -1,3 +1,5 @@
+# release
+
 load lib/all
 
 setup_file() { cluster_up scheduler; }

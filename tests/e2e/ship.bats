@@ -2,6 +2,7 @@
 # needs: file git skopeo umoci readelf:binutils qemu-aarch64:qemu-user
 # builds: dist image
 # slow
+# release
 
 load lib/all
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run tests/e2e/NAME.bats against real control planes: e2e [NAME...] [--filter REGEX] [--tsan | --asan]
+# Run tests/e2e/NAME.bats against real control planes: e2e [NAME...] [--filter REGEX] [--routine | --tsan | --asan]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 source "$ROOT/tests/tools/programs.bash"
@@ -7,10 +7,11 @@ source "$ROOT/tests/tools/deploy_tools.bash"
 [[ -z ${BINARY:-} ]] || BINARY=$(realpath "$BINARY")
 cd "$ROOT"
 
-variant=static files=() options=()
+variant=static routine="" files=() options=()
 while (($#)); do
   case $1 in
   --filter) options+=(--filter "${2:?--filter needs a regular expression}") && shift ;;
+  --routine) routine=yes ;;
   --tsan | --asan) variant=${1#--} ;;
   -*) die "unknown option $1" ;;
   *) files+=("tests/e2e/$(basename "$1" .bats).bats") ;;
@@ -20,7 +21,10 @@ done
 if ((${#files[@]} == 0)); then
   # Those with a line "# slow" first, and then the longest, so that no core idles at the end.
   mapfile -t files < <(grep -lx '# slow' tests/e2e/*.bats && grep -Lx '# slow' tests/e2e/*.bats | xargs ls -S)
-  if [[ $variant == tsan ]]; then
+  if [[ $routine ]]; then
+    say "Left to ./build.sh test --release: $(grep -lx '# release' "${files[@]}" | xargs basename -a | xargs)"
+    mapfile -t files < <(grep -Lx '# release' "${files[@]}")
+  elif [[ $variant == tsan ]]; then
     mapfile -t files < <(grep -lE '^# bats (file|test)_tags=.*tsan' "${files[@]}")
     options+=(--filter-tags tsan)
   fi
@@ -32,8 +36,9 @@ need bats
 need_programs
 need_deploy_tools
 need_declared "${files[@]}"
-# A line "# builds: VERB..." asks for what cannot be made inside the sandbox, which has no network.
-sed -n 's/^# builds: //p' "${files[@]}" | xargs -n 1 | sort -u | xargs -rn 1 ./build.sh >/dev/null
+# A line "# builds: VERB[=ARGUMENT]..." asks for what cannot be made inside the sandbox, which has no network. A verb
+# alone makes the most, so it runs last.
+sed -n 's/^# builds: //p' "${files[@]}" | xargs -n 1 | LC_ALL=C sort -ur | tr '=' ' ' | xargs -rL 1 ./build.sh >/dev/null
 if [[ -z ${BINARY:-} ]]; then
   build "$variant"
   BINARY=$ROOT/build/${variant#static}/kubectl-autoscale

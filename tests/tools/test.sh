@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
-# Run lint, the unit tests, the end-to-end tests, and those tagged tsan again under ThreadSanitizer.
+# Run lint, the unit tests and the end-to-end tests; --release adds the costly ones and ThreadSanitizer: test [--release]
 set -euo pipefail
 source "$(dirname "$0")/common.bash"
 cd "$ROOT"
 
+case ${1:-} in
+"") stages=(lint unit "e2e --routine") ;;
+--release) stages=(lint unit e2e "e2e --tsan") ;;
+*) die "unknown option $1" ;;
+esac
 mkdir -p build
 export TALLY=$ROOT/build/tally
 : >"$TALLY"
-for stage in lint unit e2e "e2e --tsan"; do
+for stage in "${stages[@]}"; do
   say "=== $stage (at $SECONDS s)"
   counted=$(wc -l <"$TALLY")
   # A stage that stops before it counts, as on a compiler error, is one failure.
