@@ -156,7 +156,7 @@ class Life:
         old = pod["status"]
         status = {"startTime": old.get("startTime", kube.now()), "hostIP": old.get("hostIP", HOST_IP),
                   "podIP": addresses[0], "podIPs": [{"ip": address} for address in addresses],
-                  "observedGeneration": pod["metadata"]["generation"]}
+                  "observedGeneration": pod["metadata"].get("generation")}
         containers = []
         for specs, field in ("containers", "containerStatuses"), ("initContainers", "initContainerStatuses"):
             known = {s["name"]: s for s in old.get(field, [])}
@@ -189,6 +189,6 @@ def conditions(pod, ready, undone):
     for condition in wanted:
         condition, before = {"status": "True", **condition}, known.get(condition["type"], {})
         since = before.get("status") == condition["status"] and before.get("lastTransitionTime")
-        result[condition["type"]] = {**condition, "observedGeneration": pod["metadata"]["generation"],
+        result[condition["type"]] = {**condition, "observedGeneration": pod["metadata"].get("generation"),
                                      "lastProbeTime": None, "lastTransitionTime": since or kube.now()}
     return list(result.values())
