@@ -68,15 +68,15 @@ measure_young() {
   kill_controller
 }
 
-# No kubelet answers, so each workload gets as many resizes as its budget allows.
+# No kubelet reports these pods' resources, so the engine judges every one, and finds that it cannot be resized.
 measure_follow() {
   seed_fleet in-place --workloads 2000
   forget_requests
   start_controller --engines vertical,resize --strategy follow --recommender-interval 10s --startup-time 0s
-  WITHIN=600 POLL_SECONDS=1 eventually metric_reaches 'decisions_total.*"resized"' 2000
+  WITHIN=600 POLL_SECONDS=1 eventually metric_reaches 'decisions_total.*"blocked"' 10000
   forget_requests
-  WITHIN=600 POLL_SECONDS=1 eventually passes_reach 4
-  figure "10,000 pods, resized under follow: peak RSS" "$(memory_mib controller VmHWM)" MiB at-most 32
+  WITHIN=600 POLL_SECONDS=1 eventually passes_reach 12
+  figure "10,000 pods, both engines under follow: peak RSS" "$(memory_mib controller VmHWM)" MiB at-most 32
   kill_controller
 }
 

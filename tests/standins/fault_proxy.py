@@ -15,6 +15,7 @@ fires from the Nth match on (the first by default), `times` times (by default on
 `mute_watches` leaves them open and silent for good.
 Each request is logged to $LAB/proxied as "METHOD PATH", followed by "!ACTION" if a rule fired.
 """
+import contextlib
 import json
 import re
 import socket
@@ -139,7 +140,10 @@ class Proxy(kube.Handler):
     def interrupt(self, how):
         self.interruption = how
         # The plain socket's method, since SSLSocket's own pulls the TLS state from under the thread that is reading.
-        socket.socket.shutdown(self.upstream.sock, socket.SHUT_RDWR)
+        # A watch that has just ended by itself has no socket left.
+        with contextlib.suppress(OSError):
+            if link := self.upstream.sock:
+                socket.socket.shutdown(link, socket.SHUT_RDWR)
 
 
 if __name__ == "__main__":
