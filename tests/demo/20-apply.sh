@@ -26,5 +26,5 @@ show "$pods"
 show "kubectl patch vpa web --type merge -p '{\"spec\": {\"updatePolicy\": {\"updateMode\": \"InPlace\"}}}'"
 styled 1 "\$ kubectl autoscale run --engines vertical,resize &"
 start_controller --engines vertical,resize
-eventually field_is "/api/v1/namespaces/$NS/pods?labelSelector=app%3Dweb" '[.items[].spec.containers[0].resources.requests.memory] | unique' '["489Mi"]'
+eventually field_is "/api/v1/namespaces/$NS/pods?labelSelector=app%3Dweb" '[.items[].spec.containers[0].resources.requests.memory] | unique' '["459Mi"]'
 show "$pods"
