@@ -145,6 +145,7 @@ both_give() { # EXPECTED ARGUMENT...
   for nth in 1 3 5 7 9 11 13; do add_fault 429 match=proxy/api/v1/query_range "nth=$nth"; done
   start_controller --engines vertical --storage prometheus --prometheus-address monitoring/prometheus:9090 \
     --server "$FAULT_PROXY" --max-inactivity 5s
+  eventually controller_logged "starting the vertical engine"
   consistently prints ok controller_get /healthz until controller_logged "read the history of 2 VPAs"
   fault_fired 7
 }
