@@ -68,7 +68,7 @@ static bool point_to_help(const struct invocation *call, struct error *err) {
 
 /* Only the name is quoted: the value may be a credential. */
 static bool refuse_flag(struct parser *parser, struct str name, struct error *err) {
-    const char *refusal = setting_refusal(arena_str(&parser->call->arena, name));
+    const char *refusal = setting_unsupported_reason(arena_str(&parser->call->arena, name));
     if (refusal) return error_set(err, ERROR_USAGE, "--%.*s is not supported: %s", STR_ARG(name), refusal);
     struct suggestion nearest = {.typed = name};
     VEC_EACH (entry, &parser->offered) suggestion_offer(&nearest, entry->flag.name);

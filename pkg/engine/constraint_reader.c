@@ -44,8 +44,10 @@ static void lay_over(struct snapshot *records, const struct snapshot *given) {
 /* Where a policy has made its HPA, that says what is measured. */
 static bool add_policies(struct constraint_reader *reader, struct error *err) {
     if (!reader->policies) return true;
-    if (!cache_ready(reader->policies, err))
-        return reader->is_lenient || err->kind == ERROR_NOT_FOUND || err->kind == ERROR_FORBIDDEN ||
+    bool is_known = cache_ready(reader->policies, err);
+    reader->policies_are_hidden = !is_known && err->kind == ERROR_FORBIDDEN;
+    if (!is_known)
+        return reader->is_lenient || err->kind == ERROR_NOT_FOUND || reader->policies_are_hidden ||
                error_wrap(err, "a safe size depends on the scalepolicies");
     struct snapshot all = cache_snapshot(reader->policies, NULL), *hpas = &reader->constraints.records[CONSTRAINT_HPAS];
     lay_over(&all, hpas);

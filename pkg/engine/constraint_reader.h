@@ -14,7 +14,7 @@ struct constraint_reader {
     struct snapshot given[CONSTRAINT_COUNT];
 
     struct constraints constraints; /* as of the last refresh */
-    bool nodes_are_hidden;
+    bool nodes_are_hidden, policies_are_hidden;
     struct cache *held[CONSTRAINT_COUNT], *policies;
     struct map hpa_index;
 };
@@ -24,7 +24,7 @@ struct constraint_reader {
 void constraint_reader_start(struct constraint_reader *reader, enum constraint_kind kind);
 /* For a change to templates: ScalePolicies that have a percentage then count among the HPAs. */
 void constraint_reader_start_policies(struct constraint_reader *reader);
-/* Takes the present state. It fails if any of it is unknown, but for nodes that we may not read. */
+/* Takes the present state. It fails if any of it is unknown, but for nodes and policies that we may not read. */
 bool constraint_reader_refresh(struct constraint_reader *reader, struct error *err);
 void constraint_reader_close(struct constraint_reader *reader);
 

@@ -19,31 +19,10 @@ const struct policy_tunable policy_tunables[POLICY_TUNABLE_COUNT] = {
     TUNABLE("progressDeadline", progress_deadline, progress_deadline),
 };
 
-bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err) {
-    *goal = (struct resource_goal){0};
-    struct str number = str_of(text);
-    bool valid = str_strip_suffix(&number, "%")
-                     ? str_to_int(number, &goal->percent) && goal->percent > 0 && goal->percent <= INT32_MAX
-                     : amount_parse(resource, number, &goal->amount) && goal->amount > 0;
-    if (valid) return true;
-    return error_set(err, ERROR_INVALID,
-                     "%s \"%s\" is neither a share of the request, such as 70%%, nor an amount, such as %s",
-                     resource_name(resource), text, resource == RESOURCE_CPU ? "500m" : "1Gi");
-}
-
 struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal) {
     if (goal->percent) return short_printf("%ld%%", goal->percent);
     if (resource == RESOURCE_CPU && goal->amount >= UNLIKELY_MILLICORES) return short_printf("%ldm", goal->amount);
     return amount_text(resource, goal->amount);
-}
-
-struct resource_goal policy_resource_goal(const struct scale_policy *policy, enum resource resource) {
-    if (!policy_names_a_resource(policy) && !policy->has_load)
-        return (struct resource_goal){.percent = resource == RESOURCE_CPU ? DEFAULT_CPU_PERCENT : 0};
-    struct resource_goal goal;
-    struct error absent;
-    return resource_goal_parse(resource, policy->resources[resource], &goal, &absent) ? goal
-                                                                                      : (struct resource_goal){0};
 }
 
 static bool is_node_group(const struct target_ref *target) {

@@ -10,7 +10,7 @@ struct policy_tunable {
     enum setting_id setting;
     size_t at; /* in struct load_rules */
 };
-enum { POLICY_TUNABLE_COUNT = 11, DEFAULT_CPU_PERCENT = 50 };
+enum { POLICY_TUNABLE_COUNT = 11 };
 extern const struct policy_tunable policy_tunables[POLICY_TUNABLE_COUNT];
 
 /* "2 to 10 replicas on cpu 70%" */
@@ -28,14 +28,7 @@ bool policy_resolve(const struct scale_policy *policy, const struct settings *se
 bool policy_timetable(const struct scale_policy *policy, const struct settings *settings, struct timetable *timetable,
                       struct error *err);
 
-/* One of the two is set, and the other is 0. */
-struct resource_goal {
-    int64_t percent, amount;
-};
-bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err);
 /* This many cores or more, or fewer bytes than this, most likely lack a percent sign or a unit. */
 enum { UNLIKELY_MILLICORES = 10 * MILLICORES, LEAST_LIKELY_BYTES = MIB };
 /* As a policy's spec has it, in a spelling that the CRD accepts. */
 struct short_text resource_goal_text(enum resource resource, const struct resource_goal *goal);
-/* Zero for a resource that a valid policy does not scale on. */
-struct resource_goal policy_resource_goal(const struct scale_policy *policy, enum resource resource);

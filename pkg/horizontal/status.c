@@ -10,12 +10,18 @@ enum { STATUS_DRIFT_PERCENT = 10 };
 static struct condition describe_running(const struct reconcile_result *result, const struct scale_policy *policy,
                                          struct arena *arena) {
     if (!result->target)
-        return (struct condition){POLICY_RUNNING, CONDITION_UNKNOWN, "TargetUnknown", limit_meaning(LIMIT_NO_TARGET)};
+        return (struct condition){.type = POLICY_RUNNING,
+                                  .status = CONDITION_UNKNOWN,
+                                  .reason = "TargetUnknown",
+                                  .message = limit_meaning(LIMIT_NO_TARGET)};
     const struct replica_counts *pods = &result->counts;
     struct running_condition running = running_condition(result->hpa_action, pods);
-    return (struct condition){POLICY_RUNNING, running.status, running.reason,
-                              arena_printf(arena, "%s %s has %ld of %ld pod%s ready", result->target->resource->kind,
-                                           policy->target.name, pods->ready, pods->replicas, plural(pods->replicas))};
+    return (struct condition){.type = POLICY_RUNNING,
+                              .status = running.status,
+                              .reason = running.reason,
+                              .message = arena_printf(arena, "%s %s has %ld of %ld pod%s ready",
+                                                      result->target->resource->kind, policy->target.name, pods->ready,
+                                                      pods->replicas, plural(pods->replicas))};
 }
 
 struct status_draft status_draft_start(const struct reconcile_result *result, const struct scale_policy *policy,
@@ -34,13 +40,21 @@ struct status_draft status_draft_start(const struct reconcile_result *result, co
         .restores = policy_restores(policy)};
     const struct policy_problem *problem = &result->problem;
     const char *doing = result->rules.sleeps ? limit_meaning(LIMIT_ASLEEP) : doings[result->mode];
-    status_draft_condition(
-        &draft, problem->reason ? (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message}
-                                : (struct condition){POLICY_READY, CONDITION_TRUE, "InForce", doing});
+    status_draft_condition(&draft, problem->reason ? (struct condition){.type = POLICY_READY,
+                                                                        .status = CONDITION_FALSE,
+                                                                        .reason = problem->reason,
+                                                                        .message = problem->message}
+                                                   : (struct condition){.type = POLICY_READY,
+                                                                        .status = CONDITION_TRUE,
+                                                                        .reason = "InForce",
+                                                                        .message = doing});
     status_draft_condition(&draft, describe_running(result, policy, arena));
     if (reconcile_holds_asleep(result))
-        status_draft_condition(&draft, (struct condition){POLICY_ACTIVE, CONDITION_FALSE, limit_name(LIMIT_ASLEEP),
-                                                          "a schedule or an override keeps the target at zero"});
+        status_draft_condition(&draft,
+                               (struct condition){.type = POLICY_ACTIVE,
+                                                  .status = CONDITION_FALSE,
+                                                  .reason = limit_name(LIMIT_ASLEEP),
+                                                  .message = "a schedule or an override keeps the target at zero"});
     return draft;
 }
 

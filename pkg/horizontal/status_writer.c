@@ -18,24 +18,41 @@ struct status_job {
 };
 
 static const struct condition activities[] = {
-    [ACTIVITY_ACTIVATING] = {POLICY_ACTIVE, CONDITION_UNKNOWN, "Queued", "too few pods are ready"},
-    [ACTIVITY_ACTIVE] = {POLICY_ACTIVE, CONDITION_TRUE, "Serving", "pods are ready for traffic"},
-    [ACTIVITY_IDLE] = {POLICY_ACTIVE, CONDITION_FALSE, "NoTraffic", "the target is not receiving traffic"},
-    [ACTIVITY_TIMED_OUT] = {POLICY_ACTIVE, CONDITION_FALSE, "TimedOut", "no pod became ready within progress-deadline"},
+    [ACTIVITY_ACTIVATING] = {.type = POLICY_ACTIVE,
+                             .status = CONDITION_UNKNOWN,
+                             .reason = "Queued",
+                             .message = "too few pods are ready"},
+    [ACTIVITY_ACTIVE] = {.type = POLICY_ACTIVE,
+                         .status = CONDITION_TRUE,
+                         .reason = "Serving",
+                         .message = "pods are ready for traffic"},
+    [ACTIVITY_IDLE] = {.type = POLICY_ACTIVE,
+                       .status = CONDITION_FALSE,
+                       .reason = "NoTraffic",
+                       .message = "the target is not receiving traffic"},
+    [ACTIVITY_TIMED_OUT] = {.type = POLICY_ACTIVE,
+                            .status = CONDITION_FALSE,
+                            .reason = "TimedOut",
+                            .message = "no pod became ready within progress-deadline"},
 };
 
 static struct condition describe_sources(const struct load_state *load, struct arena *arena) {
-    struct condition known = {POLICY_LOAD_KNOWN, CONDITION_TRUE, "Read", "the last reading was good"};
+    struct condition known = {
+        .type = POLICY_LOAD_KNOWN, .status = CONDITION_TRUE, .reason = "Read", .message = "the last reading was good"};
     size_t count = load->history.loads.len;
     for (size_t i = 0; i < count; i++) {
         const struct policy_problem *failure = &load->readers[i].failure;
         if (failure->reason)
-            return (struct condition){POLICY_LOAD_KNOWN, CONDITION_FALSE, failure->reason,
-                                      count > 1 ? arena_printf(arena, "load %zu: %s", i + 1, failure->message)
-                                                : failure->message};
+            return (struct condition){
+                .type = POLICY_LOAD_KNOWN,
+                .status = CONDITION_FALSE,
+                .reason = failure->reason,
+                .message = count > 1 ? arena_printf(arena, "load %zu: %s", i + 1, failure->message) : failure->message};
         if (!load->readers[i].read_at)
-            known = (struct condition){POLICY_LOAD_KNOWN, CONDITION_UNKNOWN, "FirstReading",
-                                       "the first reading is not in yet"};
+            known = (struct condition){.type = POLICY_LOAD_KNOWN,
+                                       .status = CONDITION_UNKNOWN,
+                                       .reason = "FirstReading",
+                                       .message = "the first reading is not in yet"};
     }
     return known;
 }
@@ -54,11 +71,18 @@ static void describe_each_load(const struct load_state *load, struct status_draf
 }
 
 static struct condition describe_route(const struct wake_state *wake) {
-    if (*wake->problem) return (struct condition){POLICY_WAKEABLE, CONDITION_FALSE, "NoWakeRoute", wake->problem};
+    if (*wake->problem)
+        return (struct condition){
+            .type = POLICY_WAKEABLE, .status = CONDITION_FALSE, .reason = "NoWakeRoute", .message = wake->problem};
     if (wake->published)
-        return (struct condition){POLICY_WAKEABLE, CONDITION_TRUE, "RoutePublished",
-                                  "the Service leads to the controller"};
-    return (struct condition){POLICY_WAKEABLE, CONDITION_TRUE, "OutOfPath", "the Service leads to its pods alone"};
+        return (struct condition){.type = POLICY_WAKEABLE,
+                                  .status = CONDITION_TRUE,
+                                  .reason = "RoutePublished",
+                                  .message = "the Service leads to the controller"};
+    return (struct condition){.type = POLICY_WAKEABLE,
+                              .status = CONDITION_TRUE,
+                              .reason = "OutOfPath",
+                              .message = "the Service leads to its pods alone"};
 }
 
 static void describe_waking(const struct wake_state *wake, struct status_draft *draft) {
@@ -102,8 +126,10 @@ static void describe_load(const struct policy_state *state, struct status_draft 
 static void describe_problems(const struct policy_state *state, struct status_draft *draft, int64_t now) {
     const struct policy_problem *problem = state->problem.reason ? &state->problem : &state->write_failure;
     if (problem->reason) {
-        status_draft_condition(draft,
-                               (struct condition){POLICY_READY, CONDITION_FALSE, problem->reason, problem->message});
+        status_draft_condition(draft, (struct condition){.type = POLICY_READY,
+                                                         .status = CONDITION_FALSE,
+                                                         .reason = problem->reason,
+                                                         .message = problem->message});
     } else if (scale_writer_is_contested(state, now)) {
         bool hidden =
             state->result.counts.replicas == 0 && text_equal(state->guard.manager.text, SCALE_UNNAMED_MANAGER);
@@ -115,14 +141,20 @@ static void describe_problems(const struct policy_state *state, struct status_dr
                          hidden ? " (it sets zero through /scale, as `kubectl scale --replicas 0` does, for which only "
                                   "the audit log records a name)"
                                 : "");
-        status_draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, "ReplicasConflict", message});
+        status_draft_condition(draft, (struct condition){.type = POLICY_READY,
+                                                         .status = CONDITION_FALSE,
+                                                         .reason = "ReplicasConflict",
+                                                         .message = message});
     } else if (state->result.in_force && state->result.mode == POLICY_MODE_RESOURCES && *state->guard.manager.text &&
                scale_guard_is_spent(&state->guard, now)) {
         const char *message = arena_printf(draft->arena,
                                            "%s keeps resetting the replicas that the HPA sets, %d times or more in ten "
                                            "minutes; make it leave spec.replicas alone",
                                            state->guard.manager.text, SCALE_MAX_RESTORES);
-        status_draft_condition(draft, (struct condition){POLICY_READY, CONDITION_FALSE, "ReplicasConflict", message});
+        status_draft_condition(draft, (struct condition){.type = POLICY_READY,
+                                                         .status = CONDITION_FALSE,
+                                                         .reason = "ReplicasConflict",
+                                                         .message = message});
         policy_state_schedule(state, state->guard.restores[0] + SCALE_RESTORE_PERIOD);
     }
 }

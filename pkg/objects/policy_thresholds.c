@@ -3,17 +3,6 @@
 #include "objects/hpa.h"
 #include "objects/scale_policy.h"
 
-static int64_t percent_of(const struct scale_policy *policy, enum resource r) {
-    enum { HPA_DEFAULT_CPU_PERCENT = 80 };
-    enum policy_mode mode = policy_mode(policy);
-    if (mode == POLICY_MODE_FIXED) return 0;
-    if (mode == POLICY_MODE_RESOURCES && !policy_names_a_resource(policy))
-        return r == RESOURCE_CPU ? HPA_DEFAULT_CPU_PERCENT : 0;
-    struct str goal = str_of(policy->resources[r]);
-    int64_t percent;
-    return str_strip_suffix(&goal, "%") && str_to_int(goal, &percent) ? MIN(percent, INT32_MAX) : 0;
-}
-
 static bool decode(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
     struct hpa *hpa = record;
     struct arena scratch = {0};
@@ -22,7 +11,8 @@ static bool decode(struct arena *arena, const struct json *object, void *record,
     hpa->is_policy = true;
     hpa->behavior = "";
     hpa->target = target_ref_copy(arena, &policy->target);
-    RESOURCE_EACH (r) hpa->pinned_percent[r] = percent_of(policy, r);
+    if (policy_mode(policy) != POLICY_MODE_FIXED)
+        RESOURCE_EACH (r) hpa->pinned_percent[r] = policy_resource_goal(policy, r).percent;
     arena_release(&scratch);
     return hpa->pinned_percent[RESOURCE_CPU] > 0 || hpa->pinned_percent[RESOURCE_MEMORY] > 0;
 }

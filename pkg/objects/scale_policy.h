@@ -56,6 +56,14 @@ static inline bool policy_names_a_resource(const struct scale_policy *policy) {
     return !text_empty(policy->resources[RESOURCE_CPU]) || !text_empty(policy->resources[RESOURCE_MEMORY]);
 }
 
+/* One of the two is set, and the other is 0. */
+struct resource_goal {
+    int64_t percent, amount;
+};
+bool resource_goal_parse(enum resource resource, const char *text, struct resource_goal *goal, struct error *err);
+/* Zero for a resource that a valid policy does not scale on. */
+struct resource_goal policy_resource_goal(const struct scale_policy *policy, enum resource resource);
+
 /* Whether it has a schedule, or an override, which may have expired. */
 static inline bool policy_is_timed(const struct scale_policy *policy) {
     return policy->schedules.len || !text_empty(policy->override);

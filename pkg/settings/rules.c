@@ -62,7 +62,7 @@ bool check_stays_off(const char *text, struct error *err) {
     return text_equal(text, "false") || error_set(err, ERROR_INVALID, "this is not supported; leave it out");
 }
 
-const char *setting_refusal(const char *name) {
+const char *setting_unsupported_reason(const char *name) {
     static const struct {
         const char *names, *why;
     } unsupported[] = {

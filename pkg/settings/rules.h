@@ -15,7 +15,7 @@ bool check_stays_off(const char *text, struct error *err);
 bool check_whole_seconds(const char *text, struct error *err);
 
 /* Why we cannot honour this flag of an upstream autoscaler, or NULL if it is not one of those. */
-const char *setting_refusal(const char *name);
+const char *setting_unsupported_reason(const char *name);
 
 /* Whether the setting feature-gates turns this gate on. */
 bool feature_gate_is_on(const struct settings *settings, const char *gate);

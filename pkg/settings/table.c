@@ -35,7 +35,7 @@ const char *setting_nearest(const char *name) {
 }
 
 bool setting_refuse_name(const char *name, struct error *err) {
-    const char *reason = setting_refusal(name), *nearest = setting_nearest(name);
+    const char *reason = setting_unsupported_reason(name), *nearest = setting_nearest(name);
     if (reason) return error_set(err, ERROR_INVALID, "%s is not supported: %s", name, reason);
     if (nearest) return error_set(err, ERROR_INVALID, "unknown setting \"%s\" (did you mean %s?)", name, nearest);
     return error_set(err, ERROR_INVALID, "unknown setting \"%s\" (a key that begins with _ is a comment)", name);

@@ -1,5 +1,6 @@
 #include "usage/metrics_api.h"
 
+#include "objects/pod_metrics.h"
 #include "objects/vpa.h"
 
 struct listing {
@@ -9,19 +10,20 @@ struct listing {
 
 static bool visit_pod(void *context, const struct json *item, UNUSED struct error *err) {
     const struct listing *listing = context;
-    int64_t time = json_time(item, "timestamp");
-    if (time <= 0) return true;
-    struct series named = {.namespace = json_text(item, "metadata.namespace"), .pod = json_text(item, "metadata.name")};
-    JSON_EACH (container, json_get(item, "containers")) {
+    struct pod_metrics metrics = pod_metrics_decode(item);
+    if (metrics.end <= 0) return true;
+    JSON_EACH (entry, metrics.containers) {
+        struct container_metrics container = container_metrics_decode(entry);
         struct sample samples[RESOURCE_COUNT];
         struct series series[RESOURCE_COUNT];
-        named.container = json_text(container, "name");
         RESOURCE_EACH (r) {
-            samples[r] = (struct sample){time, MIN(json_amount(json_get(container, "usage"), r), AMOUNT_MAX)};
-            series[r] = named;
-            series[r].kind = (enum series_kind)r;
-            series[r].samples = &samples[r];
-            series[r].count = samples[r].amount != AMOUNT_UNSET;
+            samples[r] = (struct sample){.time = metrics.end, .amount = MIN(container.usage[r], AMOUNT_MAX)};
+            series[r] = (struct series){.namespace = metrics.namespace,
+                                        .pod = metrics.pod,
+                                        .container = container.name,
+                                        .kind = (enum series_kind)r,
+                                        .samples = &samples[r],
+                                        .count = samples[r].amount != AMOUNT_UNSET};
         }
         listing->visit(listing->context, series);
     }
@@ -31,9 +33,6 @@ static bool visit_pod(void *context, const struct json *item, UNUSED struct erro
 bool metrics_api_visit(struct kube *kube, const char *namespace, metrics_api_visitor *visit, void *context,
                        struct error *err) {
     struct kube_query query = {.resource = &kube_pod_metrics, .namespace = namespace};
-    if (kube_list(kube, &query, visit_pod, &(struct listing){.visit = visit, .context = context}, NULL, err))
-        return true;
-    if (err->kind == ERROR_NOT_FOUND)
-        error_fill(err, ERROR_NOT_FOUND, "the cluster has no metrics API (metrics.k8s.io); install metrics-server");
-    return false;
+    return kube_list(kube, &query, visit_pod, &(struct listing){.visit = visit, .context = context}, NULL, err) ||
+           pod_metrics_explain_unlisted(err);
 }

@@ -3,6 +3,8 @@
 
 #include "kube/label_index.h"
 #include "kube/record_set.h"
+#include "objects/hpa.h"
+#include "objects/policy_thresholds.h"
 #include "objects/workload.h"
 
 TEST(selectors_as_text) {
@@ -106,6 +108,26 @@ static struct record_set scrambled_set(void) {
             record_set_put(&set, record_make(&(struct cache_source){.record_size = sizeof(struct record)}, object)));
     }
     return set;
+}
+
+TEST(a_policy_guards_the_percentages_that_it_scales_on) {
+    static const struct {
+        const char *spec;
+        int64_t cpu, memory;
+    } cases[] = {{"'maxReplicas':5", 50, 0},
+                 {"'maxReplicas':5,'memory':'70%'", 0, 70},
+                 {"'maxReplicas':5,'cpu':'500m'", 0, 0},
+                 {"'maxReplicas':5,'load':{'target':1}", 0, 0},
+                 {"'maxReplicas':5,'load':{'target':1},'cpu':'60%'", 60, 0},
+                 {"'minReplicas':5,'maxReplicas':5,'cpu':'60%'", 0, 0}};
+    const struct cache_source source = policy_thresholds_source(NULL);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct hpa *hpa = record_decode_whole(
+            &fixtures, &source, fixture_json(arena_printf(&fixtures, "{'spec':{%s}}", cases[i].spec)));
+        assert_int_equal(hpa ? hpa->pinned_percent[RESOURCE_CPU] : 0, cases[i].cpu);
+        assert_int_equal(hpa ? hpa->pinned_percent[RESOURCE_MEMORY] : 0, cases[i].memory);
+    }
+    fixtures_release(NULL);
 }
 
 TEST(a_set_stays_sorted_and_splits_by_namespace) {

@@ -70,7 +70,7 @@ static void annotate(struct policy_edit *edit, const char *name, const char *val
 }
 
 static bool take_over(struct policy_edit *edit, struct error *err) {
-    edit->scaled_object = takeover_find(edit->session, edit->target);
+    if (!takeover_find(edit->session, edit->target, &edit->scaled_object, err)) return false;
     if (!edit->scaled_object) return take_over_hpa(edit, err);
     annotate(edit, POLICY_ADOPTED_UID_ANNOTATION, json_text(edit->scaled_object, "metadata.uid"));
     annotate(edit, POLICY_ADOPTED_FROM_ANNOTATION, takeover_manifest(&edit->arena, edit->scaled_object));

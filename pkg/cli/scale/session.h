@@ -96,8 +96,9 @@ text_list scale_schedules(struct invocation *call);
 bool scale_write_loads(struct buf *out, struct invocation *call, const struct json *spec, struct error *err);
 
 /* takeover.c, in the order of its steps */
-/* The ScaledObject for the target, or NULL. */
-const struct json *takeover_find(struct scale_session *session, const struct scale_target *target);
+/* Sets `found` to the ScaledObject for the target, or NULL. */
+bool takeover_find(struct scale_session *session, const struct scale_target *target, const struct json **found,
+                   struct error *err);
 /* The fields of a spec that gives the same counts, as a JSON object; or NULL. */
 const char *takeover_translate(struct scale_session *session, const struct json *scaled_object, struct error *err);
 /* What would make the ScaledObject again. */

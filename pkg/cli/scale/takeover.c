@@ -2,29 +2,32 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/program.h"
-#include "base/task.h"
 #include "cli/scale/keda.h"
 #include "cli/scale/session.h"
+#include "engine/wait.h"
 #include "json/writer.h"
 
 #define TRIAL_TIME (20 * TIME_SECOND)
-#define TRIAL_POLL_INTERVAL (TIME_SECOND / 4)
 
 static const struct kube_resource scaled_objects = {"keda.sh/v1alpha1", "scaledobjects", "ScaledObject"};
 
 /* Without KEDA, or the permission to list its objects, there seems to be none. */
-const struct json *takeover_find(struct scale_session *session, const struct scale_target *target) {
+bool takeover_find(struct scale_session *session, const struct scale_target *target, const struct json **found,
+                   struct error *err) {
     struct arena *arena = &session->call->arena;
-    struct error ignored;
+    *found = NULL;
     const struct json *list =
-        kube_get(session->kube, arena, kube_path(arena, &scaled_objects, target->namespace, NULL, NULL), &ignored);
+        kube_get(session->kube, arena, kube_path(arena, &scaled_objects, target->namespace, NULL, NULL), err);
+    if (!list)
+        return err->kind == ERROR_NOT_FOUND || err->kind == ERROR_FORBIDDEN ||
+               error_wrap(err, "look for a KEDA ScaledObject");
     const struct scale_policy wanted = scale_stand_in(target);
     JSON_EACH (object, json_get(list, "items")) {
         struct target_ref reference = target_ref_decode(arena, json_at(object, "spec.scaleTargetRef"));
         reference.kind = text_or(reference.kind, kube_deployments.kind);
-        if (policy_targets(&wanted, &reference)) return object;
+        if (!*found && policy_targets(&wanted, &reference)) *found = object;
     }
-    return NULL;
+    return true;
 }
 
 const char *takeover_translate(struct scale_session *session, const struct json *scaled_object, struct error *err) {
@@ -109,11 +112,17 @@ static int64_t trial_time(const struct scale_session *session) {
 bool takeover_try(struct scale_session *session, const struct json *scaled_object, const struct scale_policy *policy,
                   struct error *err) {
     if (policy_mode(policy) != POLICY_MODE_LOAD) return true;
-    for (int64_t deadline = clock_now() + trial_time(session);
-         !check_works(session, keda_sees_load(scaled_object), policy, err);) {
-        if (clock_now() >= deadline || !task_sleep(TRIAL_POLL_INTERVAL)) return false;
-    }
-    return true;
+    struct cache_wait wait = {
+        .kube = session->kube,
+        .query = {.resource = &kube_scale_policies,
+                  .namespace = policy->meta.namespace,
+                  .field_selector = arena_printf(&session->call->arena, "metadata.name=%s", policy->meta.name)},
+        .deadline = clock_now() + trial_time(session)};
+    bool works;
+    do works = check_works(session, keda_sees_load(scaled_object), policy, err);
+    while (!works && wait_for_change(&wait));
+    wait_finish(&wait);
+    return works;
 }
 
 bool takeover_finish(struct scale_session *session, const struct json *scaled_object, struct error *err) {

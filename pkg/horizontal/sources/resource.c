@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "horizontal/sources/sources.h"
 #include "kube/cache.h"
+#include "objects/pod_metrics.h"
 #include "json/json.h"
 
 /* The metrics server measures this often as it is usually set up, and once a minute at the slowest. */
@@ -24,7 +25,11 @@ struct resource_round {
 
 static bool is_named(const struct load_spec *spec) { return !text_empty(spec->goal); }
 
-static bool is_percentage(const struct load_spec *spec) { return strchr(spec->goal, '%') != NULL; }
+static bool is_percentage(const struct load_spec *spec) {
+    struct resource_goal goal;
+    struct error invalid;
+    return resource_goal_parse(spec->resource, spec->goal, &goal, &invalid) && goal.percent;
+}
 
 static const char *describe(struct arena *arena, const struct load_spec *spec) {
     return arena_printf(arena, "the pods' %s%s, from the metrics API", resource_name(spec->resource),
@@ -46,29 +51,24 @@ static int64_t request_of(const struct pod *pod, const struct workload *target, 
     return sum;
 }
 
-static int64_t sample_start(const struct json *item) {
-    int64_t window = 0;
-    duration_parse(str_of(json_text(item, "window")), &window);
-    return json_time(item, "timestamp") - window;
-}
-
 /* What a program burns as it starts is not load. Counting it would make each new pod ask for another. */
-static bool is_of_start_up(const struct resource_round *round, const struct pod *pod, const struct json *item) {
+static bool is_of_start_up(const struct resource_round *round, const struct pod *pod,
+                           const struct pod_metrics *metrics) {
     return round->reading->spec->resource == RESOURCE_CPU && pod->ready &&
-           round->now - pod->ready_changed < FIRST_SAMPLE_WAIT && sample_start(item) < pod->ready_changed;
+           round->now - pod->ready_changed < FIRST_SAMPLE_WAIT && metrics->start < pod->ready_changed;
 }
 
 static bool add_sample(void *context, const struct json *item, struct error *err) {
     struct resource_round *round = context;
     const struct load_spec *spec = round->reading->spec;
-    const struct pod *pod = map_get(&round->awaited, json_text(item, "metadata.name"));
-    if (!pod || round->now - json_time(item, "timestamp") > OLDEST_SAMPLE || is_of_start_up(round, pod, item))
-        return true;
+    struct pod_metrics metrics = pod_metrics_decode(item);
+    const struct pod *pod = map_get(&round->awaited, metrics.pod);
+    if (!pod || round->now - metrics.end > OLDEST_SAMPLE || is_of_start_up(round, pod, &metrics)) return true;
     double used = 0;
     bool is_whole = true;
     VEC_EACH (container, &pod->containers) {
-        const struct json *sample = json_find(json_get(item, "containers"), "name", container->name);
-        int64_t amount = json_amount(json_get(sample, "usage"), spec->resource);
+        int64_t amount =
+            container_metrics_decode(json_find(metrics.containers, "name", container->name)).usage[spec->resource];
         used += (double)MAX(amount, 0);
         is_whole = is_whole && (amount >= 0 || container->role == CONTAINER_INIT || container->terminated);
     }
@@ -78,7 +78,7 @@ static bool add_sample(void *context, const struct json *item, struct error *err
                          pod->meta.name, resource_name(spec->resource));
     round->sum += is_percentage(spec) ? used * PERCENT / (double)request : used;
     round->sampled++;
-    round->lags = round->lags || sample_start(item) < round->reading->pod_left_at;
+    round->lags = round->lags || metrics.start < round->reading->pod_left_at;
     if (is_whole) map_remove(&round->awaited, pod->meta.name);
     return true;
 }
@@ -101,9 +101,7 @@ static bool list_samples(struct resource_round *round, struct error *err) {
               json_splitter_finish(&splitter, &arena, err);
     json_splitter_release(&splitter);
     arena_release(&arena);
-    if (!ok && err->kind == ERROR_NOT_FOUND)
-        error_fill(err, ERROR_NOT_FOUND, "the cluster has no metrics API (metrics.k8s.io); install metrics-server");
-    return ok;
+    return ok || pod_metrics_explain_unlisted(err);
 }
 
 /* A pod that is neither ready nor measured has no container running. */

@@ -2,6 +2,8 @@
 
 #include "base/timestamp.h"
 #include "kube/client.h"
+#include "kube/discovery.h"
+#include "objects/scale_policy.h"
 #include "vertical/change/lessons.h"
 #include "vertical/change/node_load.h"
 #include "vertical/change/rollouts.h"
@@ -276,6 +278,11 @@ static bool read_constraints(struct report *report, bool is_preview, struct erro
     if (!constraint_reader_refresh(&report->cluster, err)) return false;
     if (report->cluster.nodes_are_hidden && !is_preview)
         usage_warn(&report->query, "you may not list nodes, so no pod is checked against their size");
+    /* The server refuses such a user before it looks for the kind, so only discovery tells whether there can be any. */
+    if (report->cluster.policies_are_hidden && !is_preview &&
+        (kube_find_kind(report->query.kube, kube_scale_policies.api_version, kube_scale_policies.kind, err) ||
+         err->kind != ERROR_NOT_FOUND))
+        usage_warn(&report->query, "you may not list scalepolicies, so a percentage counts only where an HPA holds it");
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "json/writer.h"
 
 /* What the API server gives an HPA that names no metric. */
-enum { DEFAULT_CPU_PERCENT = 80 };
+enum { HPA_DEFAULT_CPU_PERCENT = 80 };
 
 static void write_utilization(struct buf *out, const char *resource, const char *container, int64_t percent) {
     if (*container)
@@ -23,7 +23,7 @@ static const struct json *complete_hpa(struct arena *arena, const struct json *h
     if (json_count(json_at(hpa, "spec.metrics"))) return hpa;
     struct buf patch = {0};
     json_write(&patch, "{'spec':{'metrics':[");
-    write_utilization(&patch, "cpu", "", json_int(hpa, "spec.targetCPUUtilizationPercentage", DEFAULT_CPU_PERCENT));
+    write_utilization(&patch, "cpu", "", json_int(hpa, "spec.targetCPUUtilizationPercentage", HPA_DEFAULT_CPU_PERCENT));
     json_write(&patch, "]}}");
     return json_merge(arena, hpa, arena_take(arena, &patch));
 }

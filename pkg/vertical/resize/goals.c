@@ -73,18 +73,12 @@ struct replica_scalers goals_find_scalers(struct resize_snapshot *snapshot, cons
     return scalers;
 }
 
-/* One that names no resource scales on the utilisation of CPU. */
-static bool targets_utilization(const struct scale_policy *policy, enum resource r) {
-    bool names_none = text_empty(policy->resources[RESOURCE_CPU]) && text_empty(policy->resources[RESOURCE_MEMORY]);
-    return names_none ? r == RESOURCE_CPU : strchr(policy->resources[r], '%') != NULL;
-}
-
 /* A policy has no HPA while it is paused, or until its HPA has been made. */
 text_list goals_hold_for_scalers(const struct replica_scalers *scalers, const struct pod *pod, struct size_goal *goals,
                                  struct arena *arena) {
     text_list advice = constraints_hold_for_hpas(&scalers->hpas, &pod->containers, goals, arena);
     RESOURCE_EACH (r) {
-        if (!scalers->policy || !targets_utilization(scalers->policy, r)) continue;
+        if (!scalers->policy || !policy_resource_goal(scalers->policy, r).percent) continue;
         for (size_t i = 0; i < pod->containers.len; i++) goals[i].held_by_hpa[r] = true;
         if (scalers->hpas.len) continue;
         const char *line =
