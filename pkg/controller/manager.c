@@ -24,10 +24,7 @@ static void provide_caches(struct manager *manager, const bool starting[MAX_ENGI
         needs_more |= engine->decode_pod || (engine->needs_all_pods && env->namespace && !manager->has_all_pods);
         manager->has_all_pods |= engine->needs_all_pods;
     }
-    struct cache_source pods = {.query = {&kube_pods, manager->has_all_pods ? NULL : env->namespace},
-                                .record_size = sizeof(struct pod),
-                                .decode = pod_decode,
-                                .context = &manager->decoders};
+    struct cache_source pods = pod_source(manager->has_all_pods ? NULL : env->namespace, &manager->decoders);
     if (!env->pods) {
         env->caches = caches_open(env->kube, env->once ? CACHES_LIST : CACHES_WATCH);
         env->pods = caches_acquire(env->caches, &pods);

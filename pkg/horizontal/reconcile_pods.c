@@ -17,11 +17,8 @@ static bool read_pods(struct pod_view *view, struct error *err) {
     const struct reconciler *reconciler = view->reconciler;
     const struct workload *target = view->result->target;
     if (view->owners || target->selector.matches_nothing) return true;
-    const struct cache_source source = {.query = {.resource = &kube_pods,
-                                                  .namespace = target->meta.namespace,
-                                                  .label_selector = selector_text(&view->arena, &target->selector)},
-                                        .record_size = sizeof(struct pod),
-                                        .decode = pod_decode};
+    struct cache_source source = pod_source(target->meta.namespace, NULL);
+    source.query.label_selector = selector_text(&view->arena, &target->selector);
     struct cache *cache = reconciler->pods ? reconciler->pods : cache_list(reconciler->kube, &source);
     bool ok = cache_ready(cache, err);
     view->all = cache_snapshot(cache, target->meta.namespace);

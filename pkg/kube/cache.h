@@ -3,14 +3,19 @@
 #include "kube/client.h"
 #include "kube/record.h"
 
-/* Fills the rest of a zeroed record whose `meta` is done, copying all that it keeps into the arena. It runs twice for
+/* Fills the rest of a record whose `meta` is done, copying all that it keeps into the arena. It runs twice for
  * each object, first to measure, so it must have no other effect. Returning false leaves the object out. */
 typedef bool record_decoder(struct arena *arena, const struct json *object, void *record, void *context);
 
+/* Fills in what the object is likely to have in common with others, before `decode` runs: see prototype.h. Of `meta`,
+ * only the labels and the owner are done. */
+typedef void shared_decoder(struct arena *arena, const struct json *object, void *record, void *context);
+
 struct cache_source {
-    struct kube_query query; /* copied, but for the resource */
-    size_t record_size;      /* of a struct that begins with a struct record */
-    record_decoder *decode;  /* NULL keeps the metadata alone */
+    struct kube_query query;       /* copied, but for the resource */
+    size_t record_size;            /* of a struct that begins with a struct record */
+    record_decoder *decode;        /* NULL keeps the metadata alone */
+    shared_decoder *decode_shared; /* may be NULL */
     void *context;
 };
 

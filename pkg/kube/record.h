@@ -24,6 +24,8 @@ struct snapshot {
 };
 
 void record_decode(struct arena *arena, const struct json *object, struct record *record);
+/* Its labels and its owner alone. */
+void record_decode_kinship(struct arena *arena, const struct json *object, struct record *record);
 
 /* "" if it is absent. */
 const char *annotation_of(const struct json *object, const char *key);

@@ -21,7 +21,9 @@ static bool take_pod(void *context, const struct json *object, UNUSED struct err
     struct record *meta = ARENA_NEW(listing->arena, struct record);
     record_decode(listing->arena, object, meta);
     *VEC_PUSH(listing->arena, listing->pods) =
-        (struct known_pod){.meta = meta, .facts = pod_scheduling_decode(listing->arena, object)};
+        (struct known_pod){.meta = meta,
+                           .facts = pod_scheduling_decode(listing->arena, object),
+                           .node = json_copy(listing->arena, object, "spec.nodeName")};
     return true;
 }
 

@@ -147,7 +147,7 @@ bool watches_snapshot(struct node_watches *watches, struct arena *arena, const s
     snapshot->pods.items = ARENA_ARRAY(arena, struct known_pod, watches->pods.len);
     SNAPSHOT_EACH (struct pod, pod, &watches->pods)
         snapshot->pods.items[snapshot->pods.len++] =
-            (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
+            (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES], .node = pod->node};
     for (size_t i = 0; i < WATCHED_COUNT; i++) {
         watches->records[i] = cache_snapshot(watches->caches[i], NULL);
         SNAPSHOT_EACH (struct record, record, &watches->records[i])

@@ -54,7 +54,6 @@ const struct cache_source node_source = {
 bool node_could_run(const struct node *node, const struct placement *placement, const struct resource_list *requests) {
     VEC_EACH (taint, &node->taints)
         if (!node_taint_is_transient(taint->key) && !placement_tolerates(placement, taint)) return false;
-    return (!*placement->node_name || text_equal(placement->node_name, node->meta.name)) &&
-           placement_selects(placement, node->meta.name, &node->meta.labels) &&
+    return placement_selects(placement, node->meta.name, &node->meta.labels) &&
            !resource_list_lacking(requests, &node->allocatable, &(struct resource_list){0});
 }

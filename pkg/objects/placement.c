@@ -52,8 +52,7 @@ static bool are_default_tolerations(const struct json *tolerations) {
 struct placement placement_decode(struct arena *arena, const struct json *pod_spec) {
     const struct json *required =
         json_at(pod_spec, "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution");
-    struct placement placement = {.node_name = json_intern(arena, pod_spec, "nodeName"),
-                                  .node_selector = selector_of_map(arena, json_get(pod_spec, "nodeSelector")),
+    struct placement placement = {.node_selector = selector_of_map(arena, json_get(pod_spec, "nodeSelector")),
                                   .affinity = node_affinity_decode(arena, json_get(required, "nodeSelectorTerms"))};
     const struct json *tolerations = json_get(pod_spec, "tolerations");
     if (are_default_tolerations(tolerations)) {

@@ -25,7 +25,6 @@ node_affinity node_affinity_decode(struct arena *arena, const struct json *terms
 bool node_affinity_matches(const node_affinity *affinity, const char *node_name, const struct labels *labels);
 
 struct placement {
-    const char *node_name;
     struct selector node_selector;
     node_affinity affinity;
     VEC(struct toleration) tolerations;

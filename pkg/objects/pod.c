@@ -1,5 +1,6 @@
 #include "objects/pod.h"
 
+#include "kube/cache.h"
 #include "kube/condition.h"
 #include "objects/heap_size.h"
 #include "json/json.h"
@@ -106,34 +107,53 @@ static bool has_balancer_gate(const struct json *spec) {
     return false;
 }
 
-bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context) {
-    struct pod *pod = record;
-    const struct json *spec = json_get(object, "spec"), *status = json_get(object, "status");
-    pod->phase = phase_of(json_text(status, "phase"));
-    struct condition ready = condition_of(object, "Ready");
-    pod->ready = pod->phase == POD_RUNNING && !pod->meta.deleted && ready.status == CONDITION_TRUE;
-    pod->ready_changed = ready.since;
-    pod->has_balancer_gate = has_balancer_gate(spec);
-    pod->started = json_time(status, "startTime");
-    pod->node = json_intern(arena, spec, "nodeName");
-    const struct json *first_ip = json_first(json_get(status, "podIPs"));
-    pod->ips[0] = json_copy(arena, status, "podIP");
-    pod->ips[1] = json_copy(arena, first_ip ? first_ip->next : NULL, "ip");
+static const struct json *status_of(const struct json *object, const struct container *container) {
+    const char *list = container->role == CONTAINER_MAIN ? "status.containerStatuses" : "status.initContainerStatuses";
+    return json_find(json_at(object, list), "name", container->name);
+}
 
-    pod->kills = oom_kills_decode(arena, object);
+static void decode_shared(struct arena *arena, const struct json *object, void *record, void *context) {
+    struct pod *pod = record;
+    const struct json *spec = json_get(object, "spec");
+    pod->has_balancer_gate = has_balancer_gate(spec);
     pod->containers = containers_decode(arena, spec);
     pod_own_requests_decode(spec, &pod->containers, pod->own_requests);
-    VEC_EACH (container, &pod->containers) {
-        const char *key = container->role == CONTAINER_MAIN ? "containerStatuses" : "initContainerStatuses";
-        decode_container_status(json_find(json_get(status, key), "name", container->name), container);
-    }
+    VEC_EACH (container, &pod->containers) decode_container_status(status_of(object, container), container);
 
     struct pod_decoders *decoders = context;
     for (size_t i = 0; decoders && i < POD_DETAIL_COUNT; i++) {
         pod_detail_decoder *decode = decoders->details[i];
         if (decode) pod->details[i] = decode(arena, object);
     }
+}
+
+static bool decode_own(struct arena *arena, const struct json *object, void *record, UNUSED void *context) {
+    struct pod *pod = record;
+    const struct json *status = json_get(object, "status");
+    pod->phase = phase_of(json_text(status, "phase"));
+    struct condition ready = condition_of(object, "Ready");
+    pod->ready = pod->phase == POD_RUNNING && !pod->meta.deleted && ready.status == CONDITION_TRUE;
+    pod->ready_changed = ready.since;
+    pod->started = json_time(status, "startTime");
+    pod->node = json_intern(arena, object, "spec.nodeName");
+    const struct json *first_ip = json_first(json_get(status, "podIPs"));
+    pod->ips[0] = json_copy(arena, status, "podIP");
+    pod->ips[1] = json_copy(arena, first_ip ? first_ip->next : NULL, "ip");
+    pod->kills = oom_kills_decode(arena, object);
+    if (!pod->details[POD_DETAIL_RESIZE]) return true;
+    int64_t *since = ARENA_ARRAY(arena, int64_t, pod->containers.len);
+    pod->running_since = since;
+    VEC_EACH (container, &pod->containers)
+        *since++ = json_time(status_of(object, container), "state.running.startedAt");
     return true;
+}
+
+struct cache_source pod_source(const char *namespace, struct pod_decoders *decoders) {
+    return (struct cache_source){.query = {.resource = &kube_pods, .namespace = namespace},
+                                 .record_size = sizeof(struct pod),
+                                 .decode = decode_own,
+                                 .decode_shared = decode_shared,
+                                 .context = decoders};
 }
 
 /* The kubelet stamps the start and the first Ready condition together, to the second. */

@@ -49,7 +49,8 @@ enum pod_phase { POD_PENDING, POD_RUNNING, POD_SUCCEEDED, POD_FAILED, POD_UNKNOW
 
 /* Facts that only one engine needs are kept only while it runs: see struct engine. */
 enum pod_detail { POD_DETAIL_RESIZE, POD_DETAIL_NODES, POD_DETAIL_COUNT };
-/* Like a record_decoder: it copies into the arena, and has no other effect. */
+/* Like a record_decoder: it copies into the arena, and has no other effect. Siblings share their details, so what
+ * differs between them, such as a name or a time, belongs in struct pod. */
 typedef const void *pod_detail_decoder(struct arena *arena, const struct json *object);
 struct pod_decoders {
     pod_detail_decoder *_Atomic details[POD_DETAIL_COUNT];
@@ -68,10 +69,12 @@ struct pod {
     int64_t own_requests[RESOURCE_COUNT]; /* see pod_own_requests_decode */
     const oom_kills *kills;               /* NULL if it has had none */
     const void *details[POD_DETAIL_COUNT];
+    const int64_t *running_since; /* for each container, 0 unless it runs; only with POD_DETAIL_RESIZE */
 };
 
-/* A record_decoder. Its context is a struct pod_decoders, or NULL. */
-bool pod_decode(struct arena *arena, const struct json *object, void *record, void *context);
+struct cache_source;
+/* NULL is every namespace, and no details. */
+struct cache_source pod_source(const char *namespace, struct pod_decoders *decoders);
 /* A port by number or by name; 0 if the pod has none of that name. */
 int pod_port(const struct pod *pod, const char *number_or_name);
 /* Whether it is known not to have been ready yet. */

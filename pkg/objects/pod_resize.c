@@ -17,7 +17,6 @@ static void decode_container(const struct json *spec, const struct json *status,
     const struct json *reported = json_get(status, "resources");
     bool runs = json_at(status, "state.running") != NULL;
     container->in_force = json_count(reported) && !is_answered ? decode_sizes(reported) : asked;
-    container->running_since = json_time(status, "state.running.startedAt");
     if (runs && !reported) detail->unsupported = "its node does not support resizing in place";
     RESOURCE_EACH (r) {
         const struct json *policy = json_find(json_get(spec, "resizePolicy"), "resourceName", resource_name(r));

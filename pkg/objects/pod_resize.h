@@ -7,7 +7,6 @@ enum resize_state { RESIZE_SETTLED, RESIZE_IN_PROGRESS, RESIZE_FAILING, RESIZE_D
 
 struct container_detail {
     struct sizes in_force;
-    int64_t running_since; /* 0 unless it runs */
     bool restarts_for[RESOURCE_COUNT];
 };
 

@@ -55,8 +55,8 @@ struct pod_scheduling {
     struct resource_list requests; /* effective */
     struct placement placement;
     const struct pod_rules *rules;
-    const char *unknown;   /* a constraint that the fit check does not model, or NULL */
-    uint64_t placement_id; /* of the placement, but for its node name */
+    const char *unknown; /* a constraint that the fit check does not model, or NULL */
+    uint64_t placement_id;
     uint64_t ports_id;
     uint64_t size_id;  /* of the requests and the host ports */
     uint64_t peers_id; /* of the namespace, the labels and the rules about other pods */
@@ -65,6 +65,7 @@ struct pod_scheduling {
 struct known_pod {
     const struct record *meta;
     const struct pod_scheduling *facts;
+    const char *node; /* the one that it is bound to; else "" or NULL */
 };
 typedef VEC(struct known_pod) known_pods;
 

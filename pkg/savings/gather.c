@@ -7,8 +7,6 @@
 #include "json/writer.h"
 
 static struct pod_decoders for_packing = {.details[POD_DETAIL_NODES] = pod_scheduling_decode};
-static const struct cache_source pod_source = {
-    .query.resource = &kube_pods, .record_size = sizeof(struct pod), .decode = pod_decode, .context = &for_packing};
 
 static bool is_periodic(const struct workload_report *workload) { return text_equal(workload->usage.kind, "CronJob"); }
 
@@ -32,9 +30,10 @@ void savings_begin(struct savings *savings) {
 static bool read_nodes(struct savings *savings, struct error *err) {
     struct report *report = savings->report;
     usage_progress(&report->query, "Reading nodes and their pods", 0, 0);
+    const struct cache_source pods = pod_source(NULL, &for_packing);
     savings->env = (struct engine_env){.kube = report->query.kube,
                                        .caches = report->cluster.caches,
-                                       .pods = caches_acquire(report->cluster.caches, &pod_source),
+                                       .pods = caches_acquire(report->cluster.caches, &pods),
                                        .once = true};
     savings->watches = watches_open(&savings->env, report->query.settings, true, err);
     if (!savings->watches ||
@@ -81,7 +80,8 @@ static const struct pod *pod_of_template(struct arena *arena, struct arena *scra
     const char *text = json_format(scratch, "{'metadata':{'namespace':%s,'name':%s,'labels':%p},'spec':%p}",
                                    usage->namespace, usage->name, (const void *)json_at(template, "metadata.labels"),
                                    (const void *)json_get(template, "spec"));
-    return record_decode_whole(arena, &pod_source, json_parse(scratch, str_of(text), &ignored));
+    const struct cache_source pods = pod_source(NULL, &for_packing);
+    return record_decode_whole(arena, &pods, json_parse(scratch, str_of(text), &ignored));
 }
 
 static void read_template(struct arena *arena, const struct workload_report *workload,

@@ -70,12 +70,9 @@ static void add_pod(struct cluster *cluster, int64_t number, int64_t node, int64
                    "'labelSelector':{'matchLabels':{'app':%s}}}]}}",
                    NODE_HOSTNAME_LABEL, app.text);
     json_write(&text, "},'status':{'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]}}");
-    const struct pod *pod = make(
-        cluster,
-        (struct cache_source){.query = {0}, .record_size = sizeof *pod, .decode = pod_decode, .context = &decoders},
-        &text);
+    const struct pod *pod = make(cluster, pod_source(NULL, &decoders), &text);
     *VEC_PUSH(&cluster->arena, &cluster->snapshot.pods) =
-        (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES]};
+        (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES], .node = pod->node};
 
     static struct workload owner = {.replicas = REPLICAS};
     id_map_at(&cluster->arena, &cluster->snapshot.workloads, id_of_name("", app.text))->value = &owner;

@@ -71,9 +71,9 @@ static const struct pod *add_pod(const int64_t *size, const char *node, int64_t 
     json_write(&text, "'containers':[{'name':'app','resources':{'requests':{");
     write_amounts(&text, size);
     json_write(&text, "}}}]}}");
-    const struct pod *pod =
-        make((struct cache_source){.record_size = sizeof *pod, .decode = pod_decode, .context = &decoders}, &text);
-    *VEC_PUSH(&arena, &snapshot.pods) = (struct known_pod){&pod->meta, pod->details[POD_DETAIL_NODES]};
+    const struct pod *pod = make(pod_source(NULL, &decoders), &text);
+    *VEC_PUSH(&arena, &snapshot.pods) =
+        (struct known_pod){.meta = &pod->meta, .facts = pod->details[POD_DETAIL_NODES], .node = pod->node};
     id_map_at(&arena, &snapshot.workloads, id_of_name("", "set"))->value = &owner;
     return pod;
 }

@@ -248,6 +248,9 @@ without_resources() { jq -S '.spec.template | del(.. | .resources?)'; }
   usage_rows web app 250m 400Mi | write_usage
   says "ScalePolicy web targets 70% of the request" from_file --apply --yes
   prints "1/- 432Mi/-" resources_of deploy/web
+  kubectl create rolebinding editor --clusterrole edit --user dev
+  eventually kubectl auth can-i patch deploy/web --as dev
+  eventually says "you may not list scalepolicies" from_file --apply --dry-run --as dev
   merge scalepolicy/web '{"spec": {"cpu": "700m"}}'
   from_file --apply --yes
   prints "267m/- 432Mi/-" resources_of deploy/web

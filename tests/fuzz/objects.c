@@ -14,8 +14,10 @@
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
     const struct json *object = json_parse(arena, input, err);
     if (!object) return;
+    struct pod_decoders details = {
+        .details = {[POD_DETAIL_RESIZE] = resize_detail_decode, [POD_DETAIL_NODES] = pod_scheduling_decode}};
     const struct cache_source sources[] = {
-        {.record_size = sizeof(struct pod), .decode = pod_decode},
+        pod_source(NULL, &details),
         {.record_size = sizeof(struct vpa), .decode = vpa_decode},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_deployments},
         {.record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_cron_jobs},
@@ -31,9 +33,6 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         limit_range_source(NULL),
     };
     for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
-
-    pod_scheduling_decode(arena, object);
-    resize_detail_decode(arena, object);
 
     static const struct settings *defaults;
     if (!defaults) defaults = settings_build(NULL, NULL, err);

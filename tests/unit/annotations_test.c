@@ -37,7 +37,7 @@ TEST(a_stored_change_can_be_undone) {
 TEST(a_stored_kill_keeps_the_level_from_before_the_change) {
     const struct cache_source deployments = {
         .record_size = sizeof(struct workload), .decode = workload_decode, .context = (void *)&kube_deployments};
-    const struct cache_source pods = {.record_size = sizeof(struct pod), .decode = pod_decode};
+    const struct cache_source pods = pod_source(NULL, NULL);
     const struct workload *workload = record_decode_whole(&fixtures, &deployments, stored("applied-deployment"));
     const struct pod *pod = record_decode_whole(&fixtures, &pods, stored("resized-pod"));
     expect_the_kill(workload->kills);

@@ -14,6 +14,7 @@ static const struct record *node_with(const char *name, const char *allocatable,
 static struct pod_demand demand_of(int64_t cpu, const char *spec) {
     const struct json *template = fixture_json(arena_printf(&fixtures, "{'spec':{%s}}", spec));
     struct pod_demand demand = {.placement = placement_decode(&fixtures, json_get(template, "spec")),
+                                .node_name = json_text(template, "spec.nodeName"),
                                 .requests = pod_resources_requests(&fixtures, template),
                                 .key = spec};
     demand.requests.of[RESOURCE_CPU] = cpu;

@@ -123,7 +123,9 @@ static void add_pod(struct loader *loader, const char *name, const struct json *
     struct record *meta = ARENA_NEW(loader->arena, struct record);
     record_decode(loader->arena, object, meta);
     *VEC_PUSH(loader->arena, &loader->snapshot->pods) =
-        (struct known_pod){.meta = meta, .facts = pod_scheduling_decode(loader->arena, object)};
+        (struct known_pod){.meta = meta,
+                           .facts = pod_scheduling_decode(loader->arena, object),
+                           .node = json_copy(loader->arena, object, "spec.nodeName")};
 }
 
 static void add_group(struct loader *loader, const char *name, const struct json *row) {

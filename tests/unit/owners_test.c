@@ -52,7 +52,8 @@ static void begin(struct scripted_server script) {
 static void index_pods(const char *const *texts) {
     VEC(const struct record *) all = {0};
     for (; *texts; texts++) {
-        const struct record *pod = fixture_record(sizeof(struct pod), pod_decode, NULL, *texts);
+        const struct cache_source source = pod_source(NULL, NULL);
+        const struct record *pod = record_decode_whole(&fixtures, &source, fixture_json(*texts));
         *VEC_PUSH(&fixtures, &all) = pod;
     }
     pods = (struct snapshot){.items = all.items, .len = all.len};

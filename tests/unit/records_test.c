@@ -4,6 +4,8 @@
 #include "kube/label_index.h"
 #include "kube/record_set.h"
 #include "objects/hpa.h"
+#include "objects/pod_resize.h"
+#include "objects/pod_scheduling.h"
 #include "objects/policy_thresholds.h"
 #include "objects/workload.h"
 
@@ -78,8 +80,8 @@ TEST(a_pod_record_outlives_its_json) {
         "'status':{'phase':'Running','podIP':'10.0.0.1','podIPs':[{'ip':'10.0.0.1'},{'ip':'fd00::1'}],"
         "'conditions':[{'type':'Ready','status':'True'}],'containerStatuses':[{'name':'app','restartCount':2,'state':{'running':{}},"
         "'lastState':{'terminated':{'reason':'OOMKilled'}},'resources':{'requests':{'memory':'1Gi'}}}]}}");
-    const struct pod *pod =
-        record_make(&(struct cache_source){.record_size = sizeof *pod, .decode = pod_decode}, object);
+    const struct cache_source pods = pod_source(NULL, NULL);
+    const struct pod *pod = record_make(&pods, object);
     fixtures_release(NULL);
     const struct container *app = containers_find(&pod->containers, "app");
     assert_string_equal(pod->meta.key, "shop/web-1");
@@ -108,6 +110,40 @@ static struct record_set scrambled_set(void) {
             record_set_put(&set, record_make(&(struct cache_source){.record_size = sizeof(struct record)}, object)));
     }
     return set;
+}
+
+static const struct pod *replica(int number, const char *label, const char *cpu) {
+    static struct pod_decoders all = {
+        .details = {[POD_DETAIL_RESIZE] = resize_detail_decode, [POD_DETAIL_NODES] = pod_scheduling_decode}};
+    const struct cache_source source = pod_source(NULL, &all);
+    const char *text = arena_printf(
+        &fixtures,
+        "{'metadata':{'namespace':'shop','name':'web-%d','labels':{'app':'%s'}},'spec':{'nodeName':'node-%d',"
+        "'tolerations':[{'key':'team'}],'containers':[{'name':'app','resources':{'requests':{'cpu':'%s'}}}]},'status':{"
+        "'containerStatuses':[{'name':'app','state':{'running':{'startedAt':'1970-01-01T00:00:0%dZ'}}}]}}",
+        number, label, number, cpu, number);
+    return record_make(&source, fixture_json(text));
+}
+
+TEST(pods_share_what_is_equal_and_nothing_else) {
+    const struct pod *first = replica(1, "web", "1"), *sibling = replica(2, "web", "1");
+    assert_ptr_equal(first->containers.items, sibling->containers.items);
+    assert_ptr_equal(first->details[POD_DETAIL_NODES], sibling->details[POD_DETAIL_NODES]);
+    record_release(first);
+    const struct pod *resized = replica(3, "web", "2"), *relabelled = replica(4, "api", "1");
+    assert_int_equal(resized->containers.items->requests[RESOURCE_CPU], 2000);
+    assert_string_equal(labels_get(&relabelled->meta.labels, "app"), "api");
+    assert_int_equal(sibling->containers.items->requests[RESOURCE_CPU], 1000);
+    assert_string_equal(labels_get(&sibling->meta.labels, "app"), "web");
+    assert_string_equal(sibling->node, "node-2");
+    assert_int_equal(*sibling->running_since, 2 * TIME_SECOND);
+
+    const char *long_label = arena_printf(&fixtures, "%020000d", 7);
+    const struct pod *large = replica(5, long_label, "1");
+    assert_string_equal(labels_get(&large->meta.labels, "app"), long_label);
+    const struct pod *held[] = {sibling, resized, relabelled, large};
+    for (size_t i = 0; i < COUNT(held); i++) record_release(held[i]);
+    fixtures_release(NULL);
 }
 
 TEST(a_policy_guards_the_percentages_that_it_scales_on) {

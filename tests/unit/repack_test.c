@@ -110,7 +110,8 @@ static void check_moves(struct fixture *fixture, const struct layout *layout) {
     struct sim *sim = sim_new(&fixture->arena, &fixture->snapshot);
     sim_pod_list pods = {0};
     VEC_EACH (pod, &layout->pods)
-        *VEC_PUSH(&fixture->arena, &pods) = sim_declare(sim, (struct known_pod){pod->pod->meta, pod->pod->today});
+        *VEC_PUSH(&fixture->arena, &pods) =
+            sim_declare(sim, (struct known_pod){.meta = pod->pod->meta, .facts = pod->pod->today});
     VEC_EACH (kept, &layout->nodes) {
         struct pack_node *node = ARENA_NEW(&fixture->arena, struct pack_node);
         node->facts = *kept->source->node;

@@ -23,7 +23,7 @@ struct subject {
     struct size_goal goal;
     struct container_use use;
     struct resize_workload workload;
-    int64_t cgroup_limit;
+    int64_t running_since, cgroup_limit;
 };
 
 /* The bounds are 80% and 150% of the target. */
@@ -37,10 +37,12 @@ static struct subject *sized_pod(int64_t cpu, int64_t cpu_limit, int64_t memory,
     struct subject *s = ARENA_NEW(&fixtures, struct subject);
     s->container = (struct container){
         .name = "app", .requests = {cpu, memory}, .limits = {cpu_limit, memory_limit}, .running = true};
-    s->more = (struct container_detail){.in_force = sizes_of(&s->container), .running_since = NOW - TIME_HOUR};
+    s->more = (struct container_detail){.in_force = sizes_of(&s->container)};
+    s->running_since = NOW - TIME_HOUR;
     s->detail = (struct resize_detail){.containers = &s->more, .message = ""};
     s->pod =
         (struct pod){.phase = POD_RUNNING, .ready = true, .started = NOW - TIME_HOUR, .containers = {&s->container, 1}};
+    s->pod.running_since = &s->running_since;
     s->pod.details[POD_DETAIL_RESIZE] = &s->detail;
     s->range.container = "app";
     s->use = (struct container_use){.amounts = {1, MIB}};
@@ -100,14 +102,14 @@ static void oom_kill(struct subject *s) {
     s->pod.kills = &s->kills;
     s->pod.ready = s->container.running = false;
     s->container.oom_killed = true;
-    s->container.run_started = s->more.running_since;
+    s->container.run_started = s->running_since;
     s->container.run_ended = s->workload.now;
 }
 
 static void restart(struct subject *s) {
     s->container.restarts++;
     s->pod.ready = s->container.running = true;
-    s->more.running_since = s->workload.now += TIME_SECOND;
+    s->running_since = s->workload.now += TIME_SECOND;
 }
 
 static void settle(struct subject *s) {
@@ -173,7 +175,7 @@ TEST(test_a_start_up_is_waited_for) {
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct subject *s = running_pod(2000);
-        s->more.running_since = NOW - cases[i].minutes * TIME_MINUTE;
+        s->running_since = NOW - cases[i].minutes * TIME_MINUTE;
         s->use.amounts[CPU] = cases[i].use;
         s->goal.evidence.burst[CPU] = cases[i].burst;
         s->pod.ready = !cases[i].unready;

@@ -90,7 +90,7 @@ struct guard_case {
 };
 
 static void check_guards(const struct guard_case *cases, size_t count) {
-    const struct cache_source pods = {.record_size = sizeof(struct pod), .decode = pod_decode};
+    const struct cache_source pods = pod_source(NULL, NULL);
     for (const struct guard_case *row = cases; row < cases + count; row++) {
         struct sleep_facts facts = {.service =
                                         annotated_service(text_or(row->annotations, ""), text_or(row->fields, "")),

@@ -48,7 +48,7 @@ struct pod_update {
 };
 
 static bool read_pod(void *context, struct error *err) {
-    static const struct cache_source source = {.record_size = sizeof(struct pod), .decode = pod_decode};
+    const struct cache_source source = pod_source(NULL, NULL);
     struct pod_update *update = context;
     const struct record *meta = &update->resized.pod->meta;
     const struct json *object = kube_get(update->kube, update->arena,

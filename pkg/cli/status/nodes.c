@@ -131,8 +131,7 @@ bool status_nodes(struct invocation *call, bool watch, bool check, struct error 
         return error_set(err, ERROR_USAGE, "-l: %s", arena_text(&call->arena, err->message));
     if (!invocation_kube(call, err)) return false;
     struct pod_decoders decoders = {.details[POD_DETAIL_NODES] = pod_scheduling_decode};
-    const struct cache_source pods = {
-        .query.resource = &kube_pods, .record_size = sizeof(struct pod), .decode = pod_decode, .context = &decoders};
+    const struct cache_source pods = pod_source(NULL, &decoders);
     struct caches *caches = caches_open(call->kube, watch ? CACHES_WATCH : CACHES_LIST);
     view.env = (struct engine_env){.kube = call->kube,
                                    .caches = caches,

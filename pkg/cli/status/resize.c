@@ -91,10 +91,7 @@ static bool describe_all(struct status_report *report, struct resize_snapshot *s
 bool status_add_resizes(struct status_report *report, struct error *err) {
     if (!report->has_in_place_vpas) return true;
     struct pod_decoders decoders = {.details[POD_DETAIL_RESIZE] = resize_detail_decode};
-    struct cache_source pods = {.query = {.resource = &kube_pods, .namespace = report->namespace},
-                                .record_size = sizeof(struct pod),
-                                .decode = pod_decode,
-                                .context = &decoders};
+    struct cache_source pods = pod_source(report->namespace, &decoders);
     struct caches *caches = caches_open(report->kube, CACHES_LIST);
     struct resize_reader reader = {.kube = report->kube,
                                    .caches = caches,

@@ -39,7 +39,7 @@ static void list_pods(struct planner *planner) {
     VEC_EACH (known, &planner->in.snapshot->pods) {
         if (known->facts->stage == POD_STAGE_INERT) continue;
         struct sim_pod *pod = sim_declare(planner->sim, *known);
-        struct node_plan *node = planner_node(planner, known->facts->placement.node_name);
+        struct node_plan *node = planner_node(planner, text_or(known->node, ""));
         if (node) {
             *VEC_PUSH(arena, &node->pods) = pod;
             resource_list_add(arena, &node->requested, &pod->facts->requests, 1);

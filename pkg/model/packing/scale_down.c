@@ -104,8 +104,7 @@ static const char *move_pods(struct planner *planner, const sim_pod_list *pods) 
 static const struct sim_pod *expected_pod(const struct planner *planner, const struct node_plan *node) {
     const sim_pod_list *pods = &planner->sim->nodes.items[node->index].pods;
     const struct sim_pod *last = pods->len ? pods->items[pods->len - 1] : NULL;
-    return last && !last->facts->daemon && !text_equal(last->facts->placement.node_name, node->node->meta.name) ? last
-                                                                                                                : NULL;
+    return last && !last->facts->daemon && !text_equal(last->bound_to, node->node->meta.name) ? last : NULL;
 }
 
 /* On success the node stays withdrawn and its pods moved, so that the next trial cannot count on the same room. */

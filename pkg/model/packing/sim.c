@@ -21,7 +21,8 @@ struct sim_pod *sim_declare(struct sim *sim, struct known_pod known) {
     const struct pod_scheduling *facts = known.facts;
     static const struct volume_needs no_volumes = {0};
     struct sim_pod *pod = ARENA_NEW(sim->arena, struct sim_pod);
-    *pod = (struct sim_pod){.meta = known.meta, .facts = facts, .volumes = &no_volumes};
+    *pod = (struct sim_pod){
+        .meta = known.meta, .facts = facts, .bound_to = text_or(known.node, ""), .volumes = &no_volumes};
     if (facts->rules->claims.len) {
         struct volume_needs *volumes = ARENA_NEW(sim->arena, struct volume_needs);
         *volumes = volume_needs_of(sim->arena, sim->snapshot, &sim->claim_users, known);

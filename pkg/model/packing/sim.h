@@ -6,6 +6,7 @@
 struct sim_pod {
     const struct record *meta;
     const struct pod_scheduling *facts;
+    const char *bound_to; /* its node in the real cluster, or "" */
     struct topology_peers *peers;
     const struct volume_needs *volumes;
     struct pod_class *class; /* shared by pods with the same requests and placement; set by the first search */

@@ -52,8 +52,7 @@ static int compare_nodes(const void *left, const void *right) {
 static void order_nodes(struct arena *arena, struct fleet *fleet) {
     struct id_map pods = {0}, seen = {0};
     VEC_EACH (pod, &fleet->snapshot->pods)
-        id_map_at(arena, &pods, id_of_name("", pod->facts->placement.node_name))->count +=
-            pod->facts->stage == POD_STAGE_BOUND;
+        id_map_at(arena, &pods, id_of_name("", text_or(pod->node, "")))->count += pod->facts->stage == POD_STAGE_BOUND;
     VEC_EACH (node, &fleet->nodes) node->pods = id_map_get(&pods, id_of_name("", node->node->meta.name)).count;
     VEC_SORT(&fleet->nodes, compare_nodes);
     VEC_EACH (node, &fleet->nodes)
@@ -96,7 +95,7 @@ static void add_pods(struct arena *arena, struct fleet *fleet, const struct sett
     fleet->pods.items = ARENA_ARRAY(arena, struct fleet_pod, fleet->snapshot->pods.len);
     VEC_EACH (known, &fleet->snapshot->pods) {
         const struct pod_scheduling *facts = known->facts;
-        const struct fleet_node *node = id_map_find(&nodes, "", facts->placement.node_name);
+        const struct fleet_node *node = id_map_find(&nodes, "", text_or(known->node, ""));
         bool is_resident = facts->daemon || facts->mirror;
         if (facts->stage == POD_STAGE_INERT || known->meta->deleted) continue;
         if (!node && (is_resident || facts->stage == POD_STAGE_BOUND)) continue;

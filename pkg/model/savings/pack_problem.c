@@ -158,11 +158,12 @@ struct pack_problem *pack_problem_make(struct arena *arena, const struct pack_re
         const struct fleet_pod *source = request->pods.items[i];
         const struct pod_scheduling *facts = fleet_pod_facts(source, request->stage);
         struct pack_pod *pod = &problem->pods.items[i];
-        *pod = (struct pack_pod){.source = source,
-                                 .simulated = sim_declare(problem->sim, (struct known_pod){source->meta, facts}),
-                                 .size = footprint_of(&facts->requests, 1),
-                                 .stays = source->stays ? source->stays : stays[i],
-                                 .index = i};
+        *pod = (struct pack_pod){
+            .source = source,
+            .simulated = sim_declare(problem->sim, (struct known_pod){.meta = source->meta, .facts = facts}),
+            .size = footprint_of(&facts->requests, 1),
+            .stays = source->stays ? source->stays : stays[i],
+            .index = i};
         if (source->is_resident) fix_pod(arena, &problem->nodes.items[source->node->index], pod);
     }
     add_templates(arena, problem);

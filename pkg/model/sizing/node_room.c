@@ -38,8 +38,14 @@ static void add_requests(int64_t sum[RESOURCE_COUNT], const int64_t requests[RES
     RESOURCE_EACH (r) sum[r] = MIN(sum[r] + requests[r], POD_RESOURCES_MAX);
 }
 
+static bool could_run(const struct node_load *load, const struct pod_demand *pod,
+                      const struct resource_list *requests) {
+    return (text_empty(pod->node_name) || text_equal(pod->node_name, load->node->meta.name)) &&
+           node_could_run(load->node, &pod->placement, requests);
+}
+
 static bool runs_on(const struct node_load *load, const struct pod_demand *daemon) {
-    return node_could_run(load->node, &daemon->placement, &daemon->requests);
+    return could_run(load, daemon, &daemon->requests);
 }
 
 void node_room_add_daemon(struct node_room *room, const struct pod_demand *daemon) {
@@ -88,7 +94,7 @@ static const struct node_pool *pool_of(struct node_room *room, const struct pod_
     map_put(&room->pools, arena_text(&room->arena, pod->key), pool);
     const struct resource_list others = {.others = pod->requests.others};
     VEC_EACH (load, &room->nodes) {
-        if (!node_could_run(load->node, &pod->placement, &others)) continue;
+        if (!could_run(load, pod, &others)) continue;
         struct node_size later, now;
         RESOURCE_EACH (r) {
             later.allocatable[r] = MAX(load->node->allocatable.of[r] - load->standing[r], 0);

@@ -8,6 +8,7 @@
 /* What a pod asks of a node. */
 struct pod_demand {
     struct placement placement;
+    const char *node_name;         /* The one that its template names; may be NULL. */
     struct resource_list requests; /* At present. */
     const char *key; /* Equal for pods that may use the same nodes, CPU and memory aside. A DaemonSet needs none. */
 };

@@ -68,7 +68,7 @@ void resize_restrain(const struct resize_facts *facts) {
 }
 
 static int64_t age_of(const struct resize_facts *facts, size_t index) {
-    int64_t since = resize_detail_of(facts->pod)->containers[index].running_since;
+    int64_t since = facts->pod->running_since[index];
     return MAX(facts->workload->now - (since ? since : facts->pod->started), 0);
 }
 

@@ -30,7 +30,7 @@ static bool is_beyond_doubt(const struct resize_facts *facts, size_t index, cons
     if (container->restarts == raise->run && limit == raise->to) return true;
     /* Where it is not repeated, a long run has to do as proof. */
     return (more->restarts_for[RESOURCE_MEMORY] || raise->tries >= RESIZE_MAX_REPEATS) &&
-           facts->workload->now - more->running_since >= facts->workload->settings->resize_quick_oom;
+           facts->workload->now - facts->pod->running_since[index] >= facts->workload->settings->resize_quick_oom;
 }
 
 bool resize_record_confirm(struct resize_note *note, const struct resize_facts *facts) {

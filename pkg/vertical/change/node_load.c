@@ -7,6 +7,7 @@
 struct pod_demand node_load_demand(struct arena *arena, const struct json *template, const struct sizes *total) {
     const struct json *spec = json_get(template, "spec");
     struct pod_demand demand = {.placement = placement_decode(arena, spec),
+                                .node_name = json_copy(arena, spec, "nodeName"),
                                 .requests = pod_resources_requests(arena, template)};
     memcpy(demand.requests.of, total->requests, sizeof demand.requests.of);
     struct buf key = {0};

@@ -19,7 +19,7 @@ static bool decode_pod(struct arena *arena, const struct json *object, void *rec
     struct condition scheduled = condition_of(object, "PodScheduled");
     if (condition_is(scheduled, CONDITION_FALSE, "Unschedulable") && !*json_text(object, "status.nominatedNodeName"))
         watched->unschedulable_since = scheduled.since ? scheduled.since : watched->pod.meta.created;
-    return pod_decode(arena, object, record, NULL);
+    return pod_source(NULL, NULL).decode(arena, object, record, NULL);
 }
 
 void rollout_watch_prepare(struct rollout_watch *watch, struct kube *kube, const struct workload_report *workload) {
@@ -74,11 +74,10 @@ static void start(struct rollout_watch *watch) {
                                .record_size = sizeof(struct rollout_state),
                                .decode = rollout_state_decode,
                                .context = (void *)workload->resource};
-    struct cache_source pods = {.query = {.resource = &kube_pods,
-                                          .namespace = workload->meta.namespace,
-                                          .label_selector = selector_text(&watch->arena, &workload->selector)},
-                                .record_size = sizeof(struct watched_pod),
-                                .decode = decode_pod};
+    struct cache_source pods = pod_source(workload->meta.namespace, NULL);
+    pods.query.label_selector = selector_text(&watch->arena, &workload->selector);
+    pods.record_size = sizeof(struct watched_pod);
+    pods.decode = decode_pod;
     watch->own = cache_open(watch->kube, &own, true);
     watch->pods = cache_open(watch->kube, &pods, true);
     cache_subscribe(watch->own, cache_wake_task, task_current());
