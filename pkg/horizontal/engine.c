@@ -99,7 +99,6 @@ static bool concerns(const struct policy_state *state, enum change_kind kind, co
     if (kind == CHANGE_OF_POD && !state->result.counts_pods)
         return state->reconciling && !(state->result.target && policy_state_is_current(state));
     if (!record) return true;
-    if (!text_equal(record->namespace, policy->meta.namespace)) return false;
     if (kind == CHANGE_OF_POD) return selector_matches(&state->result.target->selector, &record->labels);
     if (kind == CHANGE_OF_WORKLOAD) return text_equal(record->name, policy->target.name);
     if (kind == CHANGE_OF_POLICY) return policy_targets(policy, &((const struct scale_policy *)record)->target);
@@ -109,9 +108,14 @@ static bool concerns(const struct policy_state *state, enum change_kind kind, co
            text_equal(record->name, policy->meta.name);
 }
 
+/* A record concerns only the policies of its namespace. One that has left the cache is about to be removed. */
 static void invalidate_concerned(struct horizontal *engine, enum change_kind kind, const struct record *record) {
-    MAP_EACH (entry, &engine->states)
-        if (concerns(entry->value, kind, record)) policy_state_invalidate(entry->value);
+    struct snapshot policies = cache_snapshot(engine->reconciler.policies, record ? record->namespace : NULL);
+    SNAPSHOT_EACH (struct record, policy, &policies) {
+        struct policy_state *state = map_get(&engine->states, policy->key);
+        if (state && concerns(state, kind, record)) policy_state_invalidate(state);
+    }
+    snapshot_release(&policies);
 }
 
 /* A policy that is being deleted counts as gone, so that its HPA can be orphaned. */

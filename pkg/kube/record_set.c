@@ -52,21 +52,30 @@ void snapshot_release(struct snapshot *snapshot) {
     *snapshot = (struct snapshot){0};
 }
 
+/* A large cluster moves megabytes here each second, and musl's memmove takes such near ranges a byte at a time. */
+static void shift_in(const struct record **from, const struct record **to, const struct record *carried) {
+    for (ptrdiff_t step = from < to ? 1 : -1; from != to; from += step) {
+        const struct record *displaced = *from;
+        *from = carried;
+        carried = displaced;
+    }
+    *to = carried;
+}
+
 const struct record *record_set_put(struct record_set *set, const struct record *record) {
     struct snapshot *all = &set->all;
-    const struct record *displaced = NULL;
     size_t at;
     if (locate(all, record->namespace, record->name, &at)) {
-        displaced = all->items[at];
-    } else {
-        if (all->len == set->cap) {
-            set->cap = set->cap * 2 + 1;
-            all->items = heap_resize((void *)all->items, set->cap * sizeof(void *));
-        }
-        memmove((void *)(all->items + at + 1), (void *)(all->items + at), (all->len++ - at) * sizeof(void *));
+        const struct record *displaced = all->items[at];
+        all->items[at] = record;
+        return displaced;
     }
-    all->items[at] = record;
-    return displaced;
+    if (all->len == set->cap) {
+        set->cap = set->cap * 2 + 1;
+        all->items = heap_resize((void *)all->items, set->cap * sizeof(void *));
+    }
+    shift_in(all->items + at, all->items + all->len++, record);
+    return NULL;
 }
 
 const struct record *record_set_remove(struct record_set *set, const char *namespace, const char *name) {
@@ -74,6 +83,6 @@ const struct record *record_set_remove(struct record_set *set, const char *names
     size_t at;
     if (!locate(all, namespace, name, &at)) return NULL;
     const struct record *removed = all->items[at];
-    memmove((void *)(all->items + at), (void *)(all->items + at + 1), (--all->len - at) * sizeof(void *));
+    shift_in(all->items + --all->len, all->items + at, NULL);
     return removed;
 }

@@ -7,6 +7,7 @@
  * request timeouts. Random lengths keep them from all ending together. */
 enum { TIMEOUTS_PER_WATCH = 2 };
 #define WATCH_LENGTH_CAP (5 * TIME_MINUTE)
+enum { BUSY_EVENTS = 100 };
 
 struct watch_stream {
     struct kube *kube;
@@ -14,6 +15,8 @@ struct watch_stream {
     void *context;
     struct buf *version;
     struct buf partial; /* a line that has not ended yet */
+    struct arena arena; /* for one event */
+    size_t events;
 };
 
 static bool take_event(struct watch_stream *watch, struct arena *arena, struct str line, struct error *err) {
@@ -34,10 +37,9 @@ static bool take_event(struct watch_stream *watch, struct arena *arena, struct s
     return true;
 }
 
-/* Holds no buffer between events, since a watch is mostly quiet. */
+/* Most watches are quiet, and hold no buffer between events. A busy one would map and unmap it for each. */
 static bool take_bytes(void *context, struct str bytes, struct error *err) {
     struct watch_stream *watch = context;
-    struct arena arena = {0};
     struct str line;
     bool ok = true;
     while (ok && str_cut(bytes, '\n', &line, &bytes)) {
@@ -45,11 +47,12 @@ static bool take_bytes(void *context, struct str bytes, struct error *err) {
             buf_add_str(&watch->partial, line);
             line = buf_str(&watch->partial);
         }
-        ok = !str_trim(line).len || take_event(watch, &arena, line, err);
+        ok = !str_trim(line).len || take_event(watch, &watch->arena, line, err);
         buf_release(&watch->partial);
-        arena_reset(&arena);
+        arena_reset(&watch->arena);
+        watch->events++;
     }
-    arena_release(&arena);
+    if (watch->events < BUSY_EVENTS) arena_release(&watch->arena);
     if (!ok) return false;
     if (line.len) buf_add_str(&watch->partial, line);
     return watch->partial.len <= JSON_MAX_BYTES ||
@@ -73,6 +76,7 @@ bool kube_watch(struct kube *kube, const struct kube_query *query, bool brief, k
         ok = false;
     }
     buf_release(&watch.partial);
+    arena_release(&watch.arena);
     arena_release(&arena);
     return ok;
 }

@@ -8,7 +8,8 @@
 #include "net/proxy.h"
 #include "net/socket.h"
 
-enum { MAX_IDLE_CONNECTIONS = 16 };
+/* Fewer than a work queue has workers would make them connect anew in every round. */
+enum { MAX_IDLE_CONNECTIONS = 32 };
 /* The API server closes a connection after 90 idle seconds, and a request must not be sent just as it does. */
 #define IDLE_LIFETIME (75 * TIME_SECOND)
 

@@ -10,6 +10,8 @@ static struct pod_decoders for_packing = {.details[POD_DETAIL_NODES] = pod_sched
 
 static bool is_periodic(const struct workload_report *workload) { return text_equal(workload->usage.kind, "CronJob"); }
 
+void savings_prepare(struct savings *savings) { savings->report->pod_details = &for_packing; }
+
 void savings_begin(struct savings *savings) {
     struct report *report = savings->report;
     savings->logs.query = &report->query;

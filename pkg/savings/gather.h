@@ -25,6 +25,8 @@ struct savings {
     struct cluster_snapshot snapshot;
 };
 
+/* Call it before the report reads pods, so that one list of them serves both. */
+void savings_prepare(struct savings *savings);
 /* Call it when the report has its workloads, and before it reads usage. */
 void savings_begin(struct savings *savings);
 /* Call it when the report has its proposals. */

@@ -95,9 +95,9 @@ static bool adopt_prices(struct invocation *call, struct savings *savings, struc
 }
 
 static bool gather(struct selection *selection, struct savings *savings, struct error *err) {
-    if (!selection_open(selection, true, err) || !adopt_prices(selection->call, savings, err) ||
-        !read_workloads(selection, err))
-        return false;
+    if (!selection_open(selection, true, err) || !adopt_prices(selection->call, savings, err)) return false;
+    savings_prepare(savings);
+    if (!read_workloads(selection, err)) return false;
     savings->prometheus_address = selection->prometheus;
     savings_begin(savings);
     return advise(selection, err) && savings_finish(savings, err);

@@ -79,7 +79,7 @@ void history_release(struct workload_history *history);
 
 /* Finds or creates. */
 struct sample_cursor *history_cursor(struct container_history *container, const char *pod);
-/* Forgets the cursors of the pods for which `is_gone` says so. */
+/* Forgets the cursors of the pods for which `is_gone` says so, or of all if it is NULL. */
 void history_forget_pods(struct container_history *container, bool (*is_gone)(const char *pod, const void *context),
                          const void *context);
 

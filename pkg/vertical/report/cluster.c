@@ -5,7 +5,7 @@
 /* Even one workload needs its neighbours' pods: where it has none that a shared Prometheus has seen, theirs tell which
  * cluster is ours. */
 void report_start_reading(struct report *report, const char *namespace) {
-    struct cache_source pods = pod_source(namespace, NULL);
+    struct cache_source pods = pod_source(namespace, report->pod_details);
     struct cache_source vpas = vpa_source(namespace);
     report->cluster.namespace = namespace;
     report->pods = caches_acquire(report->cluster.caches, &pods);

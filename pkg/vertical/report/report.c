@@ -134,7 +134,10 @@ bool report_advise(struct report *report, const struct usage_source *only, struc
     if (only) report->origins[only - usage_sources] = query->origin;
     VEC_EACH (checkpoint, &query->unreadable)
         usage_warn(query, "checkpoint %s is left out: %s", checkpoint->key, checkpoint->cause);
-    VEC_EACH (workload, &report->workloads) advise(report, *workload);
+    VEC_EACH (workload, &report->workloads) {
+        advise(report, *workload);
+        HISTORY_EACH (container, &(*workload)->history) history_forget_pods(container, NULL, NULL);
+    }
     return true;
 }
 
