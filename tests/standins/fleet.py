@@ -6,13 +6,16 @@ import argparse
 import hashlib
 import json
 import math
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import kube
 import metrics_server
 
-WORKLOADS_PER_NAMESPACE, NODES, THREADS = 20, 250, 8
+WORKLOADS_PER_NAMESPACE, NODES_PER_SET, THREADS = 20, 100, 8
+CAPI, MACHINE_NAMESPACE = "cluster.x-k8s.io", "fleet-machines"
+ROOMY = {"requests": {"cpu": "2", "memory": "2Gi"}, "limits": {"memory": "4Gi"}}
 WEEK = 7 * 24 * 3600
 MANAGER = "kube-controller-manager"
 api = kube.Api("fleet")
@@ -47,7 +50,8 @@ def running(pod, number):
             "containerStatuses": [
                 {"name": c["name"], "image": c["image"], "imageID": "sha256:" + digest(c["image"]), "ready": True,
                  "containerID": "containerd://" + digest(ip, c["name"]), "started": True, "restartCount": 0,
-                 "state": {"running": {"startedAt": since}}} for c in pod["spec"]["containers"]]}
+                 "state": {"running": {"startedAt": since}},
+                 **({"resources": ROOMY} if c["resources"] == ROOMY else {})} for c in pod["spec"]["containers"]]}
 
 
 def owned_by(owner):
@@ -66,11 +70,11 @@ def add_owner(kind, metadata, count, spec, manager):
     return made
 
 
-def add_pod(replica_set, name, number):
+def add_pod(options, replica_set, name, number):
     path, template = f"/api/v1/namespaces/{replica_set['metadata']['namespace']}/pods", replica_set["spec"]["template"]
     pod = api.create(path, {
         "metadata": {"name": name, "labels": template["metadata"]["labels"], "ownerReferences": owned_by(replica_set)},
-        "spec": {**template["spec"], "nodeName": f"node-{number % NODES}"}}, MANAGER)
+        "spec": {**template["spec"], "nodeName": f"node-{number % options.nodes}"}}, MANAGER)
     if pod["status"]["phase"] == "Pending":
         api.set_status(f"{path}/{name}", running(pod, number), "kubelet")
 
@@ -120,7 +124,7 @@ def replace_pods(options, index):
     replica_set = api.call("GET", f"/apis/apps/v1/namespaces/{namespace}/replicasets/{owner}")
     names = [f"{owner}-{digest(time.time(), replica)[:5]}" for replica in range(options.pods_per)]
     for replica, name in enumerate(names):
-        add_pod(replica_set, name, index * options.pods_per + replica)
+        add_pod(options, replica_set, name, index * options.pods_per + replica)
     others = ",".join("metadata.name!%3D" + name for name in names)
     api.call("DELETE", f"/api/v1/namespaces/{namespace}/pods?labelSelector=app%3D{app}&fieldSelector={others}",
              {"gracePeriodSeconds": 0})
@@ -131,32 +135,81 @@ def add_workload(options, index):
     revision, labels = digest(app)[:10], {"app": app, "team": f"team-{index % 7}"}
     spec = {"containers": [container(app, i) for i in range(options.containers)],
             "volumes": [{"name": "config", "configMap": {"name": app}}]}
+    for each in spec["containers"] if options.resizable else ():
+        each["resources"] = ROOMY
     deployment = add_owner("Deployment", {"name": app, "namespace": namespace, "labels": labels}, count, spec, "fleet")
     replica_set = add_owner("ReplicaSet", {
         "name": f"{app}-{revision}", "namespace": namespace, "labels": {**labels, "pod-template-hash": revision},
         "ownerReferences": owned_by(deployment)}, count, spec, MANAGER)
     for replica in range(count):
-        add_pod(replica_set, f"{app}-{revision}-{replica:05}", index * count + replica)
+        add_pod(options, replica_set, f"{app}-{revision}-{replica:05}", index * count + replica)
     if options.vpas:
         api.create(f"/apis/autoscaling.k8s.io/v1/namespaces/{namespace}/verticalpodautoscalers", {
             "apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscaler", "metadata": {"name": app},
             "spec": {"targetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": app},
-                     "updatePolicy": {"updateMode": "Off"}}})
+                     "updatePolicy": {"updateMode": "InPlace" if options.resizable else "Off"}}})
+
+
+def node_objects(number):
+    """A node that 30 resizable pods nearly fill, its Machine, and its MachineSet as far as that has grown."""
+    name, group = f"node-{number}", f"set-{number // NODES_PER_SET}"
+    room = {"cpu": "128", "memory": "256Gi", "pods": "110"}
+    labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": f"zone-{number % 3}", "pool": group}
+    owner = {"apiVersion": f"{CAPI}/v1beta1", "kind": "MachineSet", "name": group, "uid": group, "controller": True}
+    bounds = {f"{CAPI}/cluster-api-autoscaler-node-group-{end}-size": size
+              for end, size in (("min", "1"), ("max", "200"))}
+    return [
+        {"kind": "Node", "metadata": {"name": name, "labels": labels}, "spec": {"providerID": f"test://{name}"},
+         "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}},
+        {"kind": "Machine", "metadata": {"name": name, "namespace": MACHINE_NAMESPACE, "ownerReferences": [owner]},
+         "spec": {"clusterName": "test", "providerID": f"test://{name}"}, "status": {"nodeRef": {"name": name}}},
+        {"kind": "MachineSet", "metadata": {"name": group, "namespace": MACHINE_NAMESPACE, "annotations": bounds},
+         "spec": {"clusterName": "test", "replicas": number % NODES_PER_SET + 1}}]
+
+
+def add_nodes(options):
+    api.create("/api/v1/namespaces", {"metadata": {"name": MACHINE_NAMESPACE}})
+    version = api.call("GET", f"/apis/{CAPI}")["preferredVersion"]["groupVersion"]
+    latest = {(item["kind"], item["metadata"]["name"]): item
+              for number in range(options.nodes) for item in node_objects(number)}
+    for (kind, name), item in latest.items():
+        path = "/api/v1/nodes" if kind == "Node" else f"/apis/{version}/namespaces/{MACHINE_NAMESPACE}/{kind.lower()}s"
+        api.create(path, item if kind == "Node" else {**item, "apiVersion": version})
+        if kind == "Machine":
+            api.set_status(f"{path}/{name}", item["status"])
+        if kind == "Node":
+            api.merge(f"{path}/{name}", {"spec": {"taints": None}})
+
+
+def paced(per_second):
+    started, count = time.monotonic(), 0
+    while True:
+        time.sleep(max(0, started + count / per_second - time.monotonic()))
+        count += 1
+        yield
 
 
 def main():
     steps = {"workloads": add_workload, "history": add_history, "policies": add_policy, "churn": replace_pods,
              "in-place": resize_in_place}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", nargs="?", choices=steps, default="workloads",
+    parser.add_argument("step", nargs="?", choices=[*steps, "nodes"], default="workloads",
                         help="for workloads that exist: week-old checkpoints, load policies, new pods or in-place VPAs")
     for flag, default in ("--first", 0), ("--workloads", 10), ("--pods-per", 5), ("--containers", 2):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--vpas", action="store_true", help="a VPA for each; install their CRDs first")
     parser.add_argument("--namespace", help="one for all of them")
     parser.add_argument("--source", type=json.loads, help="the policies' query or scrape, in place of a query each")
+    parser.add_argument("--resizable", action="store_true", help="in-place VPAs, and pods that have no need to grow")
+    parser.add_argument("--nodes", type=int, default=250, help="the pods are bound to so many; `nodes` makes them")
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth workload")
+    parser.add_argument("--pace", type=float, help="go on for ever, with random workloads, at so many pods a second")
     options = parser.parse_args()
-    indexes = range(options.first, options.first + options.workloads)
+    if options.step == "nodes":
+        return add_nodes(options)
+    indexes = range(options.first, options.first + options.workloads, options.every)
+    for _ in paced(options.pace / options.pods_per) if options.pace else ():
+        steps[options.step](options, random.choice(indexes))
     for namespace in {namespace_of(options, index) for index in indexes}:
         api.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
     with ThreadPoolExecutor(THREADS) as pool:

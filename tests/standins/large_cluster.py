@@ -1,10 +1,11 @@
 """Stands in front of the API server, and adds a cluster that is too large to store in it.
 
-It serves copies of the one real workload of `fleet.py` as app-NNNNN in namespaces large-NNNN, with their ReplicaSets,
-pods, metrics, VPAs and, for every sixth, the load policy. There is a node for 30 pods, in MachineSets of 100. These
-can be listed, watched, read and written; all else goes to the real server. Each list of them is printed.
+It serves what `fleet.py --resizable --vpas` would store, copied from the objects of one workload in a file:
+ReplicaSets, pods, metrics, VPAs and, for every sixth workload, the load policy, with a node for 30 pods. These can be
+listed, watched, read and written, together with the real workloads of other namespaces. All else goes to the real
+server. Each list of them is printed.
 
-GET /large/counts tells how many VPAs have a status, and GET /large/restart cuts every watch, as a restart would.
+GET /large/counts tells how many VPAs have a status. /large/churn starts to replace pods, and /large/cut cuts watches.
 """
 import argparse
 import collections
@@ -12,6 +13,7 @@ import itertools
 import json
 import random
 import re
+import sys
 import threading
 import time
 from urllib.parse import parse_qs, urlsplit
@@ -21,9 +23,10 @@ import fleet
 import kube
 import metrics_server
 
-PORT, PODS_PER_WORKLOAD, PODS_PER_NODE, NODES_PER_SET, WORKLOADS_PER_POLICY = 6445, 5, 30, 100, 6
+PORT, PODS_PER_WORKLOAD, PODS_PER_NODE, WORKLOADS_PER_POLICY = 6445, 5, 30, 6
 EVENTS_KEPT = 100000
-CAPI = "cluster.x-k8s.io"
+MIRRORED = {"pods": "/api/v1", "deployments": "/apis/apps/v1", "replicasets": "/apis/apps/v1",
+            "scalepolicies": "/apis/kubectl-autoscale.dev/v1alpha1"}
 ROUTE = re.compile(r"/(?:api|apis/([^/]+))/[^/]+(?:/namespaces/([^/]+))?/([a-z]+)(?:/([^/]+))?(?:/([a-z]+))?")
 VERSION = re.compile(r'"resourceVersion":"\d+"')
 lock = threading.Lock()
@@ -39,7 +42,7 @@ class Collection:
 
     def __init__(self):
         self.objects, self.events, self.version = {}, collections.deque(maxlen=EVENTS_KEPT), next(versions)
-        self.listings = {}
+        self.listings, self.changed = {}, threading.Condition(lock)
 
     def put(self, key, text, event="MODIFIED"):
         with lock:
@@ -49,7 +52,30 @@ class Collection:
                 del self.objects[key]
             if event:
                 self.events.append((self.version, f'{{"type":"{event}","object":{text}}}\n'))
+                self.changed.notify_all()
         return text
+
+    def mirror(self, path):
+        """A real object keeps its version, so a bookmark brings the watch back to ours."""
+        real = {}
+
+        def keep(item):
+            real[kube.key_of(item)] = item
+            return item
+
+        def announce(key):
+            exists = mirror is None or key in mirror.objects
+            with lock:
+                self.version, self.objects[key] = next(versions), compact(real[key])
+                bookmark = {"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": str(self.version)}}}
+                event = {"type": "MODIFIED" if exists else "DELETED", "object": real[key]}
+                self.events.append((self.version, f"{compact(event)}\n{compact(bookmark)}\n"))
+                if not exists:
+                    del self.objects[key]
+                self.changed.notify_all()
+
+        mirror = None
+        mirror = kube.Mirror(path, announce, keep)
 
     def since(self, version):
         return list(itertools.takewhile(lambda event: event[0] > version, reversed(self.events)))[::-1]
@@ -69,26 +95,28 @@ class Collection:
 
 
 class Cluster:
-    def __init__(self, workloads):
+    def __init__(self, workloads, templates):
         self.kinds = collections.defaultdict(Collection)
         self.workloads, self.readings, self.pod_names, self.recommended = workloads, {}, {}, set()
-        self.templates = {plural: fleet.api.call("GET", f"/{group}/namespaces/fleet-000/{plural}")["items"][0]
-                          for group, plural in (("api/v1", "pods"), ("apis/apps/v1", "deployments"),
-                                                ("apis/apps/v1", "replicasets"),
-                                                ("apis/autoscaling.k8s.io/v1", "verticalpodautoscalers"),
-                                                ("apis/kubectl-autoscale.dev/v1alpha1", "scalepolicies"))}
+        self.templates = {item["kind"].lower().replace("policy", "policie") + "s": item for item in templates}
         self.texts = {plural: compact(item) for plural, item in self.templates.items()}
         self.kinds["verticalpodautoscalercheckpoints"] = Collection()
         for index in range(workloads):
             self.add_workload(index)
         for number in range(workloads * PODS_PER_WORKLOAD // PODS_PER_NODE):
-            self.add_node(number)
+            for item in fleet.node_objects(number):
+                self.add(item)
+        for plural, group in MIRRORED.items():
+            self.kinds[plural].mirror(f"{group}/{plural}")
 
     def copy(self, plural, index):
         """Every uid of the template ends in the workload's number, so that owners still match."""
-        namespace, app = f"large-{index // fleet.WORKLOADS_PER_NAMESPACE:04}", f"app-{index:05}"
-        text = self.texts[plural].replace("fleet-000", namespace).replace("app-00000", app)
-        key = namespace, self.templates[plural]["metadata"]["name"].replace("app-00000", app)
+        namespace, app = f"fleet-{index // fleet.WORKLOADS_PER_NAMESPACE:03}", f"app-{index:05}"
+        words = {"fleet-000": namespace, "app-00000": app, fleet.digest("app-00000")[:10]: fleet.digest(app)[:10]}
+        text, name = self.texts[plural], self.templates[plural]["metadata"]["name"]
+        for old, new in words.items():
+            text, name = text.replace(old, new), name.replace(old, new)
+        key = namespace, name
         return key, re.sub(r'("uid":"[^"]{24})[^"]{12}', rf"\g<1>{index:012}", text)
 
     def add_workload(self, index):
@@ -101,7 +129,8 @@ class Cluster:
     def add_pod(self, number, event):
         (namespace, first), text = self.copy("pods", number // PODS_PER_WORKLOAD)
         serial = next(versions)
-        key = self.pod_names[number] = namespace, f"{first[:-5]}{serial % 16**5:05x}"
+        suffix = f"{serial % 16**4:04x}x" if event else f"{number % PODS_PER_WORKLOAD:05}"
+        key = self.pod_names[number] = namespace, f"{first[:-5]}{suffix}"
         node = number % (self.workloads * PODS_PER_WORKLOAD // PODS_PER_NODE)
         text = text.replace(first, key[1]).replace('"node-0"', f'"node-{node}"')
         text = text.replace(self.templates["pods"]["metadata"]["uid"][:24], f"{serial:024}")
@@ -111,29 +140,15 @@ class Cluster:
             {"name": name, "usage": metrics_server.default_usage(meta, name)} for name in ("app", "sidecar-1")]})
         return key
 
-    def add(self, plural, namespace, name, meta, **fields):
-        meta = {"name": name, "namespace": namespace, "uid": f"{plural}-{name}", "resourceVersion": "0",
-                "creationTimestamp": kube.timestamp(time.time() - fleet.WEEK), **meta}
-        self.kinds[plural].put((namespace, name), compact({"metadata": meta, **fields}), None)
-
-    def add_node(self, number):
-        name, group = f"node-{number}", f"set-{number // NODES_PER_SET}"
-        room = {"cpu": "8", "memory": "32Gi", "pods": "110"}
-        labels = {"kubernetes.io/hostname": name, "topology.kubernetes.io/zone": f"zone-{number % 3}", "pool": group}
-        self.add("nodes", "", name, {"labels": labels}, spec={"providerID": f"test://{name}"},
-                 status={"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]})
-        self.add("machines", "large-nodes", name, {"ownerReferences": [{"kind": "MachineSet", "name": group}]},
-                 spec={"clusterName": "test", "providerID": f"test://{name}"}, status={"nodeRef": {"name": name}})
-        bounds = {f"{CAPI}/cluster-api-autoscaler-node-group-{end}-size": size
-                  for end, size in (("min", "1"), ("max", "200"))}
-        self.add("machinesets", "large-nodes", group, {"annotations": bounds},
-                 spec={"clusterName": "test", "replicas": number % NODES_PER_SET + 1})
+    def add(self, item):
+        meta, plural = item["metadata"], item["kind"].lower() + "s"
+        meta.update(uid=f"{plural}-{meta['name']}", resourceVersion="0", creationTimestamp=kube.now())
+        self.kinds[plural].put(kube.key_of(item), compact(item), None)
 
     def replace_pods(self, per_second):
         """A pod makes four events in its life."""
-        pods, started = self.kinds["pods"], time.monotonic()
-        for count in itertools.count():
-            time.sleep(max(0, started + count / per_second - time.monotonic()))
+        pods = self.kinds["pods"]
+        for _ in fleet.paced(per_second):
             number = random.randrange(len(self.pod_names))
             old, new = self.pod_names[number], self.add_pod(number, "ADDED")
             for key, event in (new, "MODIFIED"), (old, "MODIFIED"), (old, "DELETED"):
@@ -155,16 +170,18 @@ def patched(item, patch):
 
 
 class Front(fault_proxy.Proxy):
-    cluster, restarts = None, 0
+    cluster, cuts, churn = None, 0, threading.Event()
 
     def serve(self):
         url = urlsplit(self.path)
         query, route = {key: values[0] for key, values in parse_qs(url.query).items()}, ROUTE.fullmatch(url.path)
         if url.path.startswith("/large/"):
-            Front.restarts += url.path == "/large/restart"
+            Front.cuts += url.path == "/large/cut"
+            if url.path == "/large/churn":
+                Front.churn.set()
             return self.reply(200, {"recommended": len(self.cluster.recommended)})
         group, namespace, plural, name, part = route.groups() if route else [None] * 5
-        is_ours = namespace.startswith("large-") if namespace else True
+        is_ours = namespace.startswith("fleet-") if namespace else True
         is_narrow = "labelSelector" in query or re.search(r"(?<!phase)(?<!!)=", query.get("fieldSelector", ""))
         if namespace and is_ours and plural == "events" and self.command != "GET":
             return self.send_text(self.body().decode())
@@ -206,16 +223,16 @@ class Front(fault_proxy.Proxy):
 
     def watch(self, kind, version, end):
         self.begin(200, {"Content-Type": "application/json", "Transfer-Encoding": "chunked"})
-        restarts = self.restarts
+        cuts = self.cuts
         while time.monotonic() < end:
             with lock:
+                kind.changed.wait_for(lambda: kind.events and kind.events[-1][0] > version, 0.5)
                 events = kind.since(version)
-            if restarts != self.restarts:
+            if cuts != self.cuts:
                 self.close_connection = True
                 return
             for version, line in events:
                 self.send_chunk(line.encode())
-            time.sleep(0.01 if kind.events else 0.5)
         self.send_chunk(b"")
 
 
@@ -223,10 +240,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", type=int, required=True)
     parser.add_argument("--replaced", type=float, required=True, help="pods a second")
+    parser.add_argument("--templates", type=open, required=True, help="a List of one object of each kind")
     options = parser.parse_args()
-    Front.cluster = Cluster(options.workloads)
+    Front.cluster = Cluster(options.workloads, json.load(options.templates)["items"])
+    # A wake-up passes through here, and must not wait long behind the threads that take writes.
+    sys.setswitchinterval(0.0005)
     kube.Server(("127.0.0.1", PORT), Front, tls=True)
     kube.announce_ready()
+    Front.churn.wait()
     Front.cluster.replace_pods(options.replaced)
 
 
