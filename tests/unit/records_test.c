@@ -208,6 +208,8 @@ int main(void) {
         cmocka_unit_test(selectors_as_text),
         cmocka_unit_test(each_kind_has_its_selector),
         cmocka_unit_test(a_pod_record_outlives_its_json),
+        cmocka_unit_test(pods_share_what_is_equal_and_nothing_else),
+        cmocka_unit_test(a_policy_guards_the_percentages_that_it_scales_on),
         cmocka_unit_test(a_set_stays_sorted_and_splits_by_namespace),
         cmocka_unit_test(the_index_finds_what_trying_every_record_finds),
     };

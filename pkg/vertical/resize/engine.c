@@ -1,5 +1,6 @@
 #include "vertical/resize/engine.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -15,8 +16,9 @@
 
 #define NAME "resize"
 #define SHORTEST_GAP (TIME_SECOND / 2)
-/* Each pass looks at every pod, so in a large cluster, where some pod always changes, passes keep further apart. */
-#define PODS_FOR_EACH_SECOND_OF_GAP 10000
+/* Each pass looks at every pod, so in a large cluster passes keep further apart. Pods that merely come and go, as some
+ * always do there, wait longer than one in trouble. */
+enum { PODS_FOR_EACH_SECOND_OF_GAP = 20000, PODS_FOR_EACH_SECOND_OF_ROUTINE_GAP = 2500 };
 /* A container in a crash loop may show as running for only a second. */
 #define SHORTEST_GAP_IN_A_CRASH (TIME_SECOND / 50)
 #define RETRY_SOON TIME_SECOND
@@ -37,6 +39,8 @@ struct resizer {
     struct once_set said; /* of pods, by uid */
     struct buf preview;
     _Atomic bool has_vpas;
+    _Atomic bool has_changes, pass_is_planned; /* Routine changes wait for a pass that is planned. */
+    int64_t pod_count;                         /* at the last pass */
 };
 
 struct resize_pass {
@@ -48,29 +52,40 @@ struct resize_pass {
     struct error failure; /* the first one */
 };
 
-/* Whether a change to a pod leaves its resize decision as it was. */
-static bool looks_alike(const struct pod *a, const struct pod *b) {
-    const struct resize_detail *left = resize_detail_of(a), *right = resize_detail_of(b);
-    if (a->phase != b->phase || a->ready != b->ready || !left || !right || left->state != right->state ||
-        a->containers.len != b->containers.len || (a->kills ? a->kills->len : 0) != (b->kills ? b->kills->len : 0))
-        return false;
+enum change_weight { CHANGE_NONE, CHANGE_ROUTINE, CHANGE_URGENT };
+
+static enum change_weight weigh_pod_change(const struct pod *a, const struct pod *b) {
+    const struct resize_detail *left = a ? resize_detail_of(a) : NULL, *right = b ? resize_detail_of(b) : NULL;
+    if (!left || !right || a->containers.len != b->containers.len) return CHANGE_ROUTINE;
+    if (left->state != right->state || (a->kills ? a->kills->len : 0) != (b->kills ? b->kills->len : 0))
+        return CHANGE_URGENT;
+    bool differs = a->phase != b->phase || a->ready != b->ready;
     for (size_t i = 0; i < a->containers.len; i++) {
         const struct container *old = &a->containers.items[i], *new = &b->containers.items[i];
-        if (old->running != new->running || old->restarts != new->restarts) return false;
+        if (old->restarts != new->restarts || old->oom_killed != new->oom_killed) return CHANGE_URGENT;
+        differs |= old->running != new->running;
     }
-    return true;
+    /* Our own resize may be the cause. */
+    return !differs ? CHANGE_NONE : right->note && !b->meta.deleted ? CHANGE_URGENT : CHANGE_ROUTINE;
+}
+
+static void note_change(struct resizer *resizer, enum change_weight weight) {
+    if (weight == CHANGE_NONE) return;
+    resizer->has_changes = true;
+    if (weight == CHANGE_URGENT || !resizer->pass_is_planned) task_wake(resizer->task);
 }
 
 static void on_pod_change(void *context, const void *before, const void *after) {
     struct resizer *resizer = context;
-    if (resizer->has_vpas && !(before && after && looks_alike(before, after))) task_wake(resizer->task);
+    if (resizer->has_vpas) note_change(resizer, weigh_pod_change(before, after));
 }
 
 static void on_vpa_change(void *context, const void *before, const void *after) {
-    struct resizer *resizer = context;
     const struct vpa *old = before, *new = after;
-    if (!old || mode_is_in_place(old->update_mode) || (new && !text_equal(new->update_mode, old->update_mode)))
-        task_wake(resizer->task);
+    if (!old || !new || new->meta.generation != old->meta.generation)
+        note_change(context, CHANGE_URGENT);
+    else if (mode_is_in_place(old->update_mode))
+        note_change(context, CHANGE_ROUTINE);
 }
 
 static void *start(const struct engine_env *env, const struct settings *settings, UNUSED struct error *err) {
@@ -244,6 +259,14 @@ static bool await_advice(struct resizer *resizer, struct error *err) {
     return error_set(err, ERROR_TIMEOUT, "the vertical engine gave no advice, so nothing was resized");
 }
 
+/* Call it before the snapshot is taken, so that a change is either in that or noted for the next pass. */
+static void plan_routine_pass(struct resize_pass *run) {
+    struct resizer *resizer = run->resizer;
+    int64_t gap = resizer->pod_count * TIME_SECOND / PODS_FOR_EACH_SECOND_OF_ROUTINE_GAP;
+    resizer->pass_is_planned = atomic_exchange(&resizer->has_changes, false) && gap > SHORTEST_GAP;
+    if (resizer->pass_is_planned) pass_again_in(run, gap);
+}
+
 static bool run_pass(void *state, struct pass *pass, struct error *err) {
     struct resizer *resizer = state;
     const struct engine_env *env = resizer->env;
@@ -264,10 +287,12 @@ static bool run_pass(void *state, struct pass *pass, struct error *err) {
     int64_t thaw = freeze_until(pass->settings, run.snapshot.now);
     if (thaw && thaw != TIME_NEVER) pass_again_in(&run, thaw - run.snapshot.now);
     map_drop_if(&resizer->backoffs, drop_if_expired, &now);
+    plan_routine_pass(&run);
     resizer->has_vpas = true; /* No change may be missed while the VPAs are being read. */
     bool is_known = resize_snapshot_take(&run.snapshot, err);
     resizer->has_vpas = run.snapshot.owners != NULL || !is_known;
-    pass->not_before += (int64_t)run.snapshot.pods.len * TIME_SECOND / PODS_FOR_EACH_SECOND_OF_GAP;
+    resizer->pod_count = (int64_t)run.snapshot.pods.len;
+    pass->not_before += resizer->pod_count * TIME_SECOND / PODS_FOR_EACH_SECOND_OF_GAP;
     if (is_known) {
         serve_all(&run);
         *err = run.failure;
