@@ -24,8 +24,9 @@ struct snapshot {
 };
 
 void record_decode(struct arena *arena, const struct json *object, struct record *record);
-/* Its labels and its owner alone. */
+/* Its two halves: the labels and the owner, and all the rest. */
 void record_decode_kinship(struct arena *arena, const struct json *object, struct record *record);
+void record_decode_identity(struct arena *arena, const struct json *object, struct record *record);
 
 /* "" if it is absent. */
 const char *annotation_of(const struct json *object, const char *key);
