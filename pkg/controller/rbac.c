@@ -5,7 +5,9 @@
 #include "json/writer.h"
 
 #define READING_VERBS "get,list,watch"
-#define CLUSTER_SCOPED "namespaces,nodes"
+#define CLUSTER_SCOPED                                                                                                 \
+    "namespaces,nodes,ciliumclusterwidenetworkpolicies,globalnetworkpolicies,adminnetworkpolicies,"                    \
+    "baselineadminnetworkpolicies,clusternetworkpolicies"
 
 /* For the caches and the events that all engines share. */
 static const struct permission common_permissions[] = {

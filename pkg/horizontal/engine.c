@@ -313,6 +313,10 @@ static const struct permission permissions[] = {
     {"", "services", "list,watch"},
     /* To keep awake what a NetworkPolicy isolates, or a load balancer reaches directly. */
     {"networking.k8s.io", "networkpolicies,ingresses", "list,watch"},
+    {"cilium.io", "ciliumnetworkpolicies,ciliumclusterwidenetworkpolicies", "list,watch"},
+    {"crd.projectcalico.org", "networkpolicies,globalnetworkpolicies", "list,watch"},
+    {"policy.networking.k8s.io", "adminnetworkpolicies,baselineadminnetworkpolicies,clusternetworkpolicies",
+     "list,watch"},
     /* Our own, for its address of the other family. */
     {"", "pods", "get"},
     {"discovery.k8s.io", "endpointslices", "list,watch,create,patch,delete"},

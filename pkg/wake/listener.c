@@ -240,7 +240,7 @@ static void find_backends(struct wake_listener *listener) {
     /* A port outlives its slice, and a pod's labels may be new, so the check before sleep is not enough. */
     struct snapshot policies = {0};
     if (!listener->proxy->bypasses_network_policy)
-        policies = cache_snapshot(relay->network_policies, listener->proxy->namespace);
+        policies = policy_caches_snapshot(relay->network_policies, listener->proxy->namespace);
     size_t ready = 0;
     SNAPSHOT_EACH (struct pod, pod, &pods) {
         if (!pod->ready || text_empty(pod->ips[0]) ||

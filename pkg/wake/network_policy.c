@@ -43,6 +43,9 @@ static bool opens(const struct network_policy *policy, const char *port) {
 
 const struct network_policy *network_policy_isolating(const struct snapshot *policies, const struct labels *labels,
                                                       const char *port) {
+    /* These may deny what another allows. */
+    SNAPSHOT_EACH (struct network_policy, policy, policies)
+        if (policy->plugin_kind && selector_matches(&policy->pods, labels)) return policy;
     const struct network_policy *first = NULL;
     SNAPSHOT_EACH (struct network_policy, policy, policies) {
         if (!selector_matches(&policy->pods, labels)) continue;

@@ -13,6 +13,9 @@ struct network_policy {
     struct selector pods;
     bool opens_all_ports;              /* to every client */
     VEC(struct port_range) open_ports; /* to every client */
+
+    const char *plugin_kind;    /* NULL for Kubernetes' own: see plugin_policy.h */
+    struct selector namespaces; /* by their name alone */
 };
 
 /* It leaves out the policies that are only about egress. NULL is every namespace. */

@@ -82,8 +82,8 @@ static void run(void *context) {
         if (atomic_exchange(&relay->needs_attention, false) || clock_now() >= due) due = attend(relay);
 }
 
-struct relay *relay_start(struct cache *pods, struct cache *network_policies, relay_callback *callback, void *context,
-                          struct error *err) {
+struct relay *relay_start(struct cache *pods, const struct policy_caches *network_policies, relay_callback *callback,
+                          void *context, struct error *err) {
     int64_t descriptors = socket_raise_descriptor_limit();
     struct os_poller *poller = os_poller_open();
     if (!poller) {
@@ -104,7 +104,8 @@ struct relay *relay_start(struct cache *pods, struct cache *network_policies, re
     ring_init(&relay->closed);
     relay->task = task_start("relay", run, relay);
     cache_subscribe(pods, on_pod, relay);
-    cache_subscribe(network_policies, on_backend_change, relay);
+    for (size_t i = 0; i < network_policies->len; i++)
+        cache_subscribe(network_policies->items[i], on_backend_change, relay);
     return relay;
 }
 
@@ -129,7 +130,8 @@ static void free_proxy(struct wake_proxy **place) {
 void relay_finish(struct relay *relay) {
     if (!relay) return;
     cache_unsubscribe(relay->pods, relay);
-    cache_unsubscribe(relay->network_policies, relay);
+    for (size_t i = 0; i < relay->network_policies->len; i++)
+        cache_unsubscribe(relay->network_policies->items[i], relay);
     task_finish(relay->task);
     while (!ring_is_empty(&relay->relayed)) connection_close((struct wake_connection *)relay->relayed.next, true);
     while (relay->proxies) {

@@ -3,6 +3,7 @@
  * thread. */
 #pragma once
 #include "wake/limits.h"
+#include "wake/policy_caches.h"
 #include "wake/service.h"
 
 struct relay;
@@ -18,8 +19,8 @@ enum proxy_events { PROXY_ARRIVAL = 1, PROXY_REFUSAL = 2, PROXY_EMPTIED = 4 };
 typedef void relay_callback(void *context, const char *key, unsigned events);
 
 /* Raises the process's limit of descriptors as far as it may. Returns NULL on failure. */
-struct relay *relay_start(struct cache *pods, struct cache *network_policies, relay_callback *callback, void *context,
-                          struct error *err);
+struct relay *relay_start(struct cache *pods, const struct policy_caches *network_policies, relay_callback *callback,
+                          void *context, struct error *err);
 void relay_configure(struct relay *relay, const struct relay_settings *settings);
 /* Resets every connection, and frees the proxies too. Ignores NULL. */
 void relay_finish(struct relay *relay);

@@ -68,7 +68,8 @@ struct wake_proxy {
 };
 
 struct relay {
-    struct cache *pods, *network_policies;
+    struct cache *pods;
+    const struct policy_caches *network_policies;
     relay_callback *callback;
     void *context;
     struct task *task;

@@ -1,18 +1,18 @@
 /* Gathers the facts that sleep_guards decides on: from the waker's caches for a route, or by lists for a command. */
 #include "wake/load_balancer.h"
-#include "wake/network_policy.h"
 #include "wake/routes.h"
 #include "wake/sleep_guards.h"
 
 struct guard_caches {
-    struct cache *services, *ingresses, *network_policies, *pods;
+    struct cache *services, *ingresses, *pods;
+    const struct policy_caches *network_policies;
 };
 
 static void take_snapshots(const struct guard_caches *caches, struct sleep_facts *facts) {
     const char *namespace = facts->service->meta.namespace;
     facts->services = cache_snapshot(caches->services, namespace);
     facts->ingresses = cache_snapshot(caches->ingresses, namespace);
-    facts->network_policies = cache_snapshot(caches->network_policies, namespace);
+    facts->network_policies = policy_caches_snapshot(caches->network_policies, namespace);
     if (caches->pods) facts->pods = cache_snapshot(caches->pods, namespace);
 }
 
@@ -25,8 +25,8 @@ static void release_snapshots(struct sleep_facts *facts) {
 
 /* Once listed, the last known state serves through an outage. */
 static bool check_listed(struct waker *waker, struct error *err) {
-    waker->guards_listed =
-        waker->guards_listed || (cache_ready(waker->network_policies, err) && cache_ready(waker->ingresses, err));
+    waker->guards_listed = waker->guards_listed || (policy_caches_own_ready(&waker->network_policies, err) &&
+                                                    cache_ready(waker->ingresses, err));
     if (waker->guards_listed) return true;
     if (err->kind == ERROR_FORBIDDEN)
         return error_set(err, ERROR_INVALID,
@@ -34,6 +34,16 @@ static bool check_listed(struct waker *waker, struct error *err) {
                          "whether sleep is safe; run `install` again to update its role");
     err->kind = ERROR_INVALID;
     return error_wrap(err, "one pod stays until the controller can see whether sleep is safe");
+}
+
+/* A controller that is confined to a namespace can never list the cluster-wide kinds. */
+static bool check_plugins_listed(struct waker *waker, struct error *err) {
+    waker->plugins_listed = waker->plugins_listed || policy_caches_plugins_ready(&waker->network_policies, err);
+    if (waker->plugins_listed) return true;
+    err->kind = ERROR_INVALID;
+    return error_wrap(
+        err,
+        "one pod stays until the controller can list the network plugin's policies, or the policy sets wakeBypassesNetworkPolicy");
 }
 
 /* While the labels cannot be read, the last known ones stand. False if there are none. */
@@ -64,7 +74,7 @@ static bool check_afresh(struct sync_pass *pass, struct wake_route *route, const
     struct sleep_facts facts = {.service = service, .bypasses_network_policy = route->followed.bypasses_network_policy};
     take_snapshots(&(struct guard_caches){.services = waker->services,
                                           .ingresses = waker->ingresses,
-                                          .network_policies = waker->network_policies,
+                                          .network_policies = &waker->network_policies,
                                           .pods = waker->env->pods},
                    &facts);
     struct route_guards *guards = &route->guards;
@@ -83,8 +93,9 @@ static bool check_afresh(struct sync_pass *pass, struct wake_route *route, const
 
 bool route_check_guards(struct sync_pass *pass, struct wake_route *route, const struct service *service,
                         struct error *err) {
-    if (!check_listed(pass->waker, err)) return false;
     const struct route_spec *spec = &route->followed;
+    if (!check_listed(pass->waker, err) || !(spec->bypasses_network_policy || check_plugins_listed(pass->waker, err)))
+        return false;
     struct route_guards *guards = &route->guards;
     /* The target's count and the wish for a route are among these, so the last pod is looked at before it goes. */
     uint64_t inputs = str_hash(str_of(arena_printf(
@@ -103,9 +114,14 @@ static struct cache *list_once(struct kube *kube, struct cache_source source) { 
 bool wake_may_sleep(struct kube *kube, const char *service, bool bypasses_network_policy, const struct workload *target,
                     struct error *err) {
     const char *namespace = target->meta.namespace;
+    /* What a command cannot read, the controller still judges. */
+    struct caches *lists = caches_open(kube, CACHES_LIST);
+    struct policy_caches policies = {0};
+    if (policy_caches_open(&policies, kube, lists, namespace, err))
+        for (size_t i = 0; i < policies.len; i++) cache_ready(policies.items[i], err);
     const struct guard_caches caches = {.services = list_once(kube, service_source(namespace)),
                                         .ingresses = list_once(kube, ingress_source(namespace)),
-                                        .network_policies = list_once(kube, network_policy_source(namespace))};
+                                        .network_policies = &policies};
     struct sleep_facts facts = {.service = cache_get(caches.services, namespace, service),
                                 .bypasses_network_policy = bypasses_network_policy};
     struct arena arena = {0};
@@ -117,6 +133,6 @@ bool wake_may_sleep(struct kube *kube, const char *service, bool bypasses_networ
     record_release(facts.service);
     cache_close(caches.services);
     cache_close(caches.ingresses);
-    cache_close(caches.network_policies);
+    caches_close(lists);
     return may_sleep;
 }

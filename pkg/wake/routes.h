@@ -68,8 +68,9 @@ struct waker {
     struct relay *relay; /* set once, by the waker's task */
 
     /* For the waker's task alone, and the engine's once that has ended. They start with the first request. */
-    struct cache *services, *slices, *network_policies, *ingresses;
-    bool listed, guards_listed, swept;
+    struct cache *services, *slices, *ingresses;
+    struct policy_caches network_policies;
+    bool listed, guards_listed, plugins_listed, swept;
     struct short_text addresses[FAMILY_COUNT]; /* ours; "" if we have none */
     bool addresses_known;
     struct port_history *ports;

@@ -103,11 +103,13 @@ void waker_finish(struct waker *waker) {
     if (waker->relay) drain(waker);
     relay_finish(waker->relay);
     /* The listener of Services reads the Ingresses, so it goes first. */
-    struct cache *caches[] = {waker->services, waker->slices, waker->network_policies, waker->ingresses};
+    struct cache *caches[] = {waker->services, waker->slices, waker->ingresses};
     for (size_t i = 0; waker->slices && i < COUNT(caches); i++) {
         cache_unsubscribe(caches[i], waker);
         caches_release(waker->env->caches, caches[i]);
     }
+    for (size_t i = 0; i < waker->network_policies.len; i++) cache_unsubscribe(waker->network_policies.items[i], waker);
+    policy_caches_close(&waker->network_policies, waker->env->caches);
     MAP_EACH (entry, &waker->routes) route_free(entry->value);
     map_release(&waker->routes);
     settings_release(waker->settings);

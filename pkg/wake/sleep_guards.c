@@ -51,9 +51,10 @@ static bool check_isolation(const struct sleep_facts *facts, const struct labels
             network_policy_isolating(&facts->network_policies, labels, facts->service->ports[i].target);
         if (policy)
             return error_set(err, ERROR_INVALID,
-                             STAYS "NetworkPolicy %s isolates the pods, and the relay would let any client past it; to "
+                             STAYS "%s %s %s the pods, and the relay would let any client past it; to "
                                    "accept that, give --wake-bypasses-network-policy (spec.wakeBypassesNetworkPolicy)",
-                             policy->meta.name);
+                             text_or(policy->plugin_kind, "NetworkPolicy"), policy->meta.name,
+                             policy->plugin_kind ? "may isolate" : "isolates");
     }
     return true;
 }

@@ -4,7 +4,6 @@
 #include "net/socket.h"
 #include "objects/scale_policy.h"
 #include "wake/load_balancer.h"
-#include "wake/network_policy.h"
 #include "wake/routes.h"
 
 #define REPORT_INTERVAL (10 * TIME_SECOND)
@@ -84,15 +83,17 @@ static bool prepare(struct sync_pass *pass, struct error *err) {
     struct waker *waker = pass->waker;
     if (!waker->slices) {
         const char *namespace = waker->env->namespace;
+        struct policy_caches *policies = &waker->network_policies;
+        if (!policy_caches_open(policies, waker->env->kube, waker->env->caches, namespace, err)) return false;
+        for (size_t i = 0; i < policies->len; i++) cache_subscribe(policies->items[i], on_guard_change, waker);
         waker->ingresses = watch(waker, ingress_source(namespace), on_guard_change);
         waker->services = watch(waker, service_source(namespace), on_service_change);
         waker->slices = watch(waker, slice_source(namespace), on_change);
-        waker->network_policies = watch(waker, network_policy_source(namespace), on_guard_change);
         waker->ports = HEAP_NEW(struct port_history);
     }
     if (!waker->addresses_known) learn_addresses(pass);
     if (!waker->relay) {
-        struct relay *relay = relay_start(waker->env->pods, waker->network_policies, on_proxy_events, waker, err);
+        struct relay *relay = relay_start(waker->env->pods, &waker->network_policies, on_proxy_events, waker, err);
         if (!relay) return false;
         pthread_mutex_lock(&waker->lock);
         waker->relay = relay;

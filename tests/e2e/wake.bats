@@ -195,6 +195,24 @@ setup() { use_namespace; }
   replicas_are public 1
 }
 
+@test "one pod stays behind a cluster-wide policy of the network plugin" {
+  jq -n '{apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition",
+    metadata: {name: "ciliumclusterwidenetworkpolicies.cilium.io"}, spec: {group: "cilium.io", scope: "Cluster",
+    names: {kind: "CiliumClusterwideNetworkPolicy", plural: "ciliumclusterwidenetworkpolicies"},
+    versions: [{name: "v2", served: true, storage: true,
+      schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}' >"$LAB/cilium.json"
+  apply_crds "$LAB/cilium.json"
+  add_sleeper web
+  start_waker
+  eventually is_routed web
+  create /apis/cilium.io/v2/ciliumclusterwidenetworkpolicies "$(jq -n '{apiVersion: "cilium.io/v2",
+    kind: "CiliumClusterwideNetworkPolicy", metadata: {name: "wall"},
+    spec: {endpointSelector: {matchLabels: {"k8s:io.kubernetes.pod.namespace": env.NS}}, ingress: [{}]}}')"
+  eventually is_let_go web
+  eventually says "CiliumClusterwideNetworkPolicy wall may isolate the pods" ka status deploy/web
+  says "wall may isolate the pods" ka scale deploy/web --wake-service web
+}
+
 @test "a flood leaves descriptors for the controller and for another Service" {
   add_sleeper broken "$(pod_note ready-after never)"
   add_sleeper web

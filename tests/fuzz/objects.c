@@ -9,6 +9,7 @@
 #include "objects/storage.h"
 #include "objects/vpa.h"
 #include "usage/checkpoint_format.h"
+#include "wake/plugin_policy.h"
 #include "wake/slice.h"
 
 static void fuzz(struct arena *arena, struct str input, struct error *err) {
@@ -33,6 +34,14 @@ static void fuzz(struct arena *arena, struct str input, struct error *err) {
         limit_range_source(NULL),
     };
     for (size_t i = 0; i < COUNT(sources); i++) record_release(record_make(&sources[i], object));
+
+    for (size_t i = 0; i < PLUGIN_POLICY_KIND_COUNT; i++) {
+        const struct plugin_policy_kind *kind = &plugin_policy_kinds[i];
+        record_release(record_make(&(struct cache_source){.record_size = sizeof(struct network_policy),
+                                                          .decode = kind->decode,
+                                                          .context = (void *)kind},
+                                   object));
+    }
 
     static const struct settings *defaults;
     if (!defaults) defaults = settings_build(NULL, NULL, err);

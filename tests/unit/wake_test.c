@@ -7,7 +7,7 @@
 #include "settings/rules.h"
 #include "wake/limits.h"
 #include "wake/load_balancer.h"
-#include "wake/network_policy.h"
+#include "wake/plugin_policy.h"
 #include "wake/sleep_guards.h"
 #include "wake/splice.h"
 
@@ -116,6 +116,62 @@ static void check_guards(const struct guard_case *cases, size_t count) {
 #define DENY_ALL POLICY("", "")
 #define OPENS(ports) DENY_ALL "," POLICY("", "{'ports':[" ports "]}")
 #define NAMED_PORT ",'ports':[{'port':80,'targetPort':'http'}]"
+
+TEST(the_policies_of_plugins_isolate_the_pods_that_they_may_select) {
+    enum { CILIUM = 1, CALICO = 3, ADMIN = 4 };
+    static const struct {
+        size_t kind;
+        const char *members;
+        bool isolates;
+    } cases[] = {
+        {CILIUM, "'spec':{'endpointSelector':{},'ingress':[{}]}", true},
+        {CILIUM, "'spec':{'endpointSelector':{},'egress':[{}]}", false},
+        {CILIUM, "'spec':{'nodeSelector':{},'ingress':[{}]}", false},
+        {CILIUM, "'specs':[{'endpointSelector':{'matchLabels':{'k8s:app':'web'}},'ingressDeny':[{}]}]", true},
+        {CILIUM, "'spec':{'endpointSelector':{'matchLabels':{'any:app':'db'}},'ingress':[{}]}", false},
+        {CILIUM, "'spec':{'endpointSelector':{'matchLabels':{'reserved:health':''}},'ingress':[{}]}", false},
+        {CILIUM, "'spec':{'endpointSelector':{'matchLabels':{'io.kubernetes.pod.namespace':'shop'}},'ingress':[{}]}",
+         true},
+        {CILIUM, "'spec':{'endpointSelector':{'matchLabels':{'io.kubernetes.pod.namespace':'bank'}},'ingress':[{}]}",
+         false},
+        {CILIUM,
+         "'spec':{'endpointSelector':{'matchLabels':{'io.cilium.k8s.policy.serviceaccount':'a'}},'ingress':[{}]}",
+         true},
+        {CILIUM,
+         "'specs':[{'endpointSelector':{'matchLabels':{'app':'db'}},'ingress':[{}]},{'endpointSelector':{},'ingress':[{}]}]",
+         true},
+        {CALICO, "'spec':{}", true},
+        {CALICO, "'spec':{'types':['Egress']}", false},
+        {CALICO, "'spec':{'egress':[{}]}", false},
+        {CALICO,
+         "'spec':{'selector':'app == \\u0027web\\u0027 && projectcalico.org/orchestrator == \\u0027k8s\\u0027'}", true},
+        {CALICO, "'spec':{'selector':'app == \\u0027db\\u0027'}", false},
+        {CALICO, "'spec':{'selector':'app == \\u0027db\\u0027 || has(app)'}", true},
+        {CALICO, "'spec':{'namespaceSelector':'projectcalico.org/name == \\u0027bank\\u0027'}", false},
+        {CALICO, "'spec':{'namespaceSelector':'team == \\u0027a\\u0027'}", true},
+        {ADMIN, "'spec':{'subject':{'namespaces':{'matchLabels':{'team':'a'}}},'ingress':[{}]}", true},
+        {ADMIN, "'spec':{'subject':{'namespaces':{}},'egress':[{}]}", false},
+        {ADMIN,
+         "'spec':{'subject':{'namespaces':{'matchLabels':{'kubernetes.io/metadata.name':'bank'}}},'ingress':[{}]}",
+         false},
+        {ADMIN,
+         "'spec':{'subject':{'pods':{'namespaceSelector':{},'podSelector':{'matchLabels':{'app':'db'}}}},'ingress':[{}]}",
+         false},
+    };
+    const struct labels labels = labels_decode(&arena, parse("{'app':'web'}"));
+    const struct cache_source own = network_policy_source(NULL);
+    const struct record *open_to_all = record_decode_whole(&arena, &own, parse(POLICY("", "{}")));
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const struct plugin_policy_kind *kind = &plugin_policy_kinds[cases[i].kind];
+        const struct cache_source source = {
+            .record_size = own.record_size, .decode = kind->decode, .context = (void *)kind};
+        const struct network_policy *policy =
+            record_decode_whole(&arena, &source, parse(arena_printf(&arena, "{%s}", cases[i].members)));
+        const struct record *both[] = {open_to_all, (const struct record *)policy};
+        struct snapshot policies = {.items = both, .len = policy && plugin_policy_reaches(policy, "shop") ? 2 : 1};
+        expect_row(cases[i].members, (network_policy_isolating(&policies, &labels, "80") != NULL) == cases[i].isolates);
+    }
+}
 
 TEST(pods_that_a_network_policy_isolates_sleep_only_if_that_is_accepted) {
     static const char isolated[] = "NetworkPolicy wall isolates the pods";
@@ -330,6 +386,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(connections_are_admitted_within_fair_bounds),
         cmocka_unit_test(a_port_is_remembered_for_at_least_its_quarantine),
+        cmocka_unit_test(the_policies_of_plugins_isolate_the_pods_that_they_may_select),
         cmocka_unit_test(pods_that_a_network_policy_isolates_sleep_only_if_that_is_accepted),
         cmocka_unit_test(one_pod_stays_for_requests_that_would_never_reach_the_relay),
         cmocka_unit_test(a_service_that_cannot_wake_is_refused_with_the_reason),
