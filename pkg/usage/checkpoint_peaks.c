@@ -45,7 +45,8 @@ const char *daily_peaks_text(struct arena *arena, const struct container_history
     struct buf out = {0};
     json_write(&out, "{'saved':%s,'days':[", timestamp_text(saved).text);
     for (const struct daily_peak *peak = container->peaks; peak < container->peaks + container->peak_count; peak++)
-        json_write(&out, "{'day':%d,'cpu':%d,'memory':%ld}", peak->day, peak->cpu, peak->memory);
+        json_write(&out, "{'day':%d,'cpu':%d,'memory':%ld,'plateau':%d}", peak->day, peak->cpu, peak->memory,
+                   peak->cpu_plateau);
     json_write(&out, "],'kills':[");
     for (const struct sample *kill = container->kills; kill < container->kills + container->kill_count; kill++)
         json_write(&out, "{'time':%s,'memory':%ld}", timestamp_text(kill->time).text, kill->amount);
@@ -65,6 +66,7 @@ bool daily_peaks_restore(struct container_history *container, const char *text, 
         int64_t time = MIN(amount_at(entry, "day"), INT32_MAX) * TIME_DAY;
         RESOURCE_EACH (r)
             history_add_peak(container, r, (struct sample){.time = time, .amount = amount_at(entry, resource_name(r))});
+        history_add_plateau(container, (struct sample){.time = time, .amount = amount_at(entry, "plateau")});
     }
     JSON_EACH (entry, json_get(stored, "kills"))
         history_add_kill(container,

@@ -133,7 +133,11 @@ TEST(hours_of_high_cpu_count_for_the_whole_week) {
         const char *row, *flags;
         int64_t days_ago, minutes, level;
         bool is_covered;
-    } cases[] = {{"yesterday", "", 1, 240, 1800, true},
+        int64_t spike; /* For ten minutes, yesterday. */
+    } cases[] = {{"a later spike", "", 6, 240, 1800, true, 1800},
+                 {"a later and higher spike", "", 6, 300, 1800, true, 5000},
+                 {"two slow starts", "", 6, 15, 1800, false, 1800},
+                 {"yesterday", "", 1, 240, 1800, true},
                  {"four days ago", "", 4, 240, 1800, true},
                  {"a week ago", "", 7, 240, 1800, true},
                  {"a slow start", "", 6, 15, 1800},
@@ -147,6 +151,7 @@ TEST(hours_of_high_cpu_count_for_the_whole_week) {
         int64_t from = NOW - cases[i].days_ago * TIME_DAY, until = from + cases[i].minutes * TIME_MINUTE;
         for (int64_t time = NOW - 8 * TIME_DAY; time < NOW; time += 5 * TIME_MINUTE) {
             int64_t cpu = time >= from && time < until ? cases[i].level : 100;
+            if (time >= NOW - TIME_DAY && time < NOW - TIME_DAY + 10 * TIME_MINUTE) cpu = MAX(cpu, cases[i].spike);
             packed_readings_add(&readings, (struct packed_reading){time, {cpu, 100 * MIB}});
         }
         add_readings(&readings);

@@ -211,8 +211,10 @@ TEST(peaks_and_kills_survive_a_checkpoint_and_what_upstream_adds_counts_too) {
     struct series series = {.kind = SERIES_MEMORY, .samples = &(struct sample){TIME_DAY, 300 * MIB}, .count = 1};
     history_add(container, &(struct sample_cursor){0}, &series, settings, advice_policy(NULL, "app"));
     history_add_kill(container, (struct sample){TIME_DAY, GIB});
+    history_add_plateau(container, (struct sample){TIME_DAY, 700});
     assert_int_equal(history_peak(load(&after, object_of(container, TIME_DAY, TIME_DAY)), RESOURCE_MEMORY), 300 * MIB);
     assert_int_equal(history_worst_kill(after.containers, 0).amount, GIB);
+    assert_int_equal(after.containers->peaks[0].cpu_plateau, 700);
     history_release(&after);
     histogram_add(&container->aggregate.histograms[RESOURCE_MEMORY], 900 * MIB, 1, 2 * TIME_DAY);
     assert_in_range(history_peak(load(&after, object_of(container, TIME_DAY, 2 * TIME_DAY)), RESOURCE_MEMORY),

@@ -24,6 +24,7 @@ bool aggregate_has_samples(const struct aggregate *aggregate);
 struct sample_cursor {
     int64_t last_cpu, last_memory;
     int64_t window_end, peak, oom_peak;
+    int32_t lowest_cpu; /* In the stretch of PLATEAU_TIME that last_cpu is in; 0 if its start was not seen. */
     bool has_cpu, has_memory;
 };
 

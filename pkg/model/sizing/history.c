@@ -125,6 +125,23 @@ void history_add_peak(struct container_history *container, enum resource resourc
     raise_peak(peak_of_day(container, (int32_t)(peak.time / TIME_DAY)), resource, peak.amount);
 }
 
+void history_add_plateau(struct container_history *container, struct sample cpu) {
+    struct daily_peak *peak = peak_of_day(container, (int32_t)(cpu.time / TIME_DAY));
+    peak->cpu_plateau = (int32_t)MAX(peak->cpu_plateau, MIN(cpu.amount, INT32_MAX));
+}
+
+/* Call it before the cursor moves on to the sample. */
+static void follow_plateau(struct container_history *container, struct sample_cursor *cursor, struct sample cpu) {
+    if (!cursor->has_cpu || cpu.time - cursor->last_cpu > PLATEAU_TIME / 2) {
+        cursor->lowest_cpu = 0;
+    } else if (cpu.time / PLATEAU_TIME == cursor->last_cpu / PLATEAU_TIME) {
+        cursor->lowest_cpu = (int32_t)MIN(cursor->lowest_cpu, cpu.amount);
+    } else {
+        history_add_plateau(container, (struct sample){.time = cursor->last_cpu, .amount = cursor->lowest_cpu});
+        cursor->lowest_cpu = (int32_t)MIN(cpu.amount, INT32_MAX);
+    }
+}
+
 bool history_add_kill(struct container_history *container, struct sample kill) {
     struct sample *kills = container->kills;
     for (uint32_t i = 0; i < container->kill_count; i++)
@@ -143,15 +160,14 @@ static void add_usage(struct container_history *container, struct sample_cursor 
                       const struct memory_rules *rules) {
     enum resource resource = (enum resource)series->kind;
     int64_t worth = MAX(series->step / TIME_MINUTE, 1);
-    struct daily_peak *peak = NULL;
     for (const struct sample *sample = series->samples; sample < series->samples + series->count; sample++) {
-        if (resource == RESOURCE_CPU)
+        if (resource == RESOURCE_CPU) {
+            follow_plateau(container, cursor, *sample);
             aggregate_add_cpu(&container->aggregate, cursor, sample->time, sample->amount, worth);
-        else
+        } else {
             aggregate_add_memory(&container->aggregate, cursor, rules, sample->time, sample->amount);
-        int32_t day = (int32_t)(sample->time / TIME_DAY);
-        if (!peak || peak->day != day) peak = peak_of_day(container, day);
-        raise_peak(peak, resource, sample->amount);
+        }
+        history_add_peak(container, resource, *sample);
     }
     extent_add(&container->extents[resource], (struct usage_extent){.first = series->samples[0].time - series->step,
                                                                     .last = series->samples[series->count - 1].time,
@@ -203,6 +219,7 @@ static void absorb_container(struct container_history *into, struct container_hi
     for (const struct daily_peak *peak = from->peaks; peak < from->peaks + from->peak_count; peak++) {
         raise_peak(peak_of_day(into, peak->day), RESOURCE_CPU, peak->cpu);
         raise_peak(peak_of_day(into, peak->day), RESOURCE_MEMORY, peak->memory);
+        history_add_plateau(into, (struct sample){.time = peak->day * TIME_DAY, .amount = peak->cpu_plateau});
     }
     for (uint32_t i = 0; i < from->kill_count; i++) history_add_kill(into, from->kills[i]);
     into->busiest_cpu = MAX(into->busiest_cpu, from->busiest_cpu);
@@ -254,11 +271,18 @@ int64_t history_cpu_ceiling(const struct container_history *container) {
     return percentile_amount(&container->aggregate.histograms[RESOURCE_CPU], 0.99);
 }
 
-/* The end of the last day on which CPU came up to this; 0 if no day that is kept did. */
+/* The end of the last day on which CPU came up to this; 0 if no day that is kept did. A day on which it stayed near
+ * goes before any later one with a mere spike, which would make hours of old samples pass for minutes of new ones. */
 static int64_t last_reached(const struct container_history *container, int64_t millicores) {
-    for (uint32_t i = container->peak_count; i--;)
-        if (container->peaks[i].cpu >= millicores) return (container->peaks[i].day + INT64_C(1)) * TIME_DAY;
-    return 0;
+    int64_t spiked = 0;
+    for (uint32_t i = container->peak_count; i--;) {
+        const struct daily_peak *peak = &container->peaks[i];
+        if (peak->cpu < millicores) continue;
+        int64_t end = (peak->day + INT64_C(1)) * TIME_DAY;
+        if (peak->cpu_plateau >= millicores / 2) return end;
+        spiked = MAX(spiked, end);
+    }
+    return spiked;
 }
 
 /* The histogram keeps no times, but the daily peaks tell how old a bucket's samples are at least. That gives them back

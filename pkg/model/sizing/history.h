@@ -14,10 +14,14 @@ void extent_add(struct usage_extent *extent, struct usage_extent more);
 /* Whether they are too few to shrink on. Nothing is, if `enough` is 0. */
 bool extent_is_thin(const struct usage_extent *extent, int64_t enough);
 
+/* Days are cut into stretches of this length. */
+#define PLATEAU_TIME (2 * TIME_HOUR)
+
 /* The most that any pod used on one day, which is counted from 1970 in UTC. */
 struct daily_peak {
     int32_t day, cpu;
     int64_t memory;
+    int32_t cpu_plateau; /* The most that a pod used throughout a stretch. */
 };
 
 /* What the recommender knows of a container's checkpoint. Times are on the monotonic clock. */
@@ -89,6 +93,7 @@ bool history_add(struct container_history *container, struct sample_cursor *curs
 /* Frees the one that it had. NULL is none. */
 void history_set_forecast(struct container_history *container, struct forecast *forecast);
 void history_add_peak(struct container_history *container, enum resource resource, struct sample peak);
+void history_add_plateau(struct container_history *container, struct sample cpu);
 /* Returns whether the kill is news. */
 bool history_add_kill(struct container_history *container, struct sample kill);
 /* Keeps history-length, or the memory aggregation intervals if they are longer. Only days with samples count toward it,
@@ -101,7 +106,7 @@ int64_t history_peak(const struct container_history *container, enum resource re
 /* One CPU sample in a hundred is over this. */
 int64_t history_cpu_ceiling(const struct container_history *container);
 /* The most CPU that was used for at least `length` in all, however far those samples have faded; 0 if none is known. It
- * errs low: a level may have to last twice as long, and a spike to it on a later day can hide it. */
+ * errs low: a level may have to last twice as long. */
 int64_t history_sustained_cpu(const struct container_history *container, int64_t length);
 /* The kill at the highest level since that time; zeroed if there was none. */
 struct sample history_worst_kill(const struct container_history *container, int64_t since);
