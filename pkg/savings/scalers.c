@@ -89,6 +89,11 @@ static void add_policy(struct scaler_index *scalers, const struct scale_policy *
                                    .can_idle = can_idle(policy, report->query.settings)});
         return;
     }
+    if (!policy->paused && policy_mode(policy) == POLICY_MODE_FIXED)
+        add_scaler(
+            scalers, &policy->meta, &policy->target,
+            (struct scaler){
+                .kind = kube_scale_policies.kind, .name = policy->meta.name, .min = policy->max, .max = policy->max});
     if (policy->paused || policy_mode(policy) != POLICY_MODE_LOAD) return;
     if (!policy_resolve(policy, report->query.settings, &rules, &err)) {
         usage_warn(&report->query, "policy %s is not replayed: %s", policy->meta.key, err.message);

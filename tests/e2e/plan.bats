@@ -97,6 +97,13 @@ yaml_pair() { tr -d '"' | awk '$1 ~ /cpu|memory/ { sub(":", "", $1); print "{\""
     and (.items[] | select(.name == "query").autoscaler | .verdict == "AtMin" and .proposal.min == 4)'
 }
 
+@test "an idle workload under a fixed policy is stopped through the policy" {
+  apply_crds "$ROOT/pkg/horizontal/crd.json"
+  says "kubectl scale deployment/preview -n staging" priced -o wide
+  ka scale deploy/preview -n staging --min 4 --max 4
+  says "scale deployment/preview -n staging --pause" priced -o wide
+}
+
 @test "in a browser the report sorts, filters, fits a phone, fetches nothing and keeps names as text" {
   local hostile='<img src=x onerror=document.title=1>|"&amp;'
   create /api/v1/namespaces/shop/pods "$(jq -n --arg kind "$hostile" '{metadata: {name: "odd", ownerReferences: [

@@ -244,7 +244,7 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   kubectl annotate pods --all --overwrite standin/ready-after=0
   eventually ready_replicas_are jvm 1
   two_more_passes
-  says "not yet Ready and past its start-up" ka status deploy/jvm
+  says "may still be starting up" ka status deploy/jvm
   prints "1 2/- 400Mi/-" sizes_of jvm
   set_usage jvm cpu=200m memory=100Mi
   eventually prints "1 300m/- 400Mi/-" sizes_of jvm

@@ -169,6 +169,7 @@ cpu_target_is() { field_is hpa/web '.spec.metrics[0].resource.target | .averageV
   cpu_target_is 50m
   says "cpu pinned at 50% of the template's request" at_home status
   says "HPA on cpu" ka recommend deploy/web
+  says "ScalePolicy web targets 50% of the request" ka recommend deploy/web --apply --dry-run
   at_home scale deploy/web --pause
   at_home scale deploy/web --resume
   cpu_target_is 50m

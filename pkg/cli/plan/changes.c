@@ -68,7 +68,7 @@ const char *plan_change_command(const struct plan_view *view, const struct worth
     if (change->kind == CHANGE_REPLICAS) return replicas_command(view, workload, target, where);
     if (change->kind == CHANGE_RESIZE)
         return arena_printf(arena, "%s recommend %s%s%s --apply", program_name(), target, where, view->recommend_flags);
-    /* An HPA leaves a workload at zero alone, but a load or a schedule would bring it back. */
+    /* An HPA leaves a workload at zero alone, but any other policy would bring it back. */
     if (!workload->scaler || workload->scaler->hpa)
         return arena_printf(arena, "kubectl scale %s%s --replicas=0", target, where);
     const char *scale = arena_printf(arena, "%s scale %s%s", program_name(), target, where);

@@ -31,10 +31,13 @@ void status_note_update_mode(struct status_report *report, struct status_item *i
 static void describe_pods(struct status_report *report, struct status_item *item, const struct resize_plan *plan) {
     static const char *const words[] = {
         [OUTCOME_RESIZE] = "is due", [OUTCOME_WAIT] = "waits", [OUTCOME_BLOCKED] = "cannot be resized"};
-    size_t listed = 0;
+    size_t listed = 0, not_due = 0;
     const char *first_wait = NULL;
     VEC_EACH (each, &plan->pods) {
         enum resize_outcome outcome = each->decision.outcome;
+        /* Its target is twice its request or so, which would otherwise look overlooked. */
+        if (outcome == OUTCOME_FITS && !each->urgency.reason && each->urgency.grows && each->urgency.distance >= 1)
+            not_due++;
         if (outcome == OUTCOME_FITS) continue;
         const char *line =
             arena_printf(report->arena, "pod %s %s: %s", each->pod->meta.name, words[outcome], each->decision.reason);
@@ -46,6 +49,9 @@ static void describe_pods(struct status_report *report, struct status_item *item
     }
     add_to_summary(report, item, arena_printf(report->arena, "%zu of %zu pods to resize", listed, plan->pods.len));
     if (first_wait && !item->problem) add_to_summary(report, item, first_wait);
+    if (not_due)
+        add_to_summary(report, item,
+                       arena_printf(report->arena, "%zu under the target will grow as the bounds close in", not_due));
     if (plan->held.len) add_to_summary(report, item, "what an HPA targets is left alone");
     VEC_EACH (advice, &plan->held) add_detail(report, item, arena_text(report->arena, *advice));
 }

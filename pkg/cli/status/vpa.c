@@ -1,5 +1,6 @@
 /* The VPAs in `status`. */
 #include "cli/status/status.h"
+#include "model/sizing/resize_due.h"
 
 #include "base/clock.h"
 #include "base/program.h"
@@ -39,7 +40,7 @@ static const char *explain_amount(struct arena *arena, const struct recommendati
     struct buf line = {0};
     buf_printf(&line, "%s %s: %s", recommendation->container, resource_name(r),
                amount_rounded_text(r, amounts[ESTIMATE_TARGET][r]).text);
-    if (amounts[ESTIMATE_UPPER_BOUND][r] >= AMOUNT_MAX)
+    if (upper_bound_is_vague(recommendation, r))
         buf_add_text(&line, ", on too little history for an upper bound");
     else if (amounts[ESTIMATE_LOWER_BOUND][r] != AMOUNT_UNSET && amounts[ESTIMATE_UPPER_BOUND][r] != AMOUNT_UNSET)
         buf_printf(&line, ", within %s to %s", amount_in_words(r, amounts[ESTIMATE_LOWER_BOUND][r]).text,

@@ -15,7 +15,7 @@ struct scaler {
     const char *kind, *name; /* Of the object to edit. */
     int64_t min, max;
     bool can_idle;         /* It is a load policy that may have a minimum of zero. */
-    const struct hpa *hpa; /* NULL for a load policy, and for any with schedules. */
+    const struct hpa *hpa; /* NULL for a load policy, a fixed one, and any with schedules. */
     const float *demand;   /* For a load policy, the pods that its load asks for at each moment, NaN where unknown. */
 };
 

@@ -23,7 +23,7 @@ static const struct {
     [BOUND_NODE] = {"node", "the pod must fit a node that it may use"},
     [BOUND_POD_LEVEL] = {"pod-level", "the pod sets it in spec.resources"},
     [BOUND_UNDONE] = {"undone", "a smaller size failed, and was undone"},
-    [BOUND_STARTING] = {"starting", "the pod is not yet Ready and past its start-up"},
+    [BOUND_STARTING] = {"starting", "the pod is not Ready, or may still be starting up"},
     [BOUND_FROZEN] = {"frozen", "the controller is frozen"},
     [BOUND_REFUSED] = {"refused", "less was refused, and will be tried again"},
     [BOUND_NO_ROOM] = {"no-room", "its node refused more"},

@@ -39,12 +39,15 @@ static const char *hold(const struct hpa *hpa, const struct hpa_metric *target, 
         requested += MIN(MAX(container->requests[r], 0), POD_RESOURCES_MAX);
     }
     int64_t absolute = whole_up(r, fraction_up(requested, target->percent, 100));
-    if (hpa->is_policy)
+    const char *policy = hpa->is_policy                                    ? hpa->meta.name
+                         : text_equal(hpa->meta.owner.kind, "ScalePolicy") ? hpa->meta.owner.name
+                                                                           : NULL;
+    if (policy)
         return arena_printf(
             arena,
             "%s is left alone: ScalePolicy %s targets %ld%% of the request, so a new request would move "
             "its threshold; give it --%s %s instead",
-            resource_name(r), hpa->meta.name, target->percent, resource_name(r),
+            resource_name(r), policy, target->percent, resource_name(r),
             absolute ? amount_text(r, absolute).text : "QUANTITY");
     return arena_printf(arena,
                         "%s is left alone: HPA %s targets %ld%% of the request%s%s, so a new request would move its "

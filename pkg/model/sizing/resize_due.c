@@ -144,6 +144,11 @@ struct resize_urgency resize_urgency(const struct resize_facts *facts) {
 /* The upper bound is its estimate times 1 + 1/days: over 25 times in the first hour, and about twice after a day. */
 static const double within_an_hour = 25, within_a_day = 2.5;
 
+bool upper_bound_is_vague(const struct recommendation *recommendation, enum resource r) {
+    return (double)recommendation->amounts[ESTIMATE_UPPER_BOUND][r] >
+           within_an_hour * (double)MAX(recommendation->amounts[ESTIMATE_TARGET][r], 1);
+}
+
 bool bounds_suggest_thin(const struct recommendation *recommendation, const struct container *container) {
     bool is_thin = false;
     RESOURCE_EACH (r) {
@@ -151,7 +156,7 @@ bool bounds_suggest_thin(const struct recommendation *recommendation, const stru
                 upper = recommendation->amounts[ESTIMATE_UPPER_BOUND][r];
         if (target <= 0 || container->requests[r] <= target) continue;
         double width = (double)upper / (double)target;
-        is_thin |= width > within_an_hour || (width > within_a_day && container->requests[r] <= upper);
+        is_thin |= upper_bound_is_vague(recommendation, r) || (width > within_a_day && container->requests[r] <= upper);
     }
     return is_thin;
 }

@@ -26,3 +26,5 @@ struct resize_urgency resize_urgency(const struct resize_facts *facts);
 
 /* For history of unknown length: what the width of the recommendation's bounds says of it. */
 bool bounds_suggest_thin(const struct recommendation *recommendation, const struct container *container);
+/* Whether it is as wide as in the first hour of history. */
+bool upper_bound_is_vague(const struct recommendation *recommendation, enum resource r);
