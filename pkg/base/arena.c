@@ -21,15 +21,17 @@ static void use_block(struct arena *arena, struct arena_block *block) {
     ASAN_POISON_MEMORY_REGION(block->bytes, block->size);
 }
 
+static void add_block(struct arena *arena, size_t size) {
+    struct arena_block *block = heap_resize(NULL, sizeof *block + size);
+    *block = (struct arena_block){.older = arena->blocks, .size = size};
+    arena->blocks = block;
+    use_block(arena, block);
+}
+
 static void *take(struct arena *arena, size_t size) {
     size_t padded = (size + 7) & ~(size_t)7;
-    if (padded > arena->room || !arena->next) {
-        size_t block_size = MAX(padded, MIN(arena->used * 2 + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK));
-        struct arena_block *block = heap_resize(NULL, sizeof *block + block_size);
-        *block = (struct arena_block){.older = arena->blocks, .size = block_size};
-        arena->blocks = block;
-        use_block(arena, block);
-    }
+    if (padded > arena->room || !arena->next)
+        add_block(arena, MAX(padded, MIN(arena->used * 2 + SMALLEST_BLOCK, (size_t)LARGEST_BLOCK)));
     void *start = arena->next;
     arena->next += padded;
     arena->room -= padded;
@@ -81,6 +83,17 @@ void arena_reset(struct arena *arena) {
     kept->older = NULL;
     arena->used = 0;
     use_block(arena, kept);
+}
+
+void arena_recycle(struct arena *arena) {
+    size_t used = arena->used;
+    if (arena->blocks && !arena->blocks->older) {
+        use_block(arena, arena->blocks);
+    } else if (arena->blocks) {
+        arena_release(arena);
+        add_block(arena, used + used / 4);
+    }
+    arena->used = 0;
 }
 
 void arena_release(struct arena *arena) {

@@ -23,6 +23,8 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3) __
 char *arena_take(struct arena *arena, struct buf *buf) __attribute__((returns_nonnull));
 /* Forgets all allocations, and keeps one block for reuse. */
 void arena_reset(struct arena *arena);
+/* As arena_reset, but keeps room for all that it held, however much. */
+void arena_recycle(struct arena *arena);
 void arena_release(struct arena *arena);
 /* An arena that first fills the caller's memory, which must be aligned. */
 static inline struct arena arena_over(void *memory, size_t size) {

@@ -59,8 +59,8 @@ bool str_consists_of(struct str s, const char *characters) {
 }
 
 bool str_to_int(struct str s, int64_t *value) {
-    bool negative = str_strip_prefix(&s, "-");
-    if (!negative) str_strip_prefix(&s, "+");
+    bool negative = s.len && *s.ptr == '-';
+    if (negative || (s.len && *s.ptr == '+')) s = (struct str){s.ptr + 1, s.len - 1};
     int64_t sum = 0;
     for (size_t i = 0; i < s.len; i++) {
         if (s.ptr[i] < '0' || s.ptr[i] > '9') return false;
@@ -68,6 +68,25 @@ bool str_to_int(struct str s, int64_t *value) {
     }
     if (s.len) *value = negative ? -sum : sum;
     return s.len > 0;
+}
+
+bool text_to_plain_decimal(const char *text, double *value) {
+    enum { MOST_PLACES = 22 }; /* A higher power of ten is not exact. */
+    int64_t digits = 0;
+    const char *point = NULL, *at = text;
+    for (; *at; at++) {
+        if (*at == '.' && !point && at > text)
+            point = at;
+        else if (*at >= '0' && *at <= '9' && digits < INT64_MAX / 10)
+            digits = digits * 10 + (*at - '0');
+        else
+            return false;
+    }
+    if (at == text || (point && at - point > MOST_PLACES)) return false;
+    double scale = 1;
+    while (point && ++point < at) scale *= 10;
+    *value = (double)digits / scale;
+    return true;
 }
 
 bool str_to_double(struct str s, double *value) {

@@ -41,6 +41,8 @@ bool str_consists_of(struct str s, const char *characters);
 /* The whole slice must be one decimal number; infinities and NaN are refused. */
 bool str_to_int(struct str s, int64_t *value);
 bool str_to_double(struct str s, double *value);
+/* Fast, for up to 18 digits with no sign or exponent. It is exact up to 15, and then errs only in the last bits. */
+bool text_to_plain_decimal(const char *text, double *value);
 /* true, t, 1, yes or on, and their opposites, in any letter case. */
 bool str_to_bool(struct str s, bool *value);
 

@@ -13,18 +13,15 @@ struct reply {
     int64_t scalar_time;
 };
 
-/* Most values in a long history are whole, and those need no strtod. */
+/* strtod would take a fifth of the time that a long history needs. */
 static bool parse_value(const char *text, double *value) {
-    int64_t whole;
-    struct str slice = str_of(text);
-    if (str_to_int(slice, &whole))
-        *value = (double)whole;
-    else if (text_equal(text, "NaN"))
+    if (text_to_plain_decimal(text, value)) return true;
+    if (text_equal(text, "NaN"))
         *value = NAN;
     else if (text_equal(text, "+Inf") || text_equal(text, "-Inf"))
         *value = *text == '+' ? INFINITY : -INFINITY;
     else
-        return str_to_double(slice, value);
+        return str_to_double(str_of(text), value);
     return true;
 }
 

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdio.h>
 
 #include "base/base64.h"
@@ -76,6 +77,30 @@ TEST(words_are_shared_until_they_fill_their_room) {
     }
     assert_ptr_equal(intern_text(&arena, "word-0"), first);
     assert_ptr_not_equal(intern_text(&arena, "word-99999"), intern_text(&arena, "word-99999"));
+    arena_release(&arena);
+}
+
+TEST(plain_decimals_read_as_strtod_reads_them) {
+    double value;
+    for (int i = 1; i < 20000; i++) {
+        struct short_text text = short_printf("%.*f", i % 17, i / 977.0);
+        double exact = strtod(text.text, NULL);
+        assert_true(text_to_plain_decimal(text.text, &value));
+        assert_true(fabs(value - exact) <= (strlen(text.text) <= 16 ? 0 : exact * 4e-16));
+    }
+    static const char *const others[] = {
+        "", ".", "-1", "1e3", "1.2.3", "NaN", "99999999999999999999", "0.00000000000000000000001"};
+    for (size_t i = 0; i < COUNT(others); i++) expect_row(others[i], !text_to_plain_decimal(others[i], &value));
+}
+
+TEST(a_recycled_arena_has_room_for_all_that_it_held) {
+    struct arena arena = {0};
+    for (int round = 0; round < 3; round++) {
+        const struct arena_block *kept = arena.blocks;
+        for (int i = 0; i < 3; i++) assert_int_equal(((char *)arena_alloc(&arena, 200000))[199999]++, 0);
+        assert_true(!round || arena.blocks == kept);
+        arena_recycle(&arena);
+    }
     arena_release(&arena);
 }
 
@@ -224,6 +249,8 @@ int main(void) {
         cmocka_unit_test(text_is_escaped_for_terminals_and_json),
         cmocka_unit_test(errors_gain_context_and_are_cut_between_characters),
         cmocka_unit_test(words_are_shared_until_they_fill_their_room),
+        cmocka_unit_test(plain_decimals_read_as_strtod_reads_them),
+        cmocka_unit_test(a_recycled_arena_has_room_for_all_that_it_held),
         cmocka_unit_test(arenas_hand_out_zeroed_memory_after_a_reset),
         cmocka_unit_test(a_map_agrees_with_an_array_under_churn),
         cmocka_unit_test(base64_round_trips_and_refuses_damage),

@@ -160,6 +160,7 @@ static void add_usage(struct container_history *container, struct sample_cursor 
                       const struct memory_rules *rules) {
     enum resource resource = (enum resource)series->kind;
     int64_t worth = MAX(series->step / TIME_MINUTE, 1);
+    size_t at = 0;
     for (const struct sample *sample = series->samples; sample < series->samples + series->count; sample++) {
         if (resource == RESOURCE_CPU) {
             follow_plateau(container, cursor, *sample);
@@ -167,7 +168,13 @@ static void add_usage(struct container_history *container, struct sample_cursor 
         } else {
             aggregate_add_memory(&container->aggregate, cursor, rules, sample->time, sample->amount);
         }
-        history_add_peak(container, resource, *sample);
+        /* Noting a plateau may have moved the peaks, so this is an index. */
+        int32_t day = (int32_t)(sample->time / TIME_DAY);
+        if (at >= container->peak_count || container->peaks[at].day != day) {
+            const struct daily_peak *peak = peak_of_day(container, day);
+            at = (size_t)(peak - container->peaks);
+        }
+        raise_peak(&container->peaks[at], resource, sample->amount);
     }
     extent_add(&container->extents[resource], (struct usage_extent){.first = series->samples[0].time - series->step,
                                                                     .last = series->samples[series->count - 1].time,
