@@ -195,5 +195,8 @@ teardown_file() { stop_controller; }
   eventually not controller_get /readyz
   controller_get /healthz
   apiserver_start
+  # If the stop cut off its verdict on the new pod, the scheduler would not give it again for five minutes.
+  stop scheduler
+  scheduler_up
   recovers
 }
