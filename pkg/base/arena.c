@@ -8,6 +8,8 @@
 #endif
 
 enum { SMALLEST_BLOCK = 2000, LARGEST_BLOCK = 120000 };
+/* A reset gives up a large block that is this many times what was needed. */
+enum { IDLE_ROOM_FACTOR = 8 };
 
 struct arena_block {
     struct arena_block *older;
@@ -60,7 +62,7 @@ char *arena_take(struct arena *arena, struct buf *buf) {
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...) {
-    struct buf text = {0};
+    struct buf text = BUF_ON_STACK;
     BUF_ADD_FORMATTED(&text, format);
     return arena_take(arena, &text);
 }
@@ -74,31 +76,34 @@ static void free_blocks(struct arena_block *block) {
 }
 
 void arena_reset(struct arena *arena) {
-    struct arena_block *kept = arena->blocks;
-    if (!kept || kept->size > LARGEST_BLOCK) {
-        arena_release(arena);
+    struct arena_block *newest = arena->blocks;
+    size_t used = arena->used;
+    if (newest && !newest->older && newest->size <= MAX(used * IDLE_ROOM_FACTOR, (size_t)LARGEST_BLOCK)) {
+        use_block(arena, newest);
+        arena->used = 0;
         return;
     }
-    free_blocks(kept->older);
-    kept->older = NULL;
-    arena->used = 0;
-    use_block(arena, kept);
-}
-
-void arena_recycle(struct arena *arena) {
-    size_t used = arena->used;
-    if (arena->blocks && !arena->blocks->older) {
-        use_block(arena, arena->blocks);
-    } else if (arena->blocks) {
-        arena_release(arena);
-        add_block(arena, used + used / 4);
-    }
-    arena->used = 0;
+    arena_release(arena);
+    if (newest) add_block(arena, used + used / 4);
 }
 
 void arena_release(struct arena *arena) {
     free_blocks(arena->blocks);
     *arena = (struct arena){0};
+}
+
+void *arena_pack(size_t header, size_t *size, bool (*fill)(struct arena *arena, const void *context),
+                 const void *context) {
+    for (;;) {
+        char *block = heap_alloc(header + *size);
+        struct arena exact = arena_over(block + header, *size);
+        bool wanted = fill(&exact, context);
+        if (wanted && !exact.blocks) return block;
+        *size = exact.used;
+        arena_release(&exact);
+        free(block);
+        if (!wanted) return NULL;
+    }
 }
 
 void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size) {

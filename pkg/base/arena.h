@@ -21,15 +21,17 @@ const char *arena_text(struct arena *arena, const char *text) __attribute__((ret
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3) __attribute__((returns_nonnull));
 /* Moves a buffer's text into the arena and releases the buffer. */
 char *arena_take(struct arena *arena, struct buf *buf) __attribute__((returns_nonnull));
-/* Forgets all allocations, and keeps one block for reuse. */
+/* Forgets all allocations, and keeps room for as much again. */
 void arena_reset(struct arena *arena);
-/* As arena_reset, but keeps room for all that it held, however much. */
-void arena_recycle(struct arena *arena);
 void arena_release(struct arena *arena);
 /* An arena that first fills the caller's memory, which must be aligned. */
 static inline struct arena arena_over(void *memory, size_t size) {
     return (struct arena){.next = memory, .room = size};
 }
+/* One heap block: `header` zeroed bytes, and then all that `fill` allocates. If that is more than *size, which may be
+ * 0, it raises *size and tries again. Returns NULL if `fill` returns false. */
+void *arena_pack(size_t header, size_t *size, bool (*fill)(struct arena *arena, const void *context),
+                 const void *context);
 
 /* A growable array in an arena. Zero is empty. A push may move the items. */
 #define VEC(type)                                                                                                      \

@@ -6,7 +6,9 @@
 void buf_reserve(struct buf *buf, size_t extra) {
     if (buf->ptr && buf->len + extra < buf->cap) return;
     buf->cap = MAX(MAX(buf->cap * 2, (size_t)128), buf->len + extra + 1);
-    buf->ptr = heap_resize(buf->ptr, buf->cap);
+    buf->ptr =
+        buf->is_on_stack ? memcpy(heap_resize(NULL, buf->cap), buf->ptr, buf->len) : heap_resize(buf->ptr, buf->cap);
+    buf->is_on_stack = false;
     buf->ptr[buf->len] = 0;
 }
 
@@ -56,7 +58,7 @@ void buf_drop_front(struct buf *buf, size_t len) {
 }
 
 void buf_release(struct buf *buf) {
-    free(buf->ptr);
+    if (!buf->is_on_stack) free(buf->ptr);
     *buf = (struct buf){0};
 }
 

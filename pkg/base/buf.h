@@ -7,7 +7,13 @@
 struct buf {
     char *ptr;
     size_t len, cap;
+    bool is_on_stack;
 };
+
+/* An empty buffer that needs no allocation until it outgrows its room, for text that is built thousands of times a
+ * second. It must not outlive the enclosing block, and is released like any other. */
+#define BUF_ON_STACK ((struct buf){.ptr = (char[BUF_STACK_ROOM]){0}, .cap = BUF_STACK_ROOM, .is_on_stack = true})
+enum { BUF_STACK_ROOM = 320 };
 
 /* Makes room for `extra` more bytes and the NUL. */
 void buf_reserve(struct buf *buf, size_t extra);

@@ -21,7 +21,7 @@ static bool end_item(struct json_splitter *splitter, char terminator, struct err
     if (!array_is_empty) {
         const struct json *item = json_parse(&splitter->arena, buf_str(&splitter->item), err);
         ok = item && splitter->visit(splitter->context, item, err);
-        arena_recycle(&splitter->arena);
+        arena_reset(&splitter->arena);
     }
     buf_truncate(&splitter->item, 0);
     splitter->item_due = splitter->in_array = terminator == ',';

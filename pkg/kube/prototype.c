@@ -55,18 +55,21 @@ static struct prototype_block *retain_equal(const char *key, const uint64_t *wor
     return block;
 }
 
-/* The object can outgrow the size that was measured only if a decoder was swapped since. */
+struct prototype_input {
+    const struct cache_source *source;
+    const struct json *object;
+};
+
+static bool fill_block(struct arena *arena, const void *context) {
+    const struct prototype_input *input = context;
+    return prototype_decode(arena, input->source, input->object) != NULL;
+}
+
 static struct prototype_block *make_block(const struct cache_source *source, const struct json *object, size_t size) {
-    for (;;) {
-        struct prototype_block *block = heap_alloc(sizeof *block + size);
-        *block = (struct prototype_block){.references = 1, .word_count = (uint32_t)(size / sizeof(uint64_t))};
-        struct arena exact = arena_over(block->words, size);
-        prototype_decode(&exact, source, object);
-        if (!exact.blocks) return block;
-        size = exact.used;
-        arena_release(&exact);
-        free(block);
-    }
+    struct prototype_block *block =
+        arena_pack(sizeof *block, &size, fill_block, &(struct prototype_input){.source = source, .object = object});
+    *block = (struct prototype_block){.references = 1, .word_count = (uint32_t)(size / sizeof(uint64_t))};
+    return block;
 }
 
 const void *prototype_acquire(const struct cache_source *source, const struct json *object) {

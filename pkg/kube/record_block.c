@@ -23,27 +23,30 @@ void *record_decode_whole(struct arena *arena, const struct cache_source *source
     return decode_from(NULL, arena, source, object);
 }
 
-const void *record_make(const struct cache_source *source, const struct json *object) {
-    const void *prototype = source->decode_shared ? prototype_acquire(source, object) : NULL;
-    /* The second run can outgrow the first only if the decoder was swapped between them. */
-    for (struct arena trial = {0};;) {
-        bool wanted = decode_from(prototype, &trial, source, object) != NULL;
-        size_t size = trial.used;
-        arena_release(&trial);
-        if (!wanted) break;
+struct record_input {
+    const void *prototype;
+    const struct cache_source *source;
+    const struct json *object;
+};
 
-        struct record_block *block = heap_resize(NULL, sizeof *block + size);
-        struct arena exact = arena_over(block->record, size);
-        if (decode_from(prototype, &exact, source, object) && !exact.blocks) {
-            atomic_init(&block->references, 1);
-            block->prototype = prototype;
-            return block->record;
-        }
-        arena_release(&exact);
-        free(block);
+static bool fill_block(struct arena *arena, const void *context) {
+    const struct record_input *input = context;
+    return decode_from(input->prototype, arena, input->source, input->object) != NULL;
+}
+
+const void *record_make(const struct cache_source *source, const struct json *object) {
+    struct record_input input = {.prototype = source->decode_shared ? prototype_acquire(source, object) : NULL,
+                                 .source = source,
+                                 .object = object};
+    size_t size = 0;
+    struct record_block *block = arena_pack(sizeof *block, &size, fill_block, &input);
+    if (!block) {
+        prototype_release(input.prototype);
+        return NULL;
     }
-    prototype_release(prototype);
-    return NULL;
+    atomic_init(&block->references, 1);
+    block->prototype = input.prototype;
+    return block->record;
 }
 
 static struct record_block *block_of(const void *record) {

@@ -23,6 +23,7 @@ struct http_client {
     struct arena arena;
     struct url url, proxy; /* proxy.host is NULL without one */
     const char *shown, *route;
+    const char *after_path; /* the end of each request's first line, and the headers that all have */
     struct tls_options tls;
     _Atomic bool server_lacks_1_3, proxy_lacks_1_3;
     pthread_mutex_t lock;
@@ -36,6 +37,10 @@ static bool configure(struct http_client *client, const struct http_options *opt
     if (proxy_is_socks(&client->url))
         return error_set(err, ERROR_INVALID, "the URL must start with http:// or https://");
     client->route = client->shown = url_text(arena, &client->url);
+    struct buf host = {0};
+    url_add_short_authority(&host, &client->url);
+    client->after_path =
+        arena_printf(arena, " HTTP/1.1\r\nHost: %s\r\nUser-Agent: kubectl-autoscale\r\n", arena_take(arena, &host));
     client->tls = options->tls;
     client->tls.server_name = arena_text(arena, options->tls.server_name);
     client->tls.workaround = options->tls.workaround ? arena_text(arena, options->tls.workaround) : NULL;
@@ -139,11 +144,12 @@ static bool connect_to_server(struct http_client *client, struct connection *con
 static void render_request(struct buf *out, const struct http_client *client, const struct http_request *request) {
     const struct url *url = &client->url;
     const char *method = text_or(request->method, "GET"), *prefix = is_forwarded(client) ? client->shown : url->path;
-    buf_printf(out, "%s %s%s", method, prefix, text_or(request->path, *url->path ? "" : "/"));
+    buf_add_text(out, method);
+    buf_add_char(out, ' ');
+    buf_add_text(out, prefix);
+    buf_add_text(out, text_or(request->path, *url->path ? "" : "/"));
     if (*url->query) buf_printf(out, "%c%s", strchr(out->ptr, '?') ? '&' : '?', url->query);
-    buf_add_text(out, " HTTP/1.1\r\nHost: ");
-    url_add_short_authority(out, url);
-    buf_add_text(out, "\r\nUser-Agent: kubectl-autoscale\r\n");
+    buf_add_text(out, client->after_path);
     if (request->takes_gzip) buf_add_text(out, "Accept-Encoding: gzip\r\n");
     buf_add_text(out, request->headers);
     if (*url->userinfo && !http_header(str_of(request->headers), "Authorization").len)
@@ -201,7 +207,7 @@ static bool take_body(void *context, struct str bytes, struct error *err) {
 static bool send_and_receive(const struct http_client *client, struct stream *stream, struct exchange *exchange,
                              struct error *err) {
     struct http_parser *parser = &exchange->parser;
-    struct buf message = {0};
+    struct buf message = BUF_ON_STACK;
     render_request(&message, client, exchange->request);
     bool ok = exchange->sent = stream_send(stream, buf_str(&message), exchange->head_deadline, err);
     buf_release(&message);

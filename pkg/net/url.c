@@ -117,9 +117,14 @@ const char *url_text(struct arena *arena, const struct url *url) {
 }
 
 void url_add_encoded(struct buf *out, struct str text) {
-    for (size_t i = 0; i < text.len; i++)
-        is_unreserved(text.ptr[i]) ? buf_add_char(out, text.ptr[i])
-                                   : buf_printf(out, "%%%02X", (unsigned char)text.ptr[i]);
+    static const char digits[] = "0123456789ABCDEF";
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char c = (unsigned char)text.ptr[i];
+        if (is_unreserved(text.ptr[i]))
+            buf_add_char(out, text.ptr[i]);
+        else
+            buf_add(out, (char[]){'%', digits[c >> 4], digits[c & 15]}, 3);
+    }
 }
 
 const char *url_encode(struct arena *arena, const char *text) {

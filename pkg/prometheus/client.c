@@ -242,7 +242,7 @@ static bool refused(struct prometheus *prometheus, const struct http_response *r
 
 static bool call_direct(struct prometheus *prometheus, const struct kube_request *call, kube_sink *sink, void *context,
                         int64_t *retry_after, struct error *err) {
-    struct buf headers = {0};
+    struct buf headers = BUF_ON_STACK;
     struct http_response response = {0};
     buf_add_text(&headers, call->headers);
     if (call->body) buf_add_text(&headers, "Content-Type: " FORM "\r\n");
@@ -268,7 +268,7 @@ static bool call_direct(struct prometheus *prometheus, const struct kube_request
 
 bool prometheus_call(struct prometheus *prometheus, const char *endpoint, struct str parameters, int64_t timeout,
                      kube_sink *sink, void *context, int64_t *retry_after, struct error *err) {
-    struct buf path = {0}, body = {0}, headers = {0};
+    struct buf path = BUF_ON_STACK, body = {0}, headers = BUF_ON_STACK;
     *retry_after = 0;
     if (!add_file_headers(prometheus, &headers, err)) return false;
     buf_add_str(&headers, buf_str(&prometheus->headers));

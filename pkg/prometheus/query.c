@@ -92,15 +92,19 @@ static void add_seconds(struct buf *parameters, const char *name, int64_t ms) {
 static bool send_query(struct reply *reply, const char *endpoint, const char *text_name, bool *is_matrix,
                        struct error *err) {
     const struct prometheus_query *query = reply->query;
-    struct buf parameters = {0};
-    struct arena arena = {0};
-    buf_printf(&parameters, "%s=", text_name);
+    struct buf parameters = BUF_ON_STACK;
+    _Alignas(int64_t) char room[KIB];
+    struct arena arena = arena_over(room, sizeof room);
+    buf_add_text(&parameters, text_name);
+    buf_add_char(&parameters, '=');
     url_add_encoded(&parameters, str_of(query->text));
     add_seconds(&parameters, "start", query->start);
     add_seconds(&parameters, text_equal(endpoint, "query") ? "time" : "end", query->end);
     add_seconds(&parameters, "step", query->step);
     if (query->nocache) buf_add_text(&parameters, "&nocache=1");
     reply->splitter.context = reply;
+    reply->splitter.outer = BUF_ON_STACK;
+    reply->splitter.item = BUF_ON_STACK;
     bool ok = prometheus_call(reply->prometheus, endpoint, buf_str(&parameters), query->timeout, take_bytes, reply,
                               &reply->query->retry_after, err);
     const struct json *envelope = ok ? json_splitter_finish(&reply->splitter, &arena, err) : NULL;

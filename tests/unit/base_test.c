@@ -93,15 +93,26 @@ TEST(plain_decimals_read_as_strtod_reads_them) {
     for (size_t i = 0; i < COUNT(others); i++) expect_row(others[i], !text_to_plain_decimal(others[i], &value));
 }
 
-TEST(a_recycled_arena_has_room_for_all_that_it_held) {
+TEST(an_arena_that_is_reset_has_room_for_all_that_it_held) {
     struct arena arena = {0};
     for (int round = 0; round < 3; round++) {
         const struct arena_block *kept = arena.blocks;
         for (int i = 0; i < 3; i++) assert_int_equal(((char *)arena_alloc(&arena, 200000))[199999]++, 0);
         assert_true(!round || arena.blocks == kept);
-        arena_recycle(&arena);
+        arena_reset(&arena);
     }
     arena_release(&arena);
+}
+
+TEST(a_buffer_moves_from_the_stack_when_it_outgrows_its_room) {
+    struct buf text = BUF_ON_STACK;
+    for (int i = 0; i < BUF_STACK_ROOM; i++) {
+        buf_printf(&text, "%03d", i);
+        assert_int_equal(strlen(text.ptr), 3 * (i + 1));
+    }
+    assert_false(text.is_on_stack);
+    assert_true(text_starts(text.ptr, "000001002"));
+    buf_release(&text);
 }
 
 TEST(arenas_hand_out_zeroed_memory_after_a_reset) {
@@ -250,7 +261,8 @@ int main(void) {
         cmocka_unit_test(errors_gain_context_and_are_cut_between_characters),
         cmocka_unit_test(words_are_shared_until_they_fill_their_room),
         cmocka_unit_test(plain_decimals_read_as_strtod_reads_them),
-        cmocka_unit_test(a_recycled_arena_has_room_for_all_that_it_held),
+        cmocka_unit_test(an_arena_that_is_reset_has_room_for_all_that_it_held),
+        cmocka_unit_test(a_buffer_moves_from_the_stack_when_it_outgrows_its_room),
         cmocka_unit_test(arenas_hand_out_zeroed_memory_after_a_reset),
         cmocka_unit_test(a_map_agrees_with_an_array_under_churn),
         cmocka_unit_test(base64_round_trips_and_refuses_damage),
