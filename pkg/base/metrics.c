@@ -16,15 +16,18 @@ struct metric_series {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map all_series;
-static void (*collector)(void *context, struct buf *out);
+static metrics_collector *collector;
 static void *collector_context;
 
 static void render_key(struct buf *key, const struct metric *metric, va_list values) {
-    buf_printf(key, "%s ", metric->name);
+    buf_add_text(key, metric->name);
+    buf_add_char(key, ' ');
     for (size_t i = 0; i < METRIC_MAX_LABELS && metric->labels[i]; i++) {
-        buf_printf(key, "%s%s=\"", i ? "," : "", metric->labels[i]);
+        if (i) buf_add_char(key, ',');
+        buf_add_text(key, metric->labels[i]);
+        buf_add_text(key, "=\"");
         for (const char *c = va_arg(values, const char *); *c; c++) {
-            if (strchr("\"\\\n", *c)) buf_add_char(key, '\\');
+            if (*c == '"' || *c == '\\' || *c == '\n') buf_add_char(key, '\\');
             buf_add_char(key, (char)(*c == '\n' ? 'n' : *c));
         }
         buf_add_char(key, '"');
@@ -32,7 +35,7 @@ static void render_key(struct buf *key, const struct metric *metric, va_list val
 }
 
 static void record(const struct metric *metric, double value, bool replace, va_list labels) {
-    struct buf key = {0};
+    struct buf key = BUF_ON_STACK;
     render_key(&key, metric, labels);
     pthread_mutex_lock(&lock);
     struct metric_series *series = map_get(&all_series, key.ptr);
@@ -69,7 +72,7 @@ void metric_observe(const struct metric *metric, double seconds, ...) {
 }
 
 void metric_forget(const struct metric *metric, ...) {
-    struct buf key = {0};
+    struct buf key = BUF_ON_STACK;
     va_list labels;
     va_start(labels, metric);
     render_key(&key, metric, labels);
@@ -109,11 +112,18 @@ static int by_key(const void *a, const void *b) {
     return strcmp(((const struct map_entry *)a)->key, ((const struct map_entry *)b)->key);
 }
 
-void metrics_set_collector(void (*collect)(void *context, struct buf *out), void *context) {
+void metrics_set_collector(metrics_collector *collect, void *context) {
     pthread_mutex_lock(&lock);
     collector = collect;
     collector_context = context;
     pthread_mutex_unlock(&lock);
+}
+
+bool metrics_collect(struct buf *out, struct buf *place) {
+    pthread_mutex_lock(&lock);
+    bool has_more = collector && collector(collector_context, out, place);
+    pthread_mutex_unlock(&lock);
+    return has_more;
 }
 
 void metric_render_header(struct buf *out, const struct metric *metric) {
@@ -123,7 +133,7 @@ void metric_render_header(struct buf *out, const struct metric *metric) {
 }
 
 void metric_render(struct buf *out, const struct metric *metric, double value, ...) {
-    struct buf key = {0};
+    struct buf key = BUF_ON_STACK;
     va_list labels;
     va_start(labels, value);
     render_key(&key, metric, labels);
@@ -146,7 +156,6 @@ void metrics_render(struct buf *out) {
         family = metric->name;
         render_series(out, series);
     }
-    if (collector) collector(collector_context, out);
     pthread_mutex_unlock(&lock);
     arena_release(&arena);
 }

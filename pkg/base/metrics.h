@@ -21,8 +21,12 @@ void metric_forget(const struct metric *metric, ...);
 
 /* Prometheus's text format. */
 void metrics_render(struct buf *out);
-/* For series that are too many to keep here: metrics_render ends by calling this function, which appends whole families
- * with the two below. There is one at a time, and the former is not running once this returns. */
-void metrics_set_collector(void (*collect)(void *context, struct buf *out), void *context);
+/* For series that are too many to keep here, or to render at once. It appends a part of them with the two functions
+ * below, notes in `place` how far it has come, and returns whether more follow. */
+typedef bool metrics_collector(void *context, struct buf *out, struct buf *place);
+/* There is one at a time, and the former is not running once this returns. */
+void metrics_set_collector(metrics_collector *collect, void *context);
+/* The collector's next part. `place` starts empty. */
+bool metrics_collect(struct buf *out, struct buf *place);
 void metric_render_header(struct buf *out, const struct metric *metric);
 void metric_render(struct buf *out, const struct metric *metric, double value, ...);

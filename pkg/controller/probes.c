@@ -37,20 +37,22 @@ static int answer_readiness(const struct probes *probes, struct buf *body) {
 
 static double seconds_of(struct timeval time) { return (double)time.tv_sec + (double)time.tv_usec / 1e6; }
 
-static int answer_metrics(struct buf *body) {
+static int answer_metrics(struct listener_reply *reply) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     metric_set(&cpu_time, seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
     metric_set(&peak_memory, (double)os_peak_memory(&usage));
-    metrics_render(body);
+    metrics_render(&reply->body);
+    reply->add_part = metrics_collect;
     return HTTP_OK;
 }
 
-int probes_answer(void *context, struct str path, struct buf *body) {
+int probes_answer(void *context, struct str path, struct listener_reply *reply) {
+    struct buf *body = &reply->body;
     /* /health-check is where the VPA recommender's and Cluster Autoscaler's Deployments probe. */
     if (str_is(path, "/healthz") || str_is(path, "/health-check")) return answer_health(context, body);
     if (str_is(path, "/readyz")) return answer_readiness(context, body);
-    if (str_is(path, "/metrics")) return answer_metrics(body);
+    if (str_is(path, "/metrics")) return answer_metrics(reply);
     buf_add_text(body, "not found; try /healthz, /readyz or /metrics\n");
     return HTTP_NOT_FOUND;
 }

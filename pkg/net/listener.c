@@ -16,9 +16,11 @@ enum { METHOD_NOT_ALLOWED = 405, HEADERS_TOO_LARGE = 431, READ_SIZE = 1024 };
 struct client {
     int fd;
     int64_t deadline;
-    struct buf text; /* the request so far, and then the reply */
-    bool replying;
+    struct buf text; /* the request so far, and then the reply or its latest part */
+    bool replying, is_chunked;
     size_t sent;
+    struct listener_reply reply;
+    struct buf place;
 };
 
 struct listener {
@@ -34,27 +36,51 @@ static void drop_client(struct listener *listener, size_t index) {
     struct client *client = &listener->clients[index];
     close(client->fd);
     buf_release(&client->text);
+    buf_release(&client->reply.body);
+    buf_release(&client->place);
     memmove(client, client + 1, (--listener->client_count - index) * sizeof *client);
 }
 
+static void queue_body(struct client *client) {
+    struct buf *body = &client->reply.body;
+    bool is_chunk = client->is_chunked && body->len;
+    if (is_chunk) buf_printf(&client->text, "%zx\r\n", body->len);
+    buf_add_str(&client->text, buf_str(body));
+    if (is_chunk) buf_add_text(&client->text, "\r\n");
+    buf_truncate(body, 0);
+}
+
 static void prepare_reply(struct listener *listener, struct client *client) {
-    struct str method, path, rest;
-    str_cut(buf_str(&client->text), ' ', &method, &rest);
-    str_cut(rest, ' ', &path, &rest);
-    str_cut(path, '?', &path, &rest);
+    struct listener_reply *reply = &client->reply;
+    struct str method, path, version, query;
+    str_cut(buf_str(&client->text), ' ', &method, &path);
+    str_cut(path, ' ', &path, &version);
+    str_cut(path, '?', &path, &query);
     bool head_only = str_is(method, "HEAD");
-    struct buf body = {0};
     int status = client->text.len > LISTENER_MAX_REQUEST_BYTES ? HEADERS_TOO_LARGE
-                 : head_only || str_is(method, "GET")          ? listener->handle(listener->context, path, &body)
+                 : head_only || str_is(method, "GET")          ? listener->handle(listener->context, path, reply)
                                                                : METHOD_NOT_ALLOWED;
+    /* Chunks let a scraper tell a page that was cut off from a whole one. */
+    client->is_chunked = reply->add_part && str_strip_prefix(&version, "HTTP/1.1");
     buf_truncate(&client->text, 0);
-    buf_printf(&client->text,
-               "HTTP/1.1 %d %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: %zu\r\n"
-               "Connection: close\r\n\r\n",
-               status, status == HTTP_OK ? "OK" : "Error", body.len);
-    if (!head_only) buf_add_str(&client->text, buf_str(&body));
-    buf_release(&body);
+    buf_printf(&client->text, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n", status,
+               status == HTTP_OK ? "OK" : "Error");
+    if (client->is_chunked) buf_add_text(&client->text, "Transfer-Encoding: chunked\r\n");
+    if (!reply->add_part) buf_printf(&client->text, "Content-Length: %zu\r\n", reply->body.len);
+    buf_add_text(&client->text, "Connection: close\r\n\r\n");
+    if (head_only)
+        reply->add_part = NULL;
+    else
+        queue_body(client);
     client->replying = true;
+}
+
+static void prepare_part(struct client *client) {
+    struct listener_reply *reply = &client->reply;
+    buf_truncate(&client->text, client->sent = 0);
+    if (!reply->add_part(&reply->body, &client->place)) reply->add_part = NULL;
+    queue_body(client);
+    if (client->is_chunked && !reply->add_part) buf_add_text(&client->text, "0\r\n\r\n");
 }
 
 /* Returns false once the connection is done with. */
@@ -68,12 +94,14 @@ static bool advance(struct listener *listener, struct client *client) {
         bool complete = strstr(client->text.ptr, "\n\r\n") || strstr(client->text.ptr, "\n\n");
         if (!complete && client->text.len <= LISTENER_MAX_REQUEST_BYTES) return true;
         prepare_reply(listener, client);
+    } else if (client->sent == client->text.len) {
+        prepare_part(client);
     }
     struct str unsent = {client->text.ptr + client->sent, client->text.len - client->sent};
     ptrdiff_t count = socket_try_send(client->fd, unsent, &ignored);
     if (count < 0) return count == SOCKET_WOULD_BLOCK;
     client->sent += (size_t)count;
-    return client->sent < client->text.len;
+    return client->sent < client->text.len || client->reply.add_part;
 }
 
 static void accept_client(struct listener *listener) {

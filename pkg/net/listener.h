@@ -7,8 +7,15 @@
 /* When all places are taken, a new connection displaces the oldest, so idle clients cannot keep a probe out. */
 enum { LISTENER_MAX_CONNECTIONS = 64, LISTENER_MAX_REQUEST_BYTES = 8 << 10 };
 
-/* Fills the plain-text body and returns the status. It must not block. */
-typedef int listener_handler(void *context, struct str path, struct buf *body);
+/* A reply's plain text. */
+struct listener_reply {
+    struct buf body;
+    /* For a body that is too long to hold, or NULL. It is called whenever all has been sent: it appends a part, and
+     * returns whether more follow. `place` starts empty, and is for it to note how far it has come. */
+    bool (*add_part)(struct buf *body, struct buf *place);
+};
+/* Fills the reply and returns the status. It must not block. */
+typedef int listener_handler(void *context, struct str path, struct listener_reply *reply);
 
 struct listener;
 /* The address is HOST:PORT or :PORT. Returns NULL on failure. */

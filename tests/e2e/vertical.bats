@@ -371,3 +371,14 @@ set_up_case() {
   target_is web "$BUSY_TARGET"
   NS=$tenant field_is vpa/forged .status '{"observedGeneration":7}'
 }
+
+@test "/metrics is whole when it takes several parts, also for a client that cannot take chunks" {
+  seed_fleet --namespace "$NS" --workloads 130 --pods-per 0 --vpas
+  start_vertical
+  eventually metric_reaches '^kubectl_autoscale_vpas' 130
+  for version in --http1.1 --http1.0; do
+    metrics=$(curl -fsS -m 10 "$version" "http://$(controller_address)/metrics")
+    promtool check metrics <<<"$metrics"
+    assert_eq "$(grep -o '^kubectl_autoscale_workload_replicas.*' <<<"$metrics" | grep -o 'app-[0-9]*')" "$(seq -f 'app-%05g' 0 129)"
+  done
+}

@@ -18,6 +18,10 @@ static const struct metric request_metric = {.name = "container_request",
                                              .help = "The mean request in force over the pods, in cores or bytes.",
                                              .type = METRIC_GAUGE,
                                              .labels = {OF_WORKLOAD, "container", "resource"}};
+static const struct metric *const families[] = {&target_metric, &request_metric, &replicas_metric};
+
+/* The whole page of the largest cluster is tens of megabytes. */
+enum { ROWS_PER_PART = 100 };
 
 struct workload_gauges {
     const struct vpa *vpa; /* Retained, for its names and targets. */
@@ -27,7 +31,7 @@ struct workload_gauges {
 
 struct gauge_table {
     struct arena arena;
-    VEC(struct workload_gauges) rows;
+    VEC(struct workload_gauges) rows; /* Sorted by the VPA's key. */
 };
 
 struct gauges {
@@ -35,40 +39,58 @@ struct gauges {
     struct gauge_table table;
 };
 
-static void render_amounts(struct buf *out, const struct gauge_table *table, const struct metric *metric) {
-    metric_render_header(out, metric);
-    VEC_EACH (row, &table->rows) {
-        const struct vpa *vpa = row->vpa;
-        for (size_t i = 0; i < vpa->status.containers.len; i++) {
-            const struct recommendation *recommendation = &vpa->status.containers.items[i];
-            RESOURCE_EACH (r) {
-                int64_t amount =
-                    metric == &target_metric ? recommendation->amounts[ESTIMATE_TARGET][r] : row->requests[i][r];
-                if (amount != AMOUNT_UNSET)
-                    metric_render(out, metric, (double)amount / (r == RESOURCE_CPU ? MILLICORES : 1),
-                                  vpa->meta.namespace, vpa->target.kind, vpa->target.name, recommendation->container,
-                                  resource_name(r));
-            }
+static void render_row(struct buf *out, const struct workload_gauges *row, const struct metric *metric) {
+    const struct vpa *vpa = row->vpa;
+    if (metric == &replicas_metric) {
+        metric_render(out, metric, (double)row->replicas, vpa->meta.namespace, vpa->target.kind, vpa->target.name);
+        return;
+    }
+    for (size_t i = 0; i < vpa->status.containers.len; i++) {
+        const struct recommendation *recommendation = &vpa->status.containers.items[i];
+        RESOURCE_EACH (r) {
+            int64_t amount =
+                metric == &target_metric ? recommendation->amounts[ESTIMATE_TARGET][r] : row->requests[i][r];
+            if (amount != AMOUNT_UNSET)
+                metric_render(out, metric, (double)amount / (r == RESOURCE_CPU ? MILLICORES : 1), vpa->meta.namespace,
+                              vpa->target.kind, vpa->target.name, recommendation->container, resource_name(r));
         }
     }
 }
 
-static void render(void *context, struct buf *out) {
+static size_t count_rows_up_to(const struct gauge_table *table, const char *key) {
+    size_t low = 0, high = table->rows.len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(table->rows.items[middle].vpa->meta.key, key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The place is a family's number and the key of its last VPA so far, which still holds if a pass replaces the table. */
+static bool render_part(void *context, struct buf *out, struct buf *place) {
     struct gauges *gauges = context;
+    const struct gauge_table *table = &gauges->table;
+    size_t family = place->len ? (size_t)(place->ptr[0] - '0') : 0;
+    const char *last_key = place->len ? place->ptr + 1 : "";
+    if (!*last_key) metric_render_header(out, families[family]);
     pthread_mutex_lock(&gauges->lock);
-    render_amounts(out, &gauges->table, &target_metric);
-    render_amounts(out, &gauges->table, &request_metric);
-    metric_render_header(out, &replicas_metric);
-    VEC_EACH (row, &gauges->table.rows)
-        metric_render(out, &replicas_metric, (double)row->replicas, row->vpa->meta.namespace, row->vpa->target.kind,
-                      row->vpa->target.name);
+    size_t first = count_rows_up_to(table, last_key), end = MIN(first + ROWS_PER_PART, table->rows.len);
+    for (size_t i = first; i < end; i++) render_row(out, &table->rows.items[i], families[family]);
+    bool ends_family = end == table->rows.len;
+    family += ends_family;
+    buf_truncate(place, 0);
+    buf_printf(place, "%zu%s", family, ends_family ? "" : table->rows.items[end - 1].vpa->meta.key);
     pthread_mutex_unlock(&gauges->lock);
+    return family < COUNT(families);
 }
 
 struct gauges *gauges_open(void) {
     struct gauges *gauges = HEAP_NEW(struct gauges);
     *gauges = (struct gauges){.lock = PTHREAD_MUTEX_INITIALIZER};
-    metrics_set_collector(render, gauges);
+    metrics_set_collector(render_part, gauges);
     return gauges;
 }
 
