@@ -113,7 +113,7 @@ static bool list(struct cache *cache, bool reuse, struct buf *version, struct er
         snapshot_release(&present);
         set_failure(cache, &(struct error){0}, 0);
     }
-    snapshot_release(&listing.records.all);
+    record_set_release(&listing.records);
     snapshot_release(&listing.known);
     return ok;
 }
@@ -126,7 +126,7 @@ static void store(struct cache *cache, const struct json *object, bool deleted, 
     const struct record *after = deleted ? NULL : record_make(&cache->source, object), *before = NULL;
 
     pthread_mutex_lock(&cache->lock);
-    const struct record *held = snapshot_find(&cache->records.all, namespace, name);
+    const struct record *held = record_set_find(&cache->records, namespace, name);
     bool outdated =
         (version && held && version < version_number(held->version)) || (!from_watch && version <= cache->position);
     if (from_watch) cache->position = version;
@@ -249,7 +249,7 @@ void cache_close(struct cache *cache) {
     if (!cache) return;
     task_finish(cache->task);
     if (cache->attempted_event >= 0) os_event_close(cache->attempted_event);
-    snapshot_release(&cache->records.all);
+    record_set_release(&cache->records);
     listeners_release(&cache->listeners);
     arena_release(&cache->arena);
     free(cache);
@@ -285,7 +285,7 @@ void cache_unsubscribe(struct cache *cache, const void *context) { listeners_rem
 
 const void *cache_get(struct cache *cache, const char *namespace, const char *name) {
     pthread_mutex_lock(&cache->lock);
-    const void *record = snapshot_find(&cache->records.all, namespace, name);
+    const void *record = record_set_find(&cache->records, namespace, name);
     if (record) record_retain(record);
     pthread_mutex_unlock(&cache->lock);
     return record;
@@ -293,10 +293,7 @@ const void *cache_get(struct cache *cache, const char *namespace, const char *na
 
 struct snapshot cache_snapshot(struct cache *cache, const char *namespace) {
     pthread_mutex_lock(&cache->lock);
-    struct snapshot range = snapshot_namespace(&cache->records.all, namespace);
-    struct snapshot copy = {.items = range.len ? heap_resize(NULL, range.len * sizeof(void *)) : NULL,
-                            .len = range.len};
-    for (size_t i = 0; i < range.len; i++) copy.items[i] = record_retain(range.items[i]);
+    struct snapshot copy = record_set_snapshot(&cache->records, namespace);
     pthread_mutex_unlock(&cache->lock);
     return copy;
 }

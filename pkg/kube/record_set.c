@@ -1,5 +1,7 @@
 #include "kube/record_set.h"
 
+enum { LONGEST_RUN = 256 };
+
 /* strcmp of the key against "namespace/name". With no name, every key in the namespace is equal. */
 static int compare_key(const char *key, struct str namespace, const char *name) {
     int order = strncmp(key, namespace.ptr, namespace.len);
@@ -52,37 +54,97 @@ void snapshot_release(struct snapshot *snapshot) {
     *snapshot = (struct snapshot){0};
 }
 
-/* A large cluster moves megabytes here each second, and musl's memmove takes such near ranges a byte at a time. */
-static void shift_in(const struct record **from, const struct record **to, const struct record *carried) {
-    for (ptrdiff_t step = from < to ? 1 : -1; from != to; from += step) {
-        const struct record *displaced = *from;
-        *from = carried;
-        carried = displaced;
+/* The first run that reaches as far as the key, or else the last. The set must have one. */
+static struct snapshot *run_for(const struct record_set *set, const char *namespace, const char *name) {
+    struct str prefix = str_of(namespace);
+    struct snapshot *low = set->runs, *high = low + set->run_count - 1;
+    while (low < high) {
+        struct snapshot *middle = low + (high - low) / 2;
+        if (compare_key(middle->items[middle->len - 1]->key, prefix, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    *to = carried;
+    return low;
+}
+
+static void resize_run(struct snapshot *run, size_t len) {
+    run->items = (const struct record **)heap_resize((void *)run->items, len * sizeof(void *));
+    run->len = len;
+}
+
+/* Makes an empty run at that index. */
+static struct snapshot *insert_run(struct record_set *set, size_t index) {
+    set->runs = heap_resize(set->runs, ++set->run_count * sizeof *set->runs);
+    struct snapshot *run = set->runs + index;
+    memmove(run + 1, run, (set->run_count - index - 1) * sizeof *run);
+    *run = (struct snapshot){0};
+    return run;
+}
+
+static void halve_run(struct record_set *set, size_t index) {
+    struct snapshot *second = insert_run(set, index + 1), *first = second - 1;
+    resize_run(second, first->len / 2);
+    memcpy((void *)second->items, (void *)(first->items + first->len - second->len), second->len * sizeof(void *));
+    resize_run(first, first->len - second->len);
+}
+
+const struct record *record_set_find(const struct record_set *set, const char *namespace, const char *name) {
+    return set->run_count ? snapshot_find(run_for(set, namespace, name), namespace, name) : NULL;
 }
 
 const struct record *record_set_put(struct record_set *set, const struct record *record) {
-    struct snapshot *all = &set->all;
+    struct snapshot *run = set->run_count ? run_for(set, record->namespace, record->name) : insert_run(set, 0);
     size_t at;
-    if (locate(all, record->namespace, record->name, &at)) {
-        const struct record *displaced = all->items[at];
-        all->items[at] = record;
+    if (locate(run, record->namespace, record->name, &at)) {
+        const struct record *displaced = run->items[at];
+        run->items[at] = record;
         return displaced;
     }
-    if (all->len == set->cap) {
-        set->cap = set->cap * 2 + 1;
-        all->items = heap_resize((void *)all->items, set->cap * sizeof(void *));
-    }
-    shift_in(all->items + at, all->items + all->len++, record);
+    resize_run(run, run->len + 1);
+    memmove((void *)(run->items + at + 1), (void *)(run->items + at), (run->len - at - 1) * sizeof(void *));
+    run->items[at] = record;
+    if (run->len > LONGEST_RUN) halve_run(set, (size_t)(run - set->runs));
     return NULL;
 }
 
 const struct record *record_set_remove(struct record_set *set, const char *namespace, const char *name) {
-    struct snapshot *all = &set->all;
+    struct snapshot *run = set->run_count ? run_for(set, namespace, name) : NULL;
     size_t at;
-    if (!locate(all, namespace, name, &at)) return NULL;
-    const struct record *removed = all->items[at];
-    shift_in(all->items + --all->len, all->items + at, NULL);
+    if (!run || !locate(run, namespace, name, &at)) return NULL;
+    const struct record *removed = run->items[at];
+    memmove((void *)(run->items + at), (void *)(run->items + at + 1), (run->len - at - 1) * sizeof(void *));
+    resize_run(run, run->len - 1);
+    if (run->len) return removed;
+    free((void *)run->items);
+    memmove(run, run + 1, (size_t)(set->runs + --set->run_count - run) * sizeof *run);
     return removed;
+}
+
+struct snapshot record_set_snapshot(const struct record_set *set, const char *namespace) {
+    struct snapshot copy = {0};
+    if (!set->run_count) return copy;
+    const struct snapshot *first = namespace ? run_for(set, namespace, NULL) : set->runs, *end = first;
+    size_t count = 0;
+    for (size_t len; end < set->runs + set->run_count && (len = snapshot_namespace(end, namespace).len); end++)
+        count += len;
+    if (!count) return copy;
+    copy.items = (const struct record **)heap_resize(NULL, count * sizeof(void *));
+    for (const struct snapshot *run = first; run < end; run++) {
+        struct snapshot part = snapshot_namespace(run, namespace);
+        for (size_t i = 0; i < part.len; i++) copy.items[copy.len++] = record_retain(part.items[i]);
+    }
+    return copy;
+}
+
+struct snapshot record_set_finish(struct record_set *set) {
+    struct snapshot all = record_set_snapshot(set, NULL);
+    record_set_release(set);
+    return all;
+}
+
+void record_set_release(struct record_set *set) {
+    for (size_t i = 0; i < set->run_count; i++) snapshot_release(&set->runs[i]);
+    free(set->runs);
+    *set = (struct record_set){0};
 }

@@ -168,26 +168,36 @@ TEST(a_policy_guards_the_percentages_that_it_scales_on) {
 
 TEST(a_set_stays_sorted_and_splits_by_namespace) {
     struct record_set set = scrambled_set();
-    assert_int_equal(set.all.len, 500);
-    for (size_t i = 1; i < set.all.len; i++) assert_true(strcmp(set.all.items[i - 1]->key, set.all.items[i]->key) < 0);
+    assert_true(set.run_count > 1);
+    struct snapshot all = record_set_snapshot(&set, NULL);
+    assert_int_equal(all.len, 500);
+    for (size_t i = 1; i < all.len; i++) assert_true(strcmp(all.items[i - 1]->key, all.items[i]->key) < 0);
     for (size_t i = 0; i < COUNT(namespaces); i++) {
-        struct snapshot part = snapshot_namespace(&set.all, namespaces[i]);
+        struct snapshot part = record_set_snapshot(&set, namespaces[i]);
         assert_int_equal(part.len, 100);
+        assert_memory_equal(part.items, snapshot_namespace(&all, namespaces[i]).items, part.len * sizeof(void *));
         SNAPSHOT_EACH (struct record, record, &part) assert_string_equal(record->namespace, namespaces[i]);
+        snapshot_release(&part);
     }
-    assert_int_equal(snapshot_namespace(&set.all, "a-").len, 0);
-    assert_non_null(snapshot_find(&set.all, "a", "p5"));
-    record_release(record_set_remove(&set, "a", "p5"));
-    assert_null(snapshot_find(&set.all, "a", "p5"));
-    assert_null(record_set_remove(&set, "a", "p5"));
-    snapshot_release(&set.all);
+    assert_int_equal(snapshot_namespace(&all, "a-").len, 0);
+    assert_int_equal(record_set_snapshot(&set, "a-").len, 0);
+    for (size_t i = 0; i < all.len; i++) {
+        const struct record *record = all.items[i * 37 % all.len];
+        assert_ptr_equal(record_set_find(&set, record->namespace, record->name), record);
+        record_release(record_set_remove(&set, record->namespace, record->name));
+        assert_null(record_set_find(&set, record->namespace, record->name));
+        assert_null(record_set_remove(&set, record->namespace, record->name));
+    }
+    assert_int_equal(record_set_finish(&set).len, 0);
+    snapshot_release(&all);
 }
 
 TEST(the_index_finds_what_trying_every_record_finds) {
     static const char *const selectors[] = {
         "app=x3", "all=y,app=x1,tier=t2", "app in (x1,x2)", "tier!=t0,app=x0", "app=none", ""};
     struct record_set set = scrambled_set();
-    struct label_index index = label_index_build(&fixtures, &set.all);
+    struct snapshot all = record_set_finish(&set);
+    struct label_index index = label_index_build(&fixtures, &all);
     for (size_t i = 0; i < COUNT(selectors) * COUNT(namespaces); i++) {
         const char *namespace = namespaces[i % COUNT(namespaces)];
         struct selector selector;
@@ -195,12 +205,12 @@ TEST(the_index_finds_what_trying_every_record_finds) {
         assert_true(selector_parse(&fixtures, str_of(selectors[i / COUNT(namespaces)]), &selector, &err));
         struct snapshot found = label_index_select(&index, &fixtures, namespace, &selector);
         size_t at = 0;
-        SNAPSHOT_EACH (struct record, record, &set.all)
+        SNAPSHOT_EACH (struct record, record, &all)
             if (text_equal(record->namespace, namespace) && selector_matches(&selector, &record->labels))
                 assert_true(at < found.len && found.items[at++] == record);
         assert_int_equal(at, found.len);
     }
-    snapshot_release(&set.all);
+    snapshot_release(&all);
 }
 
 int main(void) {

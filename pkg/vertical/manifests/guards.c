@@ -142,9 +142,9 @@ bool guards_add(struct manifests *manifests, struct report *report, struct error
         else if (text_equal(kind, "VerticalPodAutoscaler"))
             add_record(manifests, &vpas, vpa_source(NULL), object);
     }
-    manifests->vpas = vpas.all;
+    manifests->vpas = record_set_finish(&vpas);
     attach_vpas(report, &manifests->vpas);
-    for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++) report->cluster.given[kind] = sets[kind].all;
+    for (size_t kind = 0; kind < CONSTRAINT_COUNT; kind++) report->cluster.given[kind] = record_set_finish(&sets[kind]);
     SNAPSHOT_EACH (struct quota, quota, &report->cluster.given[CONSTRAINT_QUOTAS])
         if (!complete_quota(manifests, report, (struct quota *)quota, err)) return false;
     return true;
