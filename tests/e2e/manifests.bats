@@ -218,3 +218,10 @@ END
   run -1 without_helm --chart app --check
   assert_contains "$output" 'install helm'
 }
+
+@test "a count of replicas may be quoted, or left to substitution" {
+  for row in '3=3' '"2"=2' '${REPLICAS}=1'; do
+    deployment_yaml web | sed "/^spec:/a\\  replicas: ${row%=*}" | put k8s/web.yaml
+    prints "${row#*=}" jq '.items[0].replicas' <(advise --manifests k8s -o json)
+  done
+}

@@ -68,8 +68,10 @@ static const struct json *as_deployed(struct arena *arena, const struct manifest
         if (text_starts(annotation->key, "kubectl-autoscale.dev/"))
             json_write(&patch, "%s:%s", annotation->key, annotation->text);
     json_write(&patch, "}},'spec':{");
-    if (!json_at(workload->object, "spec.replicas") && (!builtin || builtin->has_scale))
-        json_write(&patch, "'replicas':%ld", json_int(live, "spec.replicas", 1));
+    /* A count that is quoted or left to substitution, as in ${REPLICAS}, is no number yet. */
+    int64_t replicas = json_int(live, "spec.replicas", 1);
+    str_to_int(str_of(json_text(workload->object, "spec.replicas")), &replicas);
+    if (!builtin || builtin->has_scale) json_write(&patch, "'replicas':%ld", replicas);
     if (!builtin) json_write(&patch, "'selector':{}");
     json_write(&patch, "}}");
     return json_merge(arena, workload->object, arena_take(arena, &patch));
