@@ -20,6 +20,7 @@ struct owner_node {
 struct owner_tree {
     const char *namespace;
     controller_list controllers;
+    struct map by_key;                 /* the same; see key_of */
     controller_list unreadable;        /* those whose own controller can be neither read nor told by name */
     controller_list over_replica_sets; /* custom kinds that control ReplicaSets, as an Argo Rollout does */
     struct label_index orphans;
@@ -29,9 +30,8 @@ struct owner_tree {
 struct owners {
     struct workloads *workloads;
     struct snapshot pods;
-    struct arena arena;
-    struct map trees;       /* by namespace */
-    struct map controllers; /* see key_of */
+    struct arena arena, answers;
+    struct map trees; /* by namespace */
 };
 
 struct owners *owners_open(struct workloads *workloads, const struct snapshot *pods) {
@@ -40,35 +40,42 @@ struct owners *owners_open(struct workloads *workloads, const struct snapshot *p
     return owners;
 }
 
-void owners_close(struct owners *owners) {
-    if (!owners) return;
-    MAP_EACH (entry, &owners->controllers) record_release(((struct owner_node *)entry->value)->found);
-    map_release(&owners->controllers);
+void owners_trim(struct owners *owners) {
+    MAP_EACH (entry, &owners->trees) {
+        struct owner_tree *tree = entry->value;
+        VEC_EACH (controller, &tree->controllers) record_release((*controller)->found);
+        map_release(&tree->by_key);
+    }
     map_release(&owners->trees);
     arena_release(&owners->arena);
+}
+
+void owners_close(struct owners *owners) {
+    if (!owners) return;
+    owners_trim(owners);
+    arena_release(&owners->answers);
     free(owners);
 }
 
-static const char *key_of(struct arena *arena, const char *namespace, const struct owner *owner) {
-    return *owner->uid ? arena_printf(arena, "%s/%s", namespace, owner->uid)
-                       : arena_printf(arena, "%s/%s/%s", namespace, owner->kind, owner->name);
+static const char *key_of(struct arena *arena, const struct owner *owner) {
+    return *owner->uid ? owner->uid : arena_printf(arena, "%s/%s", owner->kind, owner->name);
 }
 
-static struct owner_node *find(struct owners *owners, const char *namespace, const struct owner *owner) {
+static struct owner_node *find(const struct owner_tree *tree, const struct owner *owner) {
     _Alignas(int64_t) char room[KIB];
     struct arena scratch = arena_over(room, sizeof room);
-    struct owner_node *controller = map_get(&owners->controllers, key_of(&scratch, namespace, owner));
+    struct owner_node *controller = map_get(&tree->by_key, key_of(&scratch, owner));
     arena_release(&scratch);
     return controller;
 }
 
 static struct owner_node *find_or_add(struct owners *owners, struct owner_tree *tree, const struct owner *owner,
                                       const struct record *pod) {
-    struct owner_node *controller = find(owners, tree->namespace, owner);
+    struct owner_node *controller = find(tree, owner);
     if (controller) return controller;
     controller = ARENA_NEW(&owners->arena, struct owner_node);
     *controller = (struct owner_node){.reference = owner, .a_pod = pod};
-    map_put(&owners->controllers, key_of(&owners->arena, tree->namespace, owner), controller);
+    map_put(&tree->by_key, key_of(&owners->arena, owner), controller);
     return *VEC_PUSH(&owners->arena, &tree->controllers) = controller;
 }
 
@@ -216,13 +223,14 @@ struct snapshot owners_pods(struct owners *owners, const struct workload *worklo
     record_list pods = {.items = orphans.items, .len = orphans.len, .cap = orphans.len};
     const struct selector any = {0};
     struct owner self = {.kind = workload->resource->kind, .name = workload->meta.name, .uid = workload->meta.uid};
-    if (*self.uid) collect(arena, find(owners, tree->namespace, &self), &any, &pods);
+    if (*self.uid) collect(arena, find(tree, &self), &any, &pods);
     self.uid = "";
     /* A CronJob has no selector of its own, and the labels of its template may have changed. */
-    collect(arena, find(owners, tree->namespace, &self),
-            workload->resource == &kube_cron_jobs ? &any : &workload->selector, &pods);
+    collect(arena, find(tree, &self), workload->resource == &kube_cron_jobs ? &any : &workload->selector, &pods);
     if (!kind) collect_unreadable(arena, tree, workload, &pods);
     if (workload->resource == &kube_deployments) collect_borrowed(owners, tree, workload, &pods);
     VEC_SORT(&pods, compare_keys);
-    return (struct snapshot){.items = pods.items, .len = pods.len};
+    struct snapshot answer = {.items = ARENA_ARRAY(&owners->answers, const struct record *, pods.len)};
+    VEC_EACH (pod, &pods) answer.items[answer.len++] = *pod;
+    return answer;
 }

@@ -6,6 +6,8 @@
 /* An index for one pass and one thread. It borrows the snapshot, and reads only the kinds that its answers need. */
 struct owners;
 struct owners *owners_open(struct workloads *workloads, const struct snapshot *pods);
+/* Frees what it has worked out, but not its answers. Call it when done with a namespace. */
+void owners_trim(struct owners *owners);
 /* Ignores NULL. */
 void owners_close(struct owners *owners);
 

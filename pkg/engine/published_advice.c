@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/intern.h"
 #include "base/task.h"
 
 struct published_advice {
@@ -23,8 +24,13 @@ struct published_advice *published_advice_begin(void) {
 void published_advice_add(struct published_advice *edition, const struct vpa *vpa, struct container_advice advice) {
     struct container_advice *kept = ARENA_NEW(&edition->arena, struct container_advice);
     *kept = advice;
-    kept->recommendation.container = arena_text(&edition->arena, advice.recommendation.container);
-    kept->next = map_put(&edition->by_uid, arena_text(&edition->arena, vpa->meta.uid), kept);
+    kept->recommendation.container = intern_text(&edition->arena, advice.recommendation.container);
+    struct container_advice *first = map_get(&edition->by_uid, vpa->meta.uid);
+    kept->next = first ? first->next : NULL;
+    if (first)
+        first->next = kept;
+    else
+        map_put(&edition->by_uid, arena_text(&edition->arena, vpa->meta.uid), kept);
 }
 
 void published_advice_commit(struct published_advice *edition) {

@@ -10,7 +10,10 @@ static struct pod_decoders for_packing = {.details[POD_DETAIL_NODES] = pod_sched
 
 static bool is_periodic(const struct workload_report *workload) { return text_equal(workload->usage.kind, "CronJob"); }
 
-void savings_prepare(struct savings *savings) { savings->report->pod_details = &for_packing; }
+void savings_prepare(struct savings *savings) {
+    savings->report->pod_details = &for_packing;
+    savings->report->outlines_containers = true;
+}
 
 void savings_begin(struct savings *savings) {
     struct report *report = savings->report;

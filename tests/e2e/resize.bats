@@ -407,3 +407,12 @@ two_more_passes() { eventually metric_reaches 'step.*_count.*resize_pods' $(($(p
   prints 0 resizes
   says "give it averageValue 70m" ka status deploy/web
 }
+
+@test "status says why pods far under their target are not due while the bounds are wide" {
+  add_deployment web 2 "$(sized 100m 1000m 128Mi 1Gi)"
+  eventually ready_replicas_are web 2
+  advise web 300 400
+  merge vpa/web/status "$(field vpa/web '{status} | .status.recommendation.containerRecommendations[0].lowerBound = {cpu: "10m", memory: "16Mi"}')"
+  start_resizer
+  eventually says "2 under the target will grow as the bounds close in" ka status deploy/web
+}

@@ -188,7 +188,7 @@ bool rollout_watch_undo(struct rollout_watch *watch, struct error *err) {
     struct snapshot pods = {.items = ARENA_ARRAY(arena, const struct record *, selected.len)};
     SNAPSHOT_EACH (struct pod, pod, &selected)
         if (belongs(&present.usage, pod)) pods.items[pods.len++] = &pod->meta;
-    present.manifest = report_manifest(arena, object);
+    present.manifest = report_manifest(arena, object, false);
     present.proposal = proposal_undo(arena, present.usage.kind, object, &pods, false);
     int64_t generation;
     bool ok = proposal_changes(&present) ? proposal_write(watch->kube, &present, &generation, err) &&

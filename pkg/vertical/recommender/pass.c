@@ -90,6 +90,8 @@ void vpa_pass_observe(struct vpa_pass *pass, struct cache *vpas, struct history_
         if (served->usage.workload) served->usage.pods = owners_pods(pass->owners, served->usage.workload);
         if (served->usage.workload || served->unsupported) mark_present(pass, &served->usage);
         pass->pod_count += served->usage.pods.len;
+        const struct served_vpa *next = served + 1, *end = pass->served.items + pass->served.len;
+        if (next == end || !text_equal(next->usage.namespace, served->usage.namespace)) owners_trim(pass->owners);
     }
 }
 

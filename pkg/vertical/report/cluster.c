@@ -75,7 +75,8 @@ bool report_add_object(struct report *report, const struct kube_api *api, const 
     }
     struct workload_report *workload = report_add(report, record->meta.namespace, resource->kind, record->meta.name);
     workload->usage.workload = record;
-    if (report->keeps_manifests) workload->manifest = report_manifest(&report->arena, object);
+    if (report->keeps_manifests)
+        workload->manifest = report_manifest(&report->arena, object, report->outlines_containers);
     add_containers(report, workload, &record->containers, true);
     usage_progress(&report->query, "Reading workloads", (int64_t)report->workloads.len, 0);
     return true;
@@ -114,6 +115,7 @@ static void attach_pods(struct report *report) {
         SNAPSHOT_EACH (struct pod, pod, &usage->pods)
             if (!pod_finished(pod) && !pod->meta.deleted) add_containers(report, *each, &pod->containers, false);
     }
+    owners_trim(report->owners);
 }
 
 static bool attach_vpas(struct report *report, struct error *err) {

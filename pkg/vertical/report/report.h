@@ -35,6 +35,7 @@ static inline bool bound_holds_back(enum bound bound) { return bound != BOUND_NO
 struct report {
     struct usage_query query; /* Its warnings are the report's. */
     bool keeps_manifests;
+    bool outlines_containers;         /* In those; see manifest.h. Such a report cannot be applied. */
     struct pod_decoders *pod_details; /* May be NULL. */
     VEC(struct workload_report *) workloads;
     const char *origins[USAGE_SOURCE_COUNT];

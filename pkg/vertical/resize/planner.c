@@ -24,7 +24,8 @@ static void gather_pods(struct resize_snapshot *snapshot, struct arena *arena, c
         if (!detail) continue;
         oom_kills_append(arena, &common->kills, pod->kills);
         if (detail->note) common->restored_at = MAX(common->restored_at, detail->note->restored_at);
-        if (pod_finished(pod) || pod->meta.deleted || map_put(&snapshot->claimed, pod->meta.key, snapshot)) continue;
+        if (pod_finished(pod) || pod->meta.deleted || map_put(&snapshot->namespace.claimed, pod->meta.key, snapshot))
+            continue;
         VEC_PUSH(arena, &plan->pods)->pod = pod;
         /* The others rest from the very pass that restores one. */
         if (resize_has_done_harm(arena, common, pod)) common->restored_at = common->now;
@@ -52,9 +53,9 @@ static void rank_pods(struct resize_snapshot *snapshot, struct arena *arena, con
 static void reserve_surges(struct resize_snapshot *snapshot, struct arena *arena, const struct pod *pod) {
     struct constraints *constraints = &snapshot->reader->constraints.constraints;
     const char *namespace = pod->meta.namespace;
-    if (!snapshot_namespace(&constraints->records[CONSTRAINT_QUOTAS], namespace).len ||
-        map_put(&snapshot->surges_reserved, namespace, snapshot))
-        return;
+    if (snapshot->namespace.has_reserved_surges) return;
+    snapshot->namespace.has_reserved_surges = true;
+    if (!snapshot_namespace(&constraints->records[CONSTRAINT_QUOTAS], namespace).len) return;
     struct sizing_facts ranges = {0};
     constraints_limit_ranges(constraints, namespace, &ranges);
     const struct kube_resource *const surging[] = {&kube_deployments, &kube_daemon_sets};
@@ -175,15 +176,25 @@ static bool plan_vpa(struct resize_snapshot *snapshot, const struct vpa *vpa, st
     return is_usable;
 }
 
-void resize_plan_all(struct resize_snapshot *snapshot, resize_plan_visitor *visit, void *context) {
-    struct arena arena = {0};
-    for (int returning = 0; returning <= 1 && snapshot->owners; returning++) {
-        SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) {
+static void plan_namespace(struct resize_snapshot *snapshot, const struct snapshot *vpas, struct arena *arena,
+                           resize_plan_visitor *visit, void *context) {
+    for (int returning = 0; returning <= 1; returning++) {
+        SNAPSHOT_EACH (struct vpa, vpa, vpas) {
             struct resize_plan plan;
             bool is_its_turn = returning ? text_equal(vpa->update_mode, "Off") : mode_is_in_place(vpa->update_mode);
-            if (is_its_turn && plan_vpa(snapshot, vpa, &arena, &plan)) visit(context, &plan, &arena);
-            arena_reset(&arena);
+            if (is_its_turn && plan_vpa(snapshot, vpa, arena, &plan)) visit(context, &plan, arena);
+            arena_reset(arena);
         }
+    }
+    resize_snapshot_leave_namespace(snapshot);
+}
+
+void resize_plan_all(struct resize_snapshot *snapshot, resize_plan_visitor *visit, void *context) {
+    struct arena arena = {0};
+    for (size_t done = 0; snapshot->owners && done < snapshot->vpas.len;) {
+        struct snapshot vpas = snapshot_namespace(&snapshot->vpas, snapshot->vpas.items[done]->namespace);
+        plan_namespace(snapshot, &vpas, &arena, visit, context);
+        done += vpas.len;
     }
     arena_release(&arena);
 }

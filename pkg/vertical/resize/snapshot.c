@@ -21,16 +21,9 @@ void resize_reader_close(struct resize_reader *reader) {
     caches_release(reader->caches, reader->vpas);
 }
 
-static const char *target_key(struct arena *arena, const struct vpa *vpa) {
-    const struct target_ref *target = &vpa->target;
-    struct str group =
-        workload_builtin(target->api_version, target->kind) ? str_of("") : kube_group(target->api_version);
-    return arena_printf(arena, "%s/%.*s/%s/%s", vpa->meta.namespace, STR_ARG(group), target->kind, target->name);
-}
-
 const struct vpa *resize_snapshot_acting(const struct resize_snapshot *snapshot, const struct vpa *vpa,
                                          struct arena *arena) {
-    return map_get(&snapshot->acting, target_key(arena, vpa));
+    return map_get(&snapshot->acting, target_ref_key(arena, vpa->meta.namespace, &vpa->target));
 }
 
 bool resize_snapshot_is_advised(const struct resize_snapshot *snapshot, const struct vpa *vpa) {
@@ -47,7 +40,7 @@ static bool has_resized_pods(const struct resize_snapshot *snapshot) {
 static void choose_acting(struct resize_snapshot *snapshot) {
     SNAPSHOT_EACH (struct vpa, vpa, &snapshot->vpas) {
         if (!mode_is_in_place(vpa->update_mode)) continue;
-        const char *key = target_key(&snapshot->arena, vpa);
+        const char *key = target_ref_key(&snapshot->arena, vpa->meta.namespace, &vpa->target);
         const struct vpa *other = map_get(&snapshot->acting, key);
         if (!other || vpa->meta.created < other->meta.created) map_put(&snapshot->acting, key, (void *)vpa);
     }
@@ -103,9 +96,6 @@ void resize_snapshot_release(struct resize_snapshot *snapshot) {
     owners_close(snapshot->owners);
     published_advice_release(snapshot->advice);
     map_release(&snapshot->acting);
-    map_release(&snapshot->claimed);
-    map_release(&snapshot->use);
-    map_release(&snapshot->surges_reserved);
     snapshot_release(&snapshot->vpas);
     snapshot_release(&snapshot->pods);
     snapshot_release(&snapshot->checkpoints);
@@ -113,24 +103,35 @@ void resize_snapshot_release(struct resize_snapshot *snapshot) {
     arena_release(&snapshot->arena);
 }
 
+void resize_snapshot_leave_namespace(struct resize_snapshot *snapshot) {
+    struct resize_namespace *namespace = &snapshot->namespace;
+    owners_trim(snapshot->owners);
+    map_release(&namespace->claimed);
+    map_release(&namespace->use);
+    arena_release(&namespace->arena);
+    *namespace = (struct resize_namespace){0};
+}
+
 static void take_use(void *context, const struct series series[RESOURCE_COUNT]) {
     struct resize_snapshot *snapshot = context;
+    struct resize_namespace *namespace = &snapshot->namespace;
     if (snapshot->now - series->samples->time > FRESH_ENOUGH) return;
-    struct container_use *use = ARENA_NEW(&snapshot->arena, struct container_use);
+    struct container_use *use = ARENA_NEW(&namespace->arena, struct container_use);
     RESOURCE_EACH (r) use->amounts[r] = series[r].count ? series[r].samples->amount : AMOUNT_UNSET;
-    map_put(&snapshot->use,
-            arena_printf(&snapshot->arena, "%s/%s/%s", series->namespace, series->pod, series->container), use);
+    map_put(&namespace->use, arena_printf(&namespace->arena, "%s/%s", series->pod, series->container), use);
 }
 
 const struct container_use *resize_snapshot_use(struct resize_snapshot *snapshot, const struct pod *pod,
                                                 struct arena *arena) {
+    struct resize_namespace *namespace = &snapshot->namespace;
     struct error unknown;
-    if (!map_put(&snapshot->use, pod->meta.namespace, snapshot))
+    if (!namespace->has_use)
         metrics_api_visit(snapshot->reader->kube, pod->meta.namespace, take_use, snapshot, &unknown);
+    namespace->has_use = true;
     struct container_use *all = ARENA_ARRAY(arena, struct container_use, pod->containers.len);
     for (size_t i = 0; i < pod->containers.len; i++) {
         const struct container_use *use =
-            map_get(&snapshot->use, arena_printf(arena, "%s/%s", pod->meta.key, pod->containers.items[i].name));
+            map_get(&namespace->use, arena_printf(arena, "%s/%s", pod->meta.name, pod->containers.items[i].name));
         all[i] = use ? *use : (struct container_use){.amounts = {AMOUNT_UNSET, AMOUNT_UNSET}};
     }
     return all;

@@ -19,6 +19,14 @@ struct resize_reader {
 void resize_reader_open(struct resize_reader *reader);
 void resize_reader_close(struct resize_reader *reader);
 
+/* What a pass keeps of the namespace that it is working on. */
+struct resize_namespace {
+    struct arena arena;
+    struct map claimed; /* Pods, so that two VPAs never take turns with one. */
+    struct map use;     /* By "pod/container". */
+    bool has_use, has_reserved_surges;
+};
+
 /* Set the first group, and the rest to zero. */
 struct resize_snapshot {
     struct resize_reader *reader;
@@ -33,12 +41,11 @@ struct resize_snapshot {
     struct published_advice *advice; /* NULL until our recommender has made a pass. */
     struct owners *owners;           /* NULL if there is nothing to do. */
     struct map acting;               /* By target, the in-place VPA that acts on it. */
-    struct map claimed;              /* Pods, so that two VPAs never take turns with one. */
-    struct map use;                  /* By "namespace/pod/container"; "namespace" marks those that were listed. */
-    struct map surges_reserved;      /* Namespaces. */
+    struct resize_namespace namespace;
 };
 bool resize_snapshot_take(struct resize_snapshot *snapshot, struct error *err);
 void resize_snapshot_release(struct resize_snapshot *snapshot);
+void resize_snapshot_leave_namespace(struct resize_snapshot *snapshot);
 
 /* Of the in-place VPAs with the same target as this one, the oldest. NULL if there is none. */
 const struct vpa *resize_snapshot_acting(const struct resize_snapshot *snapshot, const struct vpa *vpa,
