@@ -78,35 +78,29 @@ static bool can_idle(const struct scale_policy *policy, const struct settings *s
 
 static void add_policy(struct scaler_index *scalers, const struct scale_policy *policy) {
     struct report *report = scalers->report;
-    struct load_rules rules;
+    struct load_rules rules = {0};
     struct error err;
-    /* No one pair of bounds held all the time, least of all that of the HPA now, so the pods that ran count. */
-    if (!policy->paused && policy->schedules.len) {
-        add_scaler(scalers, &policy->meta, &policy->target,
-                   (struct scaler){.kind = kube_scale_policies.kind,
-                                   .name = policy->meta.name,
-                                   .max = MAX_REPLICAS,
-                                   .can_idle = can_idle(policy, report->query.settings)});
-        return;
-    }
-    if (!policy->paused && policy_mode(policy) == POLICY_MODE_FIXED)
-        add_scaler(
-            scalers, &policy->meta, &policy->target,
-            (struct scaler){
-                .kind = kube_scale_policies.kind, .name = policy->meta.name, .min = policy->max, .max = policy->max});
-    if (policy->paused || policy_mode(policy) != POLICY_MODE_LOAD) return;
-    if (!policy_resolve(policy, report->query.settings, &rules, &err)) {
+    enum policy_mode mode = policy_mode(policy);
+    /* Under schedules no one pair of bounds held all the time, least of all that of the HPA now, so the pods that ran
+     * count. */
+    bool has_bounds = !policy->schedules.len, is_replayed = has_bounds && mode == POLICY_MODE_LOAD;
+    if (policy->paused || (has_bounds && mode == POLICY_MODE_RESOURCES)) return;
+    if (is_replayed && !policy_resolve(policy, report->query.settings, &rules, &err)) {
         usage_warn(&report->query, "policy %s is not replayed: %s", policy->meta.key, err.message);
         return;
     }
-    struct scaler *scaler = add_scaler(scalers, &policy->meta, &policy->target,
-                                       (struct scaler){.kind = kube_scale_policies.kind,
-                                                       .name = policy->meta.name,
-                                                       .min = rules.min,
-                                                       .max = rules.max ? rules.max : MAX_REPLICAS,
-                                                       .can_idle = can_idle(policy, report->query.settings)});
+    bool is_fixed = has_bounds && mode == POLICY_MODE_FIXED;
+    struct scaler *scaler =
+        add_scaler(scalers, &policy->meta, &policy->target,
+                   (struct scaler){.kind = kube_scale_policies.kind,
+                                   .name = policy->meta.name,
+                                   .min = is_fixed ? policy->max : rules.min,
+                                   .max = is_fixed    ? policy->max
+                                          : rules.max ? rules.max
+                                                      : MAX_REPLICAS,
+                                   .can_idle = !is_fixed && can_idle(policy, report->query.settings)});
     /* One load of several would understate the count, so such a policy counts by the pods that ran. */
-    if (scaler && policy->loads.len == 1 && !text_empty(policy->load.query))
+    if (scaler && is_replayed && policy->loads.len == 1 && !text_empty(policy->load.query))
         *VEC_PUSH(&report->arena, &scalers->queries) =
             (struct load_query){.policy = policy, .scaler = scaler, .goal = rules_goal(&rules)};
 }

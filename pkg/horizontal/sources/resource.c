@@ -17,6 +17,7 @@
 struct resource_round {
     const struct load_reading *reading;
     int64_t now;
+    bool in_percent;
     struct map awaited; /* the pods without a whole sample so far, by name */
     double sum;
     size_t sampled;
@@ -73,10 +74,10 @@ static bool add_sample(void *context, const struct json *item, struct error *err
         is_whole = is_whole && (amount >= 0 || container->role == CONTAINER_INIT || container->terminated);
     }
     int64_t request = request_of(pod, round->reading->target, spec->resource);
-    if (is_percentage(spec) && request == 0)
+    if (round->in_percent && request == 0)
         return error_set(err, ERROR_INVALID, "pod %s lacks a %s request to measure a percentage against",
                          pod->meta.name, resource_name(spec->resource));
-    round->sum += is_percentage(spec) ? used * PERCENT / (double)request : used;
+    round->sum += round->in_percent ? used * PERCENT / (double)request : used;
     round->sampled++;
     round->lags = round->lags || metrics.start < round->reading->pod_left_at;
     if (is_whole) map_remove(&round->awaited, pod->meta.name);
@@ -116,7 +117,7 @@ static void judge_extent(const struct resource_round *round, struct load_reading
 }
 
 static bool read_load(struct load_reading *reading, struct error *err) {
-    struct resource_round round = {.reading = reading, .now = clock_wall()};
+    struct resource_round round = {.reading = reading, .now = clock_wall(), .in_percent = is_percentage(reading->spec)};
     SNAPSHOT_EACH (struct pod, pod, &reading->pods) map_put(&round.awaited, pod->meta.name, (void *)pod);
     bool ok = list_samples(&round, err);
     if (ok) judge_extent(&round, reading, err);
