@@ -19,8 +19,7 @@ ifeq ($(VARIANT),static)
   vendor_cflags := -fno-pie -fno-asynchronous-unwind-tables -fno-unwind-tables
   variant_cflags := -O2 $(vendor_cflags) -fstack-protector-strong
   # What never runs once for each pod, sample or byte is compiled for size.
-  tuned := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/horizontal/% pkg/wake/% pkg/model/replicas/% \
-    pkg/vertical/change/% pkg/vertical/resize/%
+  tuned := cmd/% pkg/cli/% pkg/controller/% pkg/settings/% pkg/wake/% pkg/vertical/change/%
   tuning := -Os
   variant_ldflags := -static -no-pie -s
 else
@@ -41,7 +40,7 @@ ifeq ($(SYSTEM),darwin)
   # Without this, zlib takes the system for the Mac OS of the 1990s, and defines fdopen away.
   vendor_cflags := -Dfdopen=fdopen
   # There int64_t is a long long, of the same size as the long that our formats name. Linux builds check the formats.
-  variant_cflags := -Os -fstack-protector-strong -Wno-format
+  variant_cflags := -Oz -fstack-protector-strong -Wno-format
   variant_ldflags := -s
   system_ldflags := -Wl,-dead_strip
 endif
