@@ -108,14 +108,13 @@ class Proxy(kube.Handler):
     def relay(self, answer, cut):
         headers = {name: value for name, value in answer.getheaders() if name.lower() not in HOP_HEADERS}
         if answer.status == 200 and re.search(r"[?&]watch=(1|true)", self.path):
-            self.begin(200, {**headers, "Transfer-Encoding": "chunked"})
+            self.begin(200, {**headers, "Transfer-Encoding": "chunked", "Connection": "close"})
             return self.send_chunk(b'{"type":"ADD') if cut else self.relay_watch(answer)
         data = answer.read()
         self.begin(answer.status, {**headers, "Content-Length": len(data)})
         self.wfile.write(data[:len(data) // 2] if cut else data)
 
     def relay_watch(self, answer):
-        self.close_connection = True
         self.faults.watches.add(self)
         try:
             for line in answer:
