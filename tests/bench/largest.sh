@@ -22,11 +22,15 @@ start_engines() { # SERVER
     --advertise-address "$NODE_IP"
 }
 
-# measure_engines LABEL WORKLOADS: sets `share`, the percentage of a core, and `peak`.
-measure_engines() {
-  local cpu
+measure_cold_start() { # LABEL WORKLOADS
   WITHIN=900 POLL_SECONDS=2 eventually statuses_reach "$2"
   figure "$1: all recommended" "$(seconds_since "$started")" s at-most 240
+  measure_engines "$1"
+}
+
+# measure_engines LABEL: sets `share`, the percentage of a core, and `peak`.
+measure_engines() {
+  local cpu
   started=$EPOCHREALTIME cpu=$(cpu_ms controller)
   sleep "$steady_seconds"
   share=$(calculate "($(cpu_ms controller) - $cpu) / $(seconds_since "$started") / 10") peak=$(memory_mib controller VmHWM)
@@ -75,7 +79,7 @@ serve $tenth
 advice $FRONT >"$LAB/advice of the stand-in"
 front churn >/dev/null
 start_engines $FRONT
-measure_engines "$((tenth * 5)) pods" $tenth
+measure_cold_start "$((tenth * 5)) pods" $tenth
 tenth_share=$share tenth_peak=$peak
 kill_controller
 stop large
@@ -88,13 +92,21 @@ serve "$largest"
 front churn >/dev/null
 start_engines $FRONT
 measure_wake_ups "$label"
-measure_engines "$label" "$largest"
+measure_cold_start "$label" "$largest"
 figure "From a tenth to the largest: processor" "$share / $tenth_share" x at-most 11
 figure "From a tenth to the largest: peak RSS" "$peak / $tenth_peak" x at-most 11
 listed=$(standin_lists)
 front cut >/dev/null
 sleep 10
 figure "$label: lists after every watch is cut" "$(standin_lists) - $listed" lists at-most 0
+kill_controller
+
+label+=", week-old history"
+front age >/dev/null
+start_engines $FRONT
+# The first pass writes every status, and the next two the checkpoints that fell due meanwhile.
+WITHIN=900 POLL_SECONDS=10 eventually metric_reaches 'step_duration_seconds_count.*"vertical".*"pass"' 3
+measure_engines "$label"
 kill_controller
 for command in status recommend plan; do measure_command "$label" $command; done
 for component in large kcm kubelet proxy; do stop $component; done
@@ -110,7 +122,7 @@ figure "$label: workloads advised as by the stand-in" \
   "$(sort "$LAB/advice of the stand-in" | comm -12 - "$LAB/advice of the real server" | grep -c cpu)" workloads at-least $tenth
 spawn churn python3 "$STANDINS/fleet.py" churn "${fleet[@]}" --pace "$(calculate "$tenth / 300")"
 start_engines "$API_SERVER"
-measure_engines "$label" $tenth
+measure_cold_start "$label" $tenth
 figure "$label: processor, beside the stand-in" "$share / $tenth_share" x at-most 1.25
 figure "$label: peak RSS, beside the stand-in" "$peak / $tenth_peak" x at-most 1.1
 forget_requests

@@ -86,21 +86,25 @@ def histogram(usual, first_bucket, weight):
         str(middle + step): round(10000 * math.exp(-step * step / 24)) for step in range(-min(12, middle), 13)}}
 
 
-def add_checkpoint(namespace, app, name, pods):
-    usage = metrics_server.default_usage({"namespace": namespace, "name": app, "labels": {}}, name)
-    api.create(f"/apis/autoscaling.k8s.io/v1/namespaces/{namespace}/verticalpodautoscalercheckpoints", {
+def checkpoint(namespace, app, name, pods, usage):
+    """A week of history around that usage, in cores and bytes."""
+    return {
         "apiVersion": "autoscaling.k8s.io/v1", "kind": "VerticalPodAutoscalerCheckpoint",
-        "metadata": {"name": f"{app}-{name}"}, "spec": {"vpaObjectName": app, "containerName": name},
+        "metadata": {"name": f"{app}-{name}", "namespace": namespace},
+        "spec": {"vpaObjectName": app, "containerName": name},
         "status": {"version": "v3", "firstSampleStart": kube.timestamp(time.time() - WEEK),
                    "lastSampleStart": kube.now(), "lastUpdateTime": kube.now(), "totalSamplesCount": pods * WEEK // 60,
-                   "cpuHistogram": histogram(kube.quantity(usage["cpu"]), 0.01, 200 * pods),
-                   "memoryHistogram": histogram(kube.quantity(usage["memory"]), 1e7, 2 * pods)}})
+                   "cpuHistogram": histogram(usage["cpu"], 0.01, 200 * pods),
+                   "memoryHistogram": histogram(usage["memory"], 1e7, 2 * pods)}}
 
 
 def add_history(options, index):
-    app = f"app-{index:05}"
+    app, namespace = f"app-{index:05}", namespace_of(options, index)
     for number in range(options.containers):
-        add_checkpoint(namespace_of(options, index), app, container(app, number)["name"], options.pods_per)
+        name = container(app, number)["name"]
+        usage = metrics_server.default_usage({"namespace": namespace, "name": app, "labels": {}}, name)
+        api.create(f"/apis/autoscaling.k8s.io/v1/namespaces/{namespace}/verticalpodautoscalercheckpoints", checkpoint(
+            namespace, app, name, options.pods_per, {key: kube.quantity(text) for key, text in usage.items()}))
 
 
 def add_policy(options, index):

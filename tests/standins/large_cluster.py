@@ -5,7 +5,8 @@ ReplicaSets, pods, metrics, VPAs and, for every sixth workload, the load policy,
 listed, watched, read and written, together with the real workloads of other namespaces. All else goes to the real
 server. Each list of them is printed.
 
-GET /large/counts tells how many VPAs have a status. /large/churn starts to replace pods, and /large/cut cuts watches.
+GET /large/counts tells how many VPAs have a status. /large/churn starts to replace pods, /large/cut cuts watches, and
+/large/age gives every container a checkpoint with a week of history.
 """
 import argparse
 import collections
@@ -24,7 +25,8 @@ import kube
 import metrics_server
 
 PORT, PODS_PER_WORKLOAD, PODS_PER_NODE, WORKLOADS_PER_POLICY = 6445, 5, 30, 6
-EVENTS_KEPT = 100000
+CONTAINERS = "app", "sidecar-1"
+EVENTS_KEPT, DAYS_KEPT = 100000, 8
 MIRRORED = {"pods": "/api/v1", "deployments": "/apis/apps/v1", "replicasets": "/apis/apps/v1",
             "scalepolicies": "/apis/kubectl-autoscale.dev/v1alpha1"}
 ROUTE = re.compile(r"/(?:api|apis/([^/]+))/[^/]+(?:/namespaces/([^/]+))?/([a-z]+)(?:/([^/]+))?(?:/([a-z]+))?")
@@ -97,7 +99,8 @@ class Collection:
 class Cluster:
     def __init__(self, workloads, templates):
         self.kinds = collections.defaultdict(Collection)
-        self.workloads, self.readings, self.pod_names, self.recommended = workloads, {}, {}, set()
+        self.workloads, self.pod_names, self.recommended = workloads, {}, set()
+        self.readings = collections.defaultdict(dict)
         self.templates = {item["kind"].lower().replace("policy", "policie") + "s": item for item in templates}
         self.texts = {plural: compact(item) for plural, item in self.templates.items()}
         self.kinds["verticalpodautoscalercheckpoints"] = Collection()
@@ -136,14 +139,28 @@ class Cluster:
         text = text.replace(self.templates["pods"]["metadata"]["uid"][:24], f"{serial:024}")
         self.kinds["pods"].put(key, text, event)
         meta = {"namespace": namespace, "name": key[1], "labels": {"app": key[1][:len("app-00000")]}}
-        self.readings[number] = compact({"metadata": meta, "timestamp": "@NOW@", "window": "15s", "containers": [
-            {"name": name, "usage": metrics_server.default_usage(meta, name)} for name in ("app", "sidecar-1")]})
+        containers = [{"name": name, "usage": metrics_server.default_usage(meta, name)} for name in CONTAINERS]
+        self.readings[namespace][number] = compact(
+            {"metadata": meta, "timestamp": "@NOW@", "window": "15s", "containers": containers})
         return key
 
     def add(self, item):
         meta, plural = item["metadata"], item["kind"].lower() + "s"
         meta.update(uid=f"{plural}-{meta['name']}", resourceVersion="0", creationTimestamp=kube.now())
         self.kinds[plural].put(kube.key_of(item), compact(item), None)
+
+    def age(self):
+        """The history is one that the pods' requests suit, as after a week of resizing."""
+        today = int(time.time()) // 86400
+        usage = {resource: kube.quantity(text) * 0.7 for resource, text in fleet.ROOMY["requests"].items()}
+        cpu, memory = round(usage["cpu"] * 1000), round(usage["memory"] * 1.2)
+        days = [{"day": today - ago, "cpu": cpu * 2, "memory": memory, "plateau": cpu}
+                for ago in reversed(range(DAYS_KEPT))]
+        for (namespace, app), name in itertools.product(self.kinds["verticalpodautoscalers"].objects, CONTAINERS):
+            item = fleet.checkpoint(namespace, app, name, PODS_PER_WORKLOAD, usage)
+            item["metadata"]["annotations"] = {"kubectl-autoscale.dev/daily-peaks": compact(
+                {"saved": item["status"]["lastUpdateTime"], "days": days, "kills": []})}
+            self.add(item)
 
     def replace_pods(self, per_second):
         """A pod makes four events in its life."""
@@ -179,6 +196,8 @@ class Front(fault_proxy.Proxy):
             Front.cuts += url.path == "/large/cut"
             if url.path == "/large/churn":
                 Front.churn.set()
+            if url.path == "/large/age":
+                self.cluster.age()
             return self.reply(200, {"recommended": len(self.cluster.recommended)})
         group, namespace, plural, name, part = route.groups() if route else [None] * 5
         is_ours = namespace.startswith("fleet-") if namespace else True
@@ -189,7 +208,8 @@ class Front(fault_proxy.Proxy):
             return super().serve()
         kind = self.cluster.kinds[plural]
         if group == metrics_server.GROUP:
-            readings = ",".join(list(self.cluster.readings.values())).replace("@NOW@", kube.now())
+            readings = ",".join(text for name, texts in self.cluster.readings.items() if namespace in (None, name)
+                                for text in texts.values()).replace("@NOW@", kube.now())
             return self.send_text(f'{{"kind":"PodMetricsList","metadata":{{}},"items":[{readings}]}}')
         if "watch" in query:
             return self.watch(kind, int(query["resourceVersion"]), time.monotonic() + int(query["timeoutSeconds"]))
