@@ -40,7 +40,7 @@ ifeq ($(SYSTEM),darwin)
   # Without this, zlib takes the system for the Mac OS of the 1990s, and defines fdopen away.
   vendor_cflags := -Dfdopen=fdopen
   # There int64_t is a long long, of the same size as the long that our formats name. Linux builds check the formats.
-  variant_cflags := -Oz -fstack-protector-strong -Wno-format
+  variant_cflags := -Os -fno-unwind-tables -fno-asynchronous-unwind-tables -fstack-protector-strong -Wno-format
   variant_ldflags := -s
   system_ldflags := -Wl,-dead_strip
 endif
