@@ -151,7 +151,7 @@ static void act(struct vertical *vertical, struct vpa_pass *pass, bool settings_
     VEC_EACH (served, &pass->served)
         if (served->twin)
             events_post(pass->env->events, &kube_vpas, &served->usage.vpa->meta, EVENT_WARNING, "DuplicateTarget",
-                        "VPA %s has the same target; delete one of the two", served->twin->meta.name);
+                        "VPA %s has the same target; delete one of the two", served->twin);
     bool collects = once || pass->now - vertical->collected_at >= settings->checkpoints_gc_interval;
     if (collects) {
         vertical->collected_at = pass->now;

@@ -17,7 +17,7 @@ void vpa_pass_fail(struct vpa_pass *pass, const struct error *err) {
 static void resolve_target(struct vpa_pass *pass, struct served_vpa *served) {
     const struct vpa *vpa = served->usage.vpa;
     if (*vpa->problem) {
-        served->unsupported = vpa->problem;
+        served->unsupported = arena_text(&pass->arena, vpa->problem);
         return;
     }
     struct error err = {0};
@@ -49,15 +49,19 @@ static void mark_present(const struct vpa_pass *pass, const struct workload_usag
     if (usage->workload) history_mark_present(usage->history, &usage->workload->containers, pass->settings);
 }
 
-static void serve(struct vpa_pass *pass, const struct vpa *vpa, struct history_store *store) {
+static void borrow_from(struct workload_usage *usage, const struct vpa *vpa) {
+    usage->vpa = vpa;
+    usage->namespace = vpa->meta.namespace;
+    usage->kind = vpa->target.kind;
+    usage->name = vpa->target.name;
+}
+
+static void serve(struct vpa_pass *pass, const struct record **held, struct history_store *store) {
+    const struct vpa *vpa = (const struct vpa *)*held;
     struct vpa_history *stored = history_store_open(store, vpa->meta.key, !vpa->status.containers.len, pass->now);
     struct served_vpa *served = &pass->served.items[pass->served.len++];
-    *served = (struct served_vpa){.usage = {.namespace = vpa->meta.namespace,
-                                            .kind = vpa->target.kind,
-                                            .name = vpa->target.name,
-                                            .vpa = vpa,
-                                            .history = &stored->current.usage},
-                                  .stored = stored};
+    *served = (struct served_vpa){.usage = {.history = &stored->current.usage}, .stored = stored, .held = held};
+    borrow_from(&served->usage, vpa);
     resolve_target(pass, served);
     /* The checkpoints hold the former target's past, but Prometheus has the new one's. */
     if (served->usage.workload && vpa_history_retarget(stored, vpa->target.name))
@@ -70,8 +74,11 @@ static void find_twins(struct vpa_pass *pass) {
     VEC_EACH (served, &pass->served) {
         const struct vpa *vpa = served->usage.vpa;
         const char *key = target_ref_key(&scratch, vpa->meta.namespace, &vpa->target);
-        served->twin = map_get(&by_target, key);
-        if (!served->twin) map_put(&by_target, key, (void *)vpa);
+        const struct vpa *twin = map_get(&by_target, key);
+        if (twin)
+            served->twin = arena_text(&pass->arena, twin->meta.name);
+        else
+            map_put(&by_target, key, (void *)vpa);
     }
     map_release(&by_target);
     arena_release(&scratch);
@@ -81,8 +88,8 @@ void vpa_pass_observe(struct vpa_pass *pass, struct cache *vpas, struct history_
     store->passed_at = pass->now;
     pass->vpas = cache_snapshot(vpas, NULL);
     pass->served.items = ARENA_ARRAY(&pass->arena, struct served_vpa, pass->vpas.len);
-    SNAPSHOT_EACH (struct vpa, vpa, &pass->vpas)
-        if (vpa_is_served(vpa, pass->settings)) serve(pass, vpa, store);
+    VEC_EACH (held, &pass->vpas)
+        if (vpa_is_served((const struct vpa *)*held, pass->settings)) serve(pass, held, store);
     find_twins(pass);
     pass->pods = cache_snapshot(pass->env->pods, NULL);
     pass->owners = owners_open(pass->env->workloads, &pass->pods);
@@ -93,6 +100,17 @@ void vpa_pass_observe(struct vpa_pass *pass, struct cache *vpas, struct history_
         const struct served_vpa *next = served + 1, *end = pass->served.items + pass->served.len;
         if (next == end || !text_equal(next->usage.namespace, served->usage.namespace)) owners_trim(pass->owners);
     }
+}
+
+void vpa_pass_renew(struct served_vpa *served, struct cache *vpas) {
+    const struct record *old = *served->held, *latest = cache_get(vpas, old->namespace, old->name);
+    if (!latest || !text_equal(latest->uid, old->uid) || latest->generation != old->generation) {
+        record_release(latest);
+        return;
+    }
+    *served->held = latest;
+    borrow_from(&served->usage, (const struct vpa *)latest);
+    record_release(old);
 }
 
 void vpa_pass_release(struct vpa_pass *pass) {

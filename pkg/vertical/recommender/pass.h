@@ -8,8 +8,9 @@
 struct served_vpa {
     struct workload_usage usage; /* Its workload is NULL unless the target is usable. */
     struct vpa_history *stored;
-    const struct vpa *twin;  /* An earlier one of the served VPAs with the same target, or NULL. */
-    const char *unsupported; /* Why the target is not usable; NULL with no workload if we could not find out. */
+    const struct record **held; /* Its place in the pass's snapshot. */
+    const char *twin;           /* The name of an earlier one of the served VPAs with the same target, or NULL. */
+    const char *unsupported;    /* Why the target is not usable; NULL with no workload if we could not find out. */
 };
 
 struct vpa_pass {
@@ -31,6 +32,9 @@ void vpa_pass_release(struct vpa_pass *pass);
 void vpa_pass_fail(struct vpa_pass *pass, const struct error *err);
 /* NULL if we do not serve that VPA. */
 struct served_vpa *vpa_pass_find(const struct vpa_pass *pass, const char *namespace, const char *name);
+/* Takes the cache's record of the VPA, if only its status has changed. Without this, a pass that writes every status
+ * would hold each VPA twice. Threads may call it for different VPAs. */
+void vpa_pass_renew(struct served_vpa *served, struct cache *vpas);
 /* Drops expired containers, and what is remembered of pods that are gone. */
 void vpa_pass_tidy(const struct vpa_pass *pass);
 

@@ -11,7 +11,7 @@
 enum { LEAST_UNHURRIED_WRITES = 100, UNHURRIED_PASSES = 20 };
 
 enum urgency { NOT_DUE, CAN_WAIT, DUE_NOW };
-typedef VEC(const struct served_vpa *) served_list;
+typedef VEC(struct served_vpa *) served_list;
 
 struct due_statuses {
     const struct vpa_pass *pass;
@@ -82,7 +82,7 @@ static void log_moved_targets(const struct served_vpa *served, const struct vpa_
 
 static bool write_status(void *context, size_t index, struct arena *arena, struct error *err) {
     const struct due_statuses *due = context;
-    const struct served_vpa *served = due->served.items[index];
+    struct served_vpa *served = due->served.items[index];
     const struct record *meta = &served->usage.vpa->meta;
     struct vpa_status status = decide(arena, due->pass, served);
     struct buf patch = {0};
@@ -96,6 +96,7 @@ static bool write_status(void *context, size_t index, struct arena *arena, struc
     cache_note_write(due->vpas, reply);
     served->stored->status_written_at = due->pass->now;
     log_moved_targets(served, &status);
+    vpa_pass_renew(served, due->vpas);
     engine_count_decision("vertical", "status_written");
     return true;
 }
